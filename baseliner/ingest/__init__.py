@@ -1,0 +1,1 @@
+"""From a file to a typed table, its profile and its findings."""

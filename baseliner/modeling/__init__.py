@@ -1,0 +1,1 @@
+"""From a typed table to cross-validated runs."""

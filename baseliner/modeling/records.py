@@ -1,0 +1,51 @@
+"""What a training is asked to do. These records are stored as JSON, and import nothing heavy."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Task = Literal["binary", "multiclass", "regression"]
+ModelName = Literal["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting", "external"]
+
+
+class Estimate(Struct, frozen=True):
+    """A figure with its 95% interval. All three are None where the figure is undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+class TrainingSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    target: str
+    positive: str | None = None
+    task: Task | None = None
+    models: tuple[ModelName, ...] = ("dummy", "ridge", "lasso", "elastic-net", "boosting")
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()  # columns to use although they are left out by default
+    id: str | None = None
+    time: str | None = None
+    group: str | None = None
+    amount: str | None = None
+    scores: str | None = None
+    folds: int = 5
+    holdout: float = 0.2
+    seed: int = 0
+    class_weight: Literal["none", "balanced"] = "none"
+    scaler: Literal["standard", "minmax"] = "standard"
+    log_target: bool = False
+    degree: int = 1
+    interactions: bool = False
+    splines: bool = False
+    multiclass: Literal["softmax", "one-vs-rest"] = "softmax"
+    penalty: Literal["best", "one-se"] | float = "best"
+    l1_ratio: float | None = None  # of the elastic net; cross-validated when unset
+    drop_duplicates: bool = False
+
+
+class Recipe(Struct, frozen=True):
+    """What cross-validation chose. With the settings, it is enough to fit the same model on other rows."""
+
+    model: ModelName
+    penalty: float | None = None
+    l1_ratio: float | None = None

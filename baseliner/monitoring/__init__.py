@@ -1,0 +1,1 @@
+"""From a batch to drift, estimates and alerts."""
