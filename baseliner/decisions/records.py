@@ -1,0 +1,198 @@
+"""Costs, operating points and promotions. These records are stored as JSON, and import nothing heavy."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from baseliner.ingest.records import Finding
+from baseliner.modeling.records import Estimate, ModelName, Task
+
+Rule = Literal["threshold", "gain"]
+
+
+class Matrix(Struct, frozen=True, tag="matrix", tag_field="form", forbid_unknown_fields=True):
+    """What a row costs in each cell of the confusion matrix. A gain is a negative cost."""
+
+    fp: float
+    fn: float
+    tp: float = 0.0
+    tn: float = 0.0
+
+
+class Action(Struct, frozen=True, tag="action", tag_field="form", forbid_unknown_fields=True):
+    """The same in the business's words: every flagged row gets an action, which saves some of the cases."""
+
+    price: float
+    worth: float
+    success: float = 1.0
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    max_flagged: float | None = None  # a share of the rows
+    max_count: float | None = None  # flagged rows in one volume
+    budget: float | None = None  # spent on actions in one volume
+    min_precision: float | None = None
+    min_recall: float | None = None
+
+
+class Costs(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    prices: Matrix | Action
+    amount: str | None = None  # the column that multiplies a miss's cost, or a case's worth
+    limits: Limits = Limits()
+    currency: str = ""
+    volume: float | None = None  # the rows that money is quoted for
+    unit: str = "rows"  # what the volume counts, such as "customers a month"
+    name: str = ""
+
+
+class OperatingPoint(Struct, frozen=True, kw_only=True):
+    """How a run's scores become decisions, and the costs behind that."""
+
+    run: int
+    threshold: float | None = None  # None for regression, many classes and the row-by-row rule
+    min_gain: float | None = None  # the row-by-row rule flags where the expected gain is above this
+    costs: Costs | None = None
+    typical_amount: float | None = None  # stands in for a blank amount
+
+
+class Confusion(Struct, frozen=True):
+    """What a set of decisions came to."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    cost_per_row: float | None
+
+    @property
+    def rows(self) -> int:
+        return self.tp + self.fp + self.fn + self.tn
+
+    @property
+    def flag_rate(self) -> float:
+        return (self.tp + self.fp) / self.rows
+
+    @property
+    def precision(self) -> float | None:
+        return self.tp / (self.tp + self.fp) if self.tp + self.fp else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+
+    @property
+    def false_alarm_rate(self) -> float | None:
+        return self.fp / (self.fp + self.tn) if self.fp + self.tn else None
+
+
+class Alternative(Struct, frozen=True):
+    """Another way to decide, and what the recommendation saves over it on the same rows."""
+
+    name: Literal["nobody", "everybody", "half", "live"]
+    cost_per_row: float
+    saving_per_row: Estimate
+
+
+class RowByRow(Struct, frozen=True):
+    """The rule that weighs each row's own amount, and what it saves over the best single threshold."""
+
+    min_gain: float
+    confusion: Confusion
+    expected_cost_per_row: Estimate
+    saving_per_row: Estimate
+    unmet: tuple[str, ...]
+
+
+class Scenario(Struct, frozen=True):
+    """The best threshold if catching a case were worth `factor` times what the costs say."""
+
+    factor: float
+    threshold: float
+    flag_rate: float
+    cost_per_row: float
+    regret_per_row: float  # what keeping the recommended threshold would then lose
+
+
+class Recommendation(Struct, frozen=True, kw_only=True):
+    threshold: float  # the cheapest on the out-of-fold rows; the next five fields are counted there
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    cost_per_row: float
+    expected_cost_per_row: Estimate  # from rows that did not choose the threshold
+    break_even: float
+    band: tuple[float, float]  # the thresholds that are as good within the noise
+    unmet: tuple[str, ...]  # where the limits cannot all be met: how the nearest point misses them
+    alternatives: tuple[Alternative, ...]
+    sensitivity: tuple[Scenario, ...]
+    row_by_row: RowByRow | None
+
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion(self.tp, self.fp, self.fn, self.tn, self.cost_per_row)
+
+
+class CostCurve(Struct, frozen=True):
+    """Exact counts and costs at enough thresholds, ascending, to draw the curve and drag along it."""
+
+    threshold: list[float]
+    tp: list[int]
+    fp: list[int]
+    cost_per_row: list[float]
+    allowed: list[bool]  # within the limits
+    positives: int
+    negatives: int
+
+
+class Segment(Struct, frozen=True):
+    level: str
+    confusion: Confusion
+    flag_rate: Estimate
+
+
+class Performance(Struct, frozen=True):
+    """One operating point on rows that its model was not fitted on."""
+
+    rows: int
+    metrics: dict[str, Estimate]  # with cost_per_row where there are costs
+    confusion: Confusion | None = None
+
+
+class Contest(Struct, frozen=True):
+    """A candidate and the live model on the same rows, which neither was fitted on."""
+
+    promotion: int
+    candidate: Performance
+    live: Performance
+    difference: dict[str, Estimate]  # the candidate's minus the live model's
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    """What opening the holdout showed."""
+
+    holdout: Performance | None  # None where the training kept none
+    openings: int
+    contest: Contest | None
+    notes: tuple[str, ...] = ()  # why either of them is missing
+
+
+class Promotion(Struct, frozen=True, kw_only=True):
+    id: int
+    project: str
+    point: OperatingPoint
+    dataset: int
+    model: ModelName
+    task: Task
+    target: str
+    positive: str | None
+    by: str
+    reason: str
+    created: datetime
+    replaces: int | None  # the promotion that was live before
+    restores: int | None  # a rollback: the earlier promotion that this one puts back
+    control: float  # the share of ids that are left alone, whatever their score
+    id_column: str | None
+    verdict: Verdict
+    checks: tuple[Finding, ...]  # where the model refitted on all rows departs from the run's
