@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 ColumnType = Literal["number", "category", "date", "text"]
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal[".", ","]
 
 
 class Remedy(Struct, frozen=True):
@@ -22,6 +24,16 @@ class Finding(Struct, frozen=True):
     message: str
     severity: Literal["note", "warning", "danger"] = "note"
     remedy: Remedy | None = None
+    alternative: Remedy | None = None  # the other answer, where the finding is a question
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    """A file past any of these is refused."""
+
+    file_bytes: int = 2 * 1024**3  # after decompression too
+    columns: int = 20_000
+    cell_length: int = 100_000
+    memory_bytes: int = 4 * 1024**3  # that the cells may take up
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -30,7 +42,10 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     sheet: str | None = None
     header_row: int | None = None  # counted from 1; 0 says that there is no header
     encoding: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    separator: str | None = None
+    date_order: DateOrder | None = None  # for dates that read both ways
+    decimal: DecimalMark | None = None  # for numbers that read both ways
+    exact: tuple[str, ...] = ()  # columns whose labels stay apart where they differ only by case or spaces
     missing: tuple[str, ...] = ()
     types: dict[str, ColumnType] = {}
 
@@ -63,6 +78,11 @@ class Column(Struct, frozen=True, kw_only=True):
     mean: float | None = None
     bars: tuple[Bar, ...] = ()
     left_out: str | None = None  # why it is no feature by default: "an id", "free text", "constant"...
+    unreadable: int = 0  # how many of the missing cells held something that is not of this type
+    # How the cells were spelled, so that a later file is read in the same way.
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    spellings: tuple[str, ...] = ()
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -71,3 +91,11 @@ class Profile(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     reading: Reading
     head: tuple[tuple[str, ...], ...] = ()  # the first rows, as text for display
+
+
+class Change(Struct, frozen=True):
+    """One way in which a table differs from an earlier one."""
+
+    kind: Literal["rows", "added", "removed", "retyped", "moved", "shifted"]
+    column: str | None
+    message: str
