@@ -1,0 +1,128 @@
+"""95% intervals from influence values: each row's share of a figure's sampling error.
+
+One mechanism serves every figure. Shares add up within a block of dependent rows, and they subtract
+row by row for a paired difference.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baseliner.modeling.records import Estimate
+
+Floats = NDArray[np.float64]
+Blocks = NDArray[np.int64] | None
+
+# The range of a figure. Its interval is symmetric on a scale that stretches the range over all numbers,
+# which keeps the ends inside it and follows the skew near a bound.
+Scale = Literal["any", "share", "positive", "below one"]
+
+UNDEFINED = Estimate(None, None, None)
+
+# Student's t at 97.5%. It is nearly linear in 1/df, and a table spares every process SciPy's import.
+_T_QUANTILES = {math.inf: 1.96, 30: 2.042, 15: 2.131, 10: 2.228, 7: 2.365, 5: 2.571, 4: 2.776, 3: 3.182}
+_T_QUANTILES |= {2: 4.303, 1: 12.706}
+
+# Folds share training rows, so their errors move together. At this many rows that doubles the variance.
+_SMALL_TABLE = 100
+
+
+@dataclass(frozen=True)
+class Measure:
+    value: float
+    influence: Floats  # by row; to first order, the figure's error is their sum
+    scale: Scale = "any"
+    bias: float = 0.0  # how much too high the figure is expected to be in a sample of this size
+    trials: float = math.inf  # for a share: the number of cases that it rests on
+
+    def minus(self, other: "Measure") -> "Measure":
+        influence = self.influence - other.influence
+        return Measure(self.value - other.value, influence, bias=self.bias - other.bias)
+
+
+def mean_measure(values: NDArray[Any], weights: Floats | None = None, scale: Scale = "any") -> Measure:
+    shares = 1 / len(values) if weights is None else weights / weights.sum()
+    value = float(np.average(values, weights=weights))
+    trials = len(values) if weights is None else effective_rows(weights)
+    return Measure(value, (values - value) * shares, scale, trials=trials)
+
+
+def effective_rows(weights: Floats) -> float:
+    """The number of equal rows that would hold as much information."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def mean_estimate(
+    values: NDArray[Any],
+    block: Blocks = None,
+    weights: Floats | None = None,
+    *,
+    cross_validated: bool = False,
+) -> Estimate:
+    if is_empty(values, weights):
+        return UNDEFINED
+    return interval(mean_measure(values, weights), block, cross_validated=cross_validated)
+
+
+def share_estimate(hits: NDArray[Any], block: Blocks = None, weights: Floats | None = None) -> Estimate:
+    return UNDEFINED if is_empty(hits, weights) else interval(mean_measure(hits, weights, "share"), block)
+
+
+def is_empty(values: NDArray[Any], weights: Floats | None) -> bool:
+    return len(values) == 0 or (weights is not None and not weights.any())
+
+
+def interval(measure: Measure | None, block: Blocks = None, *, cross_validated: bool = False) -> Estimate:
+    if measure is None or not math.isfinite(measure.value):
+        return UNDEFINED
+    value = measure.value
+    errors = measure.influence if block is None else _block_sums(measure.influence, block)
+    if len(errors) < 2:
+        return Estimate(value, None, None)
+    margin = _margin(errors)
+    if cross_validated:
+        margin *= math.sqrt(1 + _SMALL_TABLE / len(measure.influence))
+    low, high = _ends(value, margin, measure.scale)
+    low, high = low - max(measure.bias, 0), high - min(measure.bias, 0)
+    if measure.scale == "share" and (margin > 0 or value in (0, 1)):
+        # A sample can miss a rare kind of case altogether, and then shows no spread for it.
+        seen = 0.025 ** (1 / min(measure.trials, len(errors)))
+        low, high = max(min(low, value * seen), 0.0), max(high, 1 - (1 - value) * seen)
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def _block_sums(influence: Floats, block: NDArray[np.int64]) -> Floats:
+    if block.min() < 0 or block.max() > 8 * len(block):
+        block = np.unique(block, return_inverse=True)[1]
+    return np.bincount(block, influence)[np.bincount(block) > 0].astype(np.float64)
+
+
+def _margin(errors: Floats) -> float:
+    largest = float(np.abs(errors).max())
+    if largest == 0:
+        return 0.0
+    units = len(errors)
+    squares = np.square(errors / largest)
+    total = float(squares.sum())
+    # Satterthwaite: where a few rows carry the variance, it is itself uncertain, as in a small sample.
+    unevenness = float(squares @ squares) / total**2 - 1 / units
+    freedom = min(units - 1, max(4.0, 2 / max(unevenness, 1e-12)))
+    quantile = np.interp(1 / freedom, [1 / df for df in _T_QUANTILES], list(_T_QUANTILES.values()))
+    return float(quantile) * largest * math.sqrt(total * units / (units - 1))
+
+
+def _ends(value: float, margin: float, scale: Scale) -> tuple[float, float]:
+    if scale == "any" or margin == 0:
+        return value - margin, value + margin
+    room = {"share": value * (1 - value), "positive": value, "below one": 1 - value}[scale]
+    if room <= 0:
+        return value, value
+    factor = math.exp(min(margin / room, 30))
+    if scale == "share":
+        return value / (value + (1 - value) * factor), value / (value + (1 - value) / factor)
+    if scale == "positive":
+        return value / factor, value * factor
+    return 1 - room * factor, 1 - room / factor

@@ -1,0 +1,81 @@
+"""What each metric is called, what it means and which way is up. Imports nothing heavy."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baseliner.modeling.records import Estimate, Task
+
+Standing = Literal["better", "worse", "close", "unknown"]
+
+
+class Metric(Struct, frozen=True):
+    label: str
+    explanation: str
+    higher_is_better: bool
+
+
+METRICS = {
+    "roc_auc": Metric(
+        "AUC", "How often a positive row scores above a negative one. 0.5 is chance, 1 is perfect.", True
+    ),
+    "average_precision": Metric(
+        "Average precision",
+        "The share of flagged rows that are positive, averaged over thresholds. Chance is the base rate.",
+        True,
+    ),
+    "log_loss": Metric(
+        "Log loss",
+        "How far probabilities are from outcomes, hard on confident errors. Lower is better.",
+        False,
+    ),
+    "brier": Metric(
+        "Brier score", "The mean squared gap between probability and outcome. Lower is better.", False
+    ),
+    "accuracy": Metric("Accuracy", "The share of rows whose likeliest class is the right one.", True),
+    "r2": Metric("R²", "The share of squared error saved over predicting the mean. 1 is perfect.", True),
+    "rmse": Metric(
+        "RMSE",
+        "The typical error in the target's units, with large errors counting most. Lower is better.",
+        False,
+    ),
+    "mae": Metric("MAE", "The mean size of an error, in the target's units. Lower is better.", False),
+    "cost_per_row": Metric(
+        "Cost per row", "What the decisions are expected to cost on a new row. Lower is better.", False
+    ),
+}
+
+TASK_METRICS: dict[Task, tuple[str, ...]] = {
+    "binary": ("roc_auc", "average_precision", "log_loss", "brier", "accuracy"),
+    "multiclass": ("accuracy", "log_loss", "roc_auc", "average_precision", "brier"),
+    "regression": ("r2", "rmse", "mae"),
+}
+LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.items()}
+
+
+def standing(metric: str, difference: Estimate) -> Standing:
+    """How the first run stands against the second, from first minus second."""
+    if difference.low is None or difference.high is None:
+        return "unknown"
+    if difference.low <= 0 <= difference.high:
+        return "close"
+    return "better" if (difference.low > 0) == METRICS[metric].higher_is_better else "worse"
+
+
+def format_score(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    size = abs(value)
+    if size < 1e-12:
+        return "0.000"
+    if size < 0.001:
+        text = f"{value:.4f}" if size >= 0.0001 else f"{value:.1e}"
+    else:
+        text = f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+    return text.replace("-", "−")
+
+
+def format_estimate(estimate: Estimate) -> str:
+    if estimate.low is None:
+        return format_score(estimate.value)
+    return f"{format_score(estimate.value)} ({format_score(estimate.low)} to {format_score(estimate.high)})"

@@ -1,0 +1,222 @@
+"""A run's scores, each with the influence values that give its interval and its paired differences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baseliner.modeling.counts import Counts, confusion_counts
+from baseliner.modeling.intervals import (
+    UNDEFINED,
+    Floats,
+    Measure,
+    effective_rows,
+    interval,
+    is_empty,
+    mean_measure,
+)
+from baseliner.modeling.metric_catalog import TASK_METRICS
+from baseliner.modeling.predictions import Predictions
+from baseliner.modeling.records import Estimate
+
+_Part = tuple[NDArray[np.int64], Measure]  # some rows, and a figure measured on them
+
+
+def estimate_metrics(predictions: Predictions, weights: Floats | None = None) -> dict[str, Estimate]:
+    refitted = _is_cross_validated(predictions)
+    return {
+        name: interval(found, predictions.block, cross_validated=refitted)
+        for name, found in _measures(predictions, weights).items()
+    }
+
+
+def estimate_differences(
+    first: Predictions, second: Predictions, weights: Floats | None = None
+) -> dict[str, Estimate]:
+    """First minus second. Both must hold the same rows in the same order."""
+    refitted = _is_cross_validated(first) or _is_cross_validated(second)
+    # Where the runs disagree on which rows depend on each other, the coarser view is the safe one.
+    blocks = [run.block for run in (first, second) if run.block is not None]
+    block = min(blocks, key=lambda labels: len(np.unique(labels)), default=None)
+    others = _measures(second, weights)
+    return {
+        name: interval(one.minus(other), block, cross_validated=refitted)
+        if one and (other := others[name])
+        else UNDEFINED
+        for name, one in _measures(first, weights).items()
+    }
+
+
+def metric_values(predictions: Predictions, weights: Floats | None = None) -> dict[str, float | None]:
+    return {name: found.value if found else None for name, found in _measures(predictions, weights).items()}
+
+
+def measure(predictions: Predictions, name: str, weights: Floats | None = None) -> Measure | None:
+    """One metric, or None where it is undefined."""
+    return _measures(predictions, weights, [name])[name]
+
+
+def _is_cross_validated(predictions: Predictions) -> bool:
+    return bool((predictions.fold != predictions.fold[:1]).any())
+
+
+def _measures(
+    predictions: Predictions, weights: Floats | None, names: Sequence[str] = ()
+) -> dict[str, Measure | None]:
+    names = names or TASK_METRICS[predictions.task]
+    if is_empty(predictions.actual, weights):
+        return dict.fromkeys(names)
+    ranked = _ranking_measures(predictions, weights, [name for name in names if name in _RANKING])
+    return {name: ranked[name] if name in ranked else _POOLED[name](predictions, weights) for name in names}
+
+
+def _ranking_measures(
+    predictions: Predictions, weights: Floats | None, names: Sequence[str]
+) -> dict[str, Measure | None]:
+    """Means over classes and folds: each fold has its own model, so scores rank only within a fold."""
+    if not names:
+        return {}
+    weights = np.ones(len(predictions.row)) if weights is None else weights
+    folds = [np.flatnonzero((predictions.fold == k) & (weights > 0)) for k in np.unique(predictions.fold)]
+    if predictions.task == "binary":
+        columns = {1: predictions.score}
+    else:
+        columns = dict(enumerate(predictions.score.T))
+    by_class: dict[str, list[Measure]] = {name: [] for name in names}
+    for label, score in columns.items():
+        by_fold: dict[str, list[_Part]] = {name: [] for name in names}
+        for rows in folds:
+            positive, weight = predictions.actual[rows] == label, weights[rows]
+            if positive.any() and not positive.all():
+                counts = confusion_counts(positive, score[rows], weight)
+                for name in names:
+                    by_fold[name].append((rows, _RANKING[name](counts, positive, weight)))
+        for name, parts in by_fold.items():
+            if parts:
+                by_class[name].append(_mean_over_folds(parts, weights))
+    return {name: _mean_over_classes(found) if found else None for name, found in by_class.items()}
+
+
+def _mean_over_folds(parts: Sequence[_Part], weights: Floats) -> Measure:
+    value = sum(part.value for _, part in parts) / len(parts)
+    influence = np.zeros(len(weights))
+    for rows, part in parts:
+        # A fold's own values sum to zero, which would hide from the blocks how much the folds differ.
+        influence[rows] = part.influence + (part.value - value) * weights[rows] / weights[rows].sum()
+    bias = sum(part.bias for _, part in parts) / len(parts)
+    return Measure(value, influence / len(parts), "share", bias, sum(part.trials for _, part in parts))
+
+
+def _mean_over_classes(parts: Sequence[Measure]) -> Measure:
+    return Measure(
+        value=sum(part.value for part in parts) / len(parts),
+        influence=np.mean([part.influence for part in parts], axis=0),
+        scale="share",
+        bias=sum(part.bias for part in parts) / len(parts),
+        trials=len(parts) ** 2 / sum(1 / part.trials for part in parts),
+    )
+
+
+def _roc_auc(counts: Counts, positive: NDArray[np.bool_], weights: Floats) -> Measure:
+    """DeLong: a row's placement is the share of the other class that it is on the right side of."""
+    at, above = counts.position, counts.position - 1
+    placement = np.where(
+        positive,
+        1 - (counts.fp[at] + counts.fp[above]) / (2 * counts.negatives),
+        (counts.tp[at] + counts.tp[above]) / (2 * counts.positives),
+    )
+    value = float(np.average(placement[positive], weights=weights[positive]))
+    sizes = effective_rows(weights[positive]), effective_rows(weights[~positive])
+    shares = np.where(positive, _bessel(sizes[0]) / counts.positives, _bessel(sizes[1]) / counts.negatives)
+    return Measure(value, (placement - value) * weights * shares, trials=min(sizes))
+
+
+def _average_precision(counts: Counts, positive: NDArray[np.bool_], weights: Floats) -> Measure:
+    flagged = (counts.tp + counts.fp)[1:]
+    precision = counts.tp[1:] / flagged
+    at = counts.position - 1
+    own, weight = at[positive], weights[positive]
+    value = float(np.average(precision[own], weights=weight))
+
+    # A row moves the precision at its own threshold and at every lower one; a positive also adds a term.
+    pull = np.diff(counts.tp) / flagged
+    gain, loss = (np.cumsum(terms[::-1])[::-1] for terms in (pull, pull * precision))
+    influence = positive * (precision[at] - value + gain[at]) - loss[at]
+
+    # Each positive counts itself among the hits, which flatters a small fold. Leave it out to see how much.
+    if len(flagged) > 1 and np.count_nonzero(at == 0) == 1:
+        own = np.maximum(own, 1)
+    others = np.maximum(flagged[own] - weight, 1e-12)
+    fair = float(np.average((counts.tp[1:][own] - weight) / others, weights=weight))
+    size = effective_rows(weight)
+    return Measure(
+        value,
+        influence * weights * (_bessel(size) / counts.positives),
+        bias=max(value - fair, 0),
+        trials=size,
+    )
+
+
+def _bessel(size: float) -> float:
+    return math.sqrt(size / max(size - 1, 1))
+
+
+def _probability_of_actual(predictions: Predictions) -> Floats:
+    if predictions.task == "binary":
+        return np.where(predictions.actual == 1, predictions.score, 1 - predictions.score)
+    return predictions.score[np.arange(len(predictions.row)), predictions.actual.astype(np.int64)]
+
+
+def _log_loss(predictions: Predictions, weights: Floats | None) -> Measure:
+    probability = np.clip(_probability_of_actual(predictions), np.finfo(np.float64).eps, 1)
+    return mean_measure(0 - np.log(probability), weights, "positive")
+
+
+def _brier(predictions: Predictions, weights: Floats | None) -> Measure:
+    right = _probability_of_actual(predictions)
+    squares = np.square(1 - right)
+    if predictions.task == "multiclass":
+        squares += np.maximum(np.square(predictions.score).sum(axis=1) - np.square(right), 0)
+    return mean_measure(squares, weights, "positive")
+
+
+def _accuracy(predictions: Predictions, weights: Floats | None) -> Measure:
+    called = predictions.score >= 0.5 if predictions.task == "binary" else predictions.score.argmax(axis=1)
+    return mean_measure(called == predictions.actual, weights, "share")
+
+
+def _squared_error(predictions: Predictions, weights: Floats | None) -> Measure:
+    return mean_measure(np.square(predictions.actual - predictions.score), weights, "positive")
+
+
+def _r2(predictions: Predictions, weights: Floats | None) -> Measure | None:
+    assert predictions.baseline is not None
+    error = _squared_error(predictions, weights)
+    spread = _squared_error(replace(predictions, score=predictions.baseline), weights)
+    if spread.value == 0:
+        return None
+    left = error.value / spread.value
+    return Measure(1 - left, (left * spread.influence - error.influence) / spread.value, "below one")
+
+
+def _rmse(predictions: Predictions, weights: Floats | None) -> Measure:
+    error = _squared_error(predictions, weights)
+    root = math.sqrt(error.value)
+    return Measure(root, error.influence / (2 * root), "positive") if root else error
+
+
+def _mae(predictions: Predictions, weights: Floats | None) -> Measure:
+    return mean_measure(np.abs(predictions.actual - predictions.score), weights, "positive")
+
+
+_RANKING = {"roc_auc": _roc_auc, "average_precision": _average_precision}
+_POOLED = {
+    "log_loss": _log_loss,
+    "brier": _brier,
+    "accuracy": _accuracy,
+    "r2": _r2,
+    "rmse": _rmse,
+    "mae": _mae,
+}
