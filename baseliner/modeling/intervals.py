@@ -83,13 +83,15 @@ def interval(measure: Measure | None, block: Blocks = None, *, cross_validated: 
     if len(errors) < 2:
         return Estimate(value, None, None)
     margin = _margin(errors)
+    rows = len(measure.influence)
+    independent = _independent_share(measure.influence, errors)
     if cross_validated:
-        margin *= math.sqrt(1 + _SMALL_TABLE / len(measure.influence))
+        margin *= math.sqrt(1 + _SMALL_TABLE / max(rows * independent, min(rows, _SMALL_TABLE)))
     low, high = _ends(value, margin, measure.scale)
     low, high = low - max(measure.bias, 0), high - min(measure.bias, 0)
     if measure.scale == "share" and (margin > 0 or value in (0, 1)):
         # A sample can miss a rare kind of case altogether, and then shows no spread for it.
-        seen = 0.025 ** (1 / min(measure.trials, len(errors)))
+        seen = 0.025 ** (1 / (measure.trials * independent))
         low, high = max(min(low, value * seen), 0.0), max(high, 1 - (1 - value) * seen)
     return Estimate(value, min(low, value), max(high, value))
 
@@ -98,6 +100,12 @@ def _block_sums(influence: Floats, block: NDArray[np.int64]) -> Floats:
     if block.min() < 0 or block.max() > 8 * len(block):
         block = np.unique(block, return_inverse=True)[1]
     return np.bincount(block, influence)[np.bincount(block) > 0].astype(np.float64)
+
+
+def _independent_share(influence: Floats, errors: Floats) -> float:
+    """What a row is worth against an independent one. With no spread to tell by, a block counts once."""
+    spread = float(errors @ errors)
+    return min(float(influence @ influence) / spread, 1.0) if spread else len(errors) / len(influence)
 
 
 def _margin(errors: Floats) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,13 @@ from baseliner.modeling.metric_catalog import TASK_METRICS
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
-_Part = tuple[NDArray[np.int64], Measure]  # some rows, and a figure measured on them
+
+class _Part(NamedTuple):
+    """A figure measured on one fold."""
+
+    rows: NDArray[np.int64]
+    rarer: Floats  # by row of the fold: its weight if it is of the rarer class, else zero
+    measure: Measure
 
 
 def estimate_metrics(predictions: Predictions, weights: Floats | None = None) -> dict[str, Estimate]:
@@ -80,10 +87,7 @@ def _ranking_measures(
         return {}
     weights = np.ones(len(predictions.row)) if weights is None else weights
     folds = [np.flatnonzero((predictions.fold == k) & (weights > 0)) for k in np.unique(predictions.fold)]
-    if predictions.task == "binary":
-        columns = {1: predictions.score}
-    else:
-        columns = dict(enumerate(predictions.score.T))
+    columns = {1: predictions.score} if predictions.task == "binary" else dict(enumerate(predictions.score.T))
     by_class: dict[str, list[Measure]] = {name: [] for name in names}
     for label, score in columns.items():
         by_fold: dict[str, list[_Part]] = {name: [] for name in names}
@@ -91,22 +95,25 @@ def _ranking_measures(
             positive, weight = predictions.actual[rows] == label, weights[rows]
             if positive.any() and not positive.all():
                 counts = confusion_counts(positive, score[rows], weight)
+                rarer = weight * (positive == (2 * positive.sum() < len(rows)))
                 for name in names:
-                    by_fold[name].append((rows, _RANKING[name](counts, positive, weight)))
+                    by_fold[name].append(_Part(rows, rarer, _RANKING[name](counts, positive, weight)))
         for name, parts in by_fold.items():
             if parts:
-                by_class[name].append(_mean_over_folds(parts, weights))
+                by_class[name].append(_mean_over_folds(parts, len(weights)))
     return {name: _mean_over_classes(found) if found else None for name, found in by_class.items()}
 
 
-def _mean_over_folds(parts: Sequence[_Part], weights: Floats) -> Measure:
-    value = sum(part.value for _, part in parts) / len(parts)
-    influence = np.zeros(len(weights))
-    for rows, part in parts:
-        # A fold's own values sum to zero, which would hide from the blocks how much the folds differ.
-        influence[rows] = part.influence + (part.value - value) * weights[rows] / weights[rows].sum()
-    bias = sum(part.bias for _, part in parts) / len(parts)
-    return Measure(value, influence / len(parts), "share", bias, sum(part.trials for _, part in parts))
+def _mean_over_folds(parts: Sequence[_Part], rows: int) -> Measure:
+    found = [part.measure for part in parts]
+    value = sum(one.value for one in found) / len(found)
+    influence = np.zeros(rows)
+    for members, rarer, one in parts:
+        # A fold's own values sum to zero, which hides how much the folds differ. That difference
+        # comes mostly from the rarer class, so its rows carry it.
+        influence[members] = one.influence + (one.value - value) * rarer / rarer.sum()
+    bias = sum(one.bias for one in found) / len(found)
+    return Measure(value, influence / len(found), "share", bias, sum(one.trials for one in found))
 
 
 def _mean_over_classes(parts: Sequence[Measure]) -> Measure:

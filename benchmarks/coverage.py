@@ -1,0 +1,125 @@
+"""How often the 95% intervals hold the score on new rows, over seeded simulated tables.
+
+Each table is cross-validated with real fits. The truth is those fitted models' score on fresh rows.
+
+    python -m benchmarks.coverage
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from baseliner.modeling.intervals import Floats
+from baseliner.modeling.metrics import estimate_differences, estimate_metrics, metric_values
+from baseliner.modeling.predictions import Predictions
+from baseliner.modeling.records import Task
+
+FOLDS = 5
+EFFECTS = np.array([1.0, -0.7, 0.4, 0.0])
+POPULATION, FRESH = 200_000, 20_000
+
+Labels = NDArray[np.int64]
+Table = tuple[Floats, Floats, Labels]  # features, target, group
+
+
+@dataclass(frozen=True)
+class Case:
+    task: Task
+    rows: int = 1000
+    intercept: float = -3.1  # makes 8% of the rows positive
+    repeats: int = 1  # rows of one customer, who share most of their features and all their luck
+    paired: bool = False  # the difference from a model with one feature
+    blocks: bool = True
+
+
+CASES = {
+    "two classes, 8% positive": Case("binary"),
+    "two classes, 2% positive": Case("binary", intercept=-4.7),
+    "two classes, 100 rows": Case("binary", rows=100, intercept=-1),
+    "two classes, groups of 5": Case("binary", repeats=5),
+    "two classes, paired": Case("binary", paired=True),
+    "two classes, paired, groups of 5": Case("binary", paired=True, repeats=5),
+    "three classes": Case("multiclass"),
+    "a number": Case("regression"),
+    "a number, 100 rows": Case("regression", rows=100),
+    "a number, groups of 10": Case("regression", repeats=10),
+    "a number, paired": Case("regression", paired=True),
+    "a number, groups of 10 ignored": Case("regression", repeats=10, blocks=False),
+}
+
+
+def draw(rng: np.random.Generator, case: Case) -> Table:
+    rows = case.rows
+    group = np.arange(rows) // case.repeats
+    features = rng.normal(size=(rows, 4))[group] + 0.2 * rng.normal(size=(rows, 4))
+    signal = features @ EFFECTS
+    if case.task == "binary":
+        actual = signal + case.intercept + rng.logistic(size=rows)[group] > 0
+    elif case.task == "multiclass":
+        actual = (np.outer(signal, [-1, 0, 1]) + rng.gumbel(size=(rows, 3))[group]).argmax(axis=1)
+    else:
+        actual = signal + rng.standard_t(6, size=rows)[group]
+    return np.column_stack([np.ones(rows), features]), actual.astype(float), group
+
+
+def fit(features: Floats, actual: Floats, task: Task) -> Callable[[Floats], Floats]:
+    if task == "regression":
+        coefficients = np.linalg.lstsq(features, actual)[0]
+        return lambda new: new @ coefficients
+    if task == "multiclass":
+        coefficients = 4 * np.linalg.lstsq(features, np.eye(3)[actual.astype(int)])[0]
+        return lambda new: softmax(new @ coefficients, axis=1)
+    coefficients, ridge = np.zeros(features.shape[1]), 0.3 * np.eye(features.shape[1])
+    for _ in range(6):
+        score = expit(features @ coefficients)
+        slope = features.T @ (actual - score) - ridge @ coefficients
+        coefficients += np.linalg.solve((features.T * score * (1 - score)) @ features + ridge, slope)
+    return lambda new: expit(new @ coefficients)
+
+
+def cross_validate(case: Case, table: Table, fresh: Table, columns: int) -> tuple[Predictions, Predictions]:
+    """Out-of-fold predictions, and each fold's model on its share of the fresh rows."""
+    features, actual, group = table
+    strata = actual[:: case.repeats] * (case.task != "regression")
+    fold = (np.argsort(np.argsort(strata, kind="stable")) % FOLDS)[group]
+    models = [fit(features[fold != k, :columns], actual[fold != k], case.task) for k in range(FOLDS)]
+    means = np.array([actual[fold != k].mean() for k in range(FOLDS)])
+
+    def predict(features: Floats, actual: Floats, fold: Labels) -> Predictions:
+        score = np.empty((len(actual), 3) if case.task == "multiclass" else len(actual))
+        for k, model in enumerate(models):
+            score[fold == k] = model(features[fold == k, :columns])
+        baseline = means[fold] if case.task == "regression" else None
+        return Predictions(np.arange(len(actual)), fold, actual, score, baseline=baseline)
+
+    own = replace(predict(features, actual, fold), block=group if case.repeats > 1 and case.blocks else None)
+    return own, predict(fresh[0], fresh[1], np.arange(FRESH) % FOLDS)
+
+
+def coverage(case: Case, tables: int) -> dict[str, float]:
+    rng = np.random.default_rng(0)
+    held: Counter[str] = Counter()
+    features, actual, group = draw(rng, replace(case, rows=POPULATION, repeats=1))
+    for _ in range(tables):
+        table, start = draw(rng, case), rng.integers(POPULATION - FRESH)
+        window = slice(start, start + FRESH)
+        fresh = features[window], actual[window], group[window]
+        run, new = cross_validate(case, table, fresh, columns=5)
+        found, truth = estimate_metrics(run), np.array(list(metric_values(new).values()))
+        if case.paired:
+            rival, rival_new = cross_validate(case, table, fresh, columns=2)
+            found = estimate_differences(run, rival)
+            truth -= np.array(list(metric_values(rival_new).values()))
+        for (name, estimate), value in zip(found.items(), truth, strict=True):
+            held[name] += bool(estimate.low <= value <= estimate.high)
+    return {name: count / tables for name, count in held.items()}
+
+
+if __name__ == "__main__":
+    for label, case in CASES.items():
+        shares = coverage(case, tables=1000)
+        print(f"{label:34}", *(f"{name} {share:.1%}" for name, share in shares.items()), sep="  ", flush=True)
