@@ -1,5 +1,8 @@
 """Errors that a user can put right. Every interface shows their message as it stands."""
 
+import errno
+import logging
+
 
 class UserError(ValueError):
     """A mistake in the input. The message names the cause and the remedy."""
@@ -15,3 +18,19 @@ class Conflict(UserError):
 
 class TooLarge(UserError):
     """The input is past a stated limit."""
+
+
+class Busy(UserError):
+    """Too much is waiting already. The same request may succeed later."""
+
+
+def explain(error: Exception) -> str:
+    """What to tell the user. An error that is not theirs to put right is also logged."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The machine ran out of memory. Try fewer rows, columns or models."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The disk is full. Free some space, or delete old datasets, and try again."
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return f"Baseliner met an unexpected error ({type(error).__name__}). Its log has the details."

@@ -1,0 +1,91 @@
+"""Routes for projects and their datasets."""
+
+from typing import IO
+
+from msgspec import Struct
+
+from baseliner.api.routing import Routes
+from baseliner.db.datasets import Dataset
+from baseliner.db.projects import Project
+from baseliner.ingest.records import DateOrder, DecimalMark, Profile, ReadOptions
+from baseliner.services import datasets, deletion, projects, reading
+from baseliner.services.reading import Accepted
+from baseliner.services.workspace import Workspace
+
+routes = Routes()
+
+
+class Projects(Struct):
+    projects: list[Project]
+
+
+class Datasets(Struct):
+    datasets: list[Dataset]
+
+
+@routes.get("/projects")
+def list_projects(workspace: Workspace) -> Projects:
+    """All projects, newest first."""
+    return Projects(projects.list_projects(workspace))
+
+
+@routes.delete("/projects/<project>")
+def delete_project(workspace: Workspace, project: str) -> None:
+    """Delete a project with its datasets, runs and files."""
+    deletion.delete_project(workspace, project)
+
+
+@routes.post("/projects/<project>/datasets", status=202)
+def upload_dataset(
+    workspace: Workspace,
+    project: str,
+    upload: IO[bytes],
+    filename: str = "table",
+    extend: bool = False,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    missing: tuple[str, ...] = (),
+) -> Accepted:
+    """Upload a table, as the request's body.
+
+    The dataset, and the project if it is new, exist once the job is done. With `extend`, the rows are added
+    to those of the project's newest dataset.
+    """
+    options = ReadOptions(
+        sheet=sheet,
+        header_row=header_row,
+        encoding=encoding,
+        separator=separator,
+        date_order=date_order,
+        decimal=decimal,
+        missing=missing,
+    )
+    return reading.submit_upload(workspace, project, upload, filename, options, extend)
+
+
+@routes.get("/projects/<project>/datasets")
+def list_datasets(workspace: Workspace, project: str) -> Datasets:
+    """A project's datasets, newest first."""
+    return Datasets(datasets.list_datasets(workspace, projects.get_project(workspace, project).name))
+
+
+@routes.get("/datasets/<dataset>")
+def inspect_dataset(workspace: Workspace, dataset: str) -> Profile:
+    """How a dataset was read: its columns and findings."""
+    return datasets.load_profile(workspace, datasets.get_dataset(workspace, dataset))
+
+
+@routes.post("/datasets/<dataset>/readings", status=202)
+def reread_dataset(workspace: Workspace, dataset: str, body: ReadOptions) -> Accepted:
+    """Read a dataset's file again with other options, as a new dataset."""
+    return reading.submit_reread(workspace, dataset, body)
+
+
+@routes.delete("/datasets/<dataset>")
+def delete_dataset(workspace: Workspace, dataset: str) -> None:
+    """Delete a dataset with its runs and files."""
+    deletion.delete_dataset(workspace, dataset)

@@ -1,0 +1,67 @@
+"""The OpenAPI document, made from the routes' own annotations."""
+
+import inspect
+import re
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from baseliner.api.routing import Download, Route
+
+FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+class Error(msgspec.Struct):
+    """The cause, and what to do about it."""
+
+    error: str
+
+
+def document(routes: list[Route]) -> dict[str, Any]:
+    kinds = [Error] + [p.annotation for route in routes for p in route.parameters if p.name != "upload"]
+    kinds += [kind for route in routes if (kind := route.signature.return_annotation) is not Download]
+    kinds = list(dict.fromkeys(kinds))
+    found, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(kinds, found, strict=True))
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        path = "/api" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route.path)
+        paths.setdefault(path, {})[route.method.lower()] = _operation(route, schemas)
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Baseliner", "version": version("baseliner")},
+        "paths": paths,
+        "components": {"schemas": components},
+    }
+
+
+def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
+    def content(kind: Any) -> dict[str, Any]:
+        return FILE if kind not in schemas else {"application/json": {"schema": schemas[kind]}}
+
+    summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n\n")
+    success = {} if route.status == 204 else {"content": content(route.signature.return_annotation)}
+    operation: dict[str, Any] = {
+        "operationId": route.handler.__name__,
+        "summary": " ".join(summary.split()),
+        "description": description,
+        "parameters": [],
+        "responses": {
+            str(route.status): {"description": "Success", **success},
+            "default": {"description": "Refused", "content": content(Error)},
+        },
+    }
+    for parameter in route.parameters:
+        if parameter.name in ("body", "upload"):
+            operation["requestBody"] = {"required": True, "content": content(parameter.annotation)}
+        else:
+            operation["parameters"].append(
+                {
+                    "name": parameter.name,
+                    "in": "path" if parameter.name in route.path_names else "query",
+                    "required": parameter.default is parameter.empty,
+                    "schema": schemas[parameter.annotation],
+                }
+            )
+    return operation

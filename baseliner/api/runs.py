@@ -1,0 +1,88 @@
+"""Routes for trainings and their runs."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from baseliner.api.routing import Download, Routes
+from baseliner.db.runs import RunDetail, Training
+from baseliner.errors import NotFound
+from baseliner.modeling.records import TrainingSettings
+from baseliner.services import datasets, deletion, runs, trainings
+from baseliner.services.runs import RunPage
+from baseliner.services.workspace import Workspace
+
+routes = Routes()
+
+if TYPE_CHECKING:
+
+    class TrainingRequest(Struct):
+        dataset: str
+
+else:
+    # Each setting may be left unset, which is not the same as its default: the project may remember it.
+    _kinds = {field.name: field.type for field in msgspec.structs.fields(TrainingSettings)}
+    _kinds["positive"] = str | int | bool | None
+    TrainingRequest = msgspec.defstruct(
+        "TrainingRequest",
+        [("dataset", str), *((name, kind | UnsetType, UNSET) for name, kind in _kinds.items())],
+        forbid_unknown_fields=True,
+    )
+
+
+class Queued(Struct):
+    job: int
+
+
+@routes.post("/projects/<project>/trainings", status=202)
+def start_training(workspace: Workspace, project: str, body: TrainingRequest) -> Queued:
+    """Queue a training. The job's result lists its runs.
+
+    Column roles that are left out are those of the project's last training on the same target.
+    """
+    given = msgspec.to_builtins(body)
+    if datasets.get_dataset(workspace, given.pop("dataset")).project != project:
+        raise NotFound(f"Dataset {body.dataset} belongs to another project. Upload the file to this one.")
+    if isinstance(given.get("positive"), int):
+        given["positive"] = str(given["positive"]).lower()
+    return Queued(trainings.submit_training(workspace, body.dataset, given))
+
+
+@routes.get("/trainings/<training>")
+def get_training(workspace: Workspace, training: int) -> Training:
+    """A training's dataset, settings, findings and library versions."""
+    return trainings.get_training(workspace, training)
+
+
+@routes.get("/projects/<project>/runs")
+def list_runs(
+    workspace: Workspace,
+    project: str,
+    before: int | None = None,
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 100,
+) -> RunPage:
+    """A project's runs, newest first. `next` is the value of `before` for the next page."""
+    return runs.list_runs(workspace, project, before, limit)
+
+
+@routes.get("/runs/<run>")
+def get_run(workspace: Workspace, run: int) -> RunDetail:
+    """A run's metrics and coefficients."""
+    return runs.get_run(workspace, run)
+
+
+@routes.get("/runs/<run>/predictions")
+def download_predictions(workspace: Workspace, run: int) -> Download:
+    """A run's out-of-fold predictions, as CSV."""
+    from baseliner.ingest.spreadsheet import safe_csv
+
+    return Download(
+        f"run-{run}-predictions.csv", "text/csv", safe_csv(runs.predictions_table(workspace, run))
+    )
+
+
+@routes.delete("/runs/<run>")
+def delete_run(workspace: Workspace, run: int) -> None:
+    """Delete a run with its files."""
+    deletion.delete_run(workspace, run)

@@ -1,0 +1,90 @@
+"""Commands for tables and projects."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from baseliner.cli import console
+from baseliner.cli.options import file_argument, read_options, take_read_options
+
+
+@click.command()
+@file_argument
+@read_options
+@console.json_option
+def inspect(file: Path, as_json: bool, **values: Any) -> None:
+    """Show how a file is read: its columns, their types, and findings. Stores nothing."""
+    from baseliner.ingest.names import counted
+    from baseliner.services.inspection import inspect_file
+    from baseliner.settings import Settings
+
+    profile = inspect_file(Settings.from_environment(), file, take_read_options(values))
+    if as_json:
+        return console.print_json(profile)
+
+    def show(value: float | str | None) -> str | None:
+        return f"{value:.6g}" if isinstance(value, float) else value
+
+    click.echo(f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}\n")
+    console.print_table(
+        ["Column", "Type", "Missing", "Distinct", "Min", "Max", "Mean", "Left out as"],
+        (
+            [c.name, c.type, c.missing, c.distinct, show(c.min), show(c.max), show(c.mean), c.left_out]
+            for c in profile.columns
+        ),
+    )
+    return console.print_findings(profile.findings)
+
+
+@click.command()
+@console.json_option
+def projects(as_json: bool) -> None:
+    """List the projects."""
+    from baseliner.services.projects import list_projects
+
+    found = list_projects(console.workspace())
+    if as_json:
+        return console.print_json(found)
+    rows = ([p.name, p.settings and p.settings.target, f"{p.created_at:%Y-%m-%d %H:%M}"] for p in found)
+    return console.print_table(["Project", "Target", "Created (UTC)"], rows)
+
+
+@click.command()
+@click.option("--project", required=True)
+@console.json_option
+def datasets(project: str, as_json: bool) -> None:
+    """List a project's datasets, newest first."""
+    from baseliner.services.datasets import list_datasets
+    from baseliner.services.projects import get_project
+
+    workspace = console.workspace()
+    found = list_datasets(workspace, get_project(workspace, project).name)
+    if as_json:
+        return console.print_json(found)
+    rows = ([d.id, d.filename, f"{d.rows:,}", f"{d.uploaded_at:%Y-%m-%d %H:%M}"] for d in found)
+    return console.print_table(["Dataset", "File", "Rows", "Uploaded (UTC)"], rows)
+
+
+@click.command()
+@click.option("--run", type=int, help="A run's id.")
+@click.option("--dataset", help="A dataset's id. Its runs go with it.")
+@click.option("--project", help="A project's name. Everything in it goes with it.")
+@click.confirmation_option(prompt="Delete it for good, files included?")
+def delete(run: int | None, dataset: str | None, project: str | None) -> None:
+    """Delete a run, a dataset or a project."""
+    from baseliner.services import deletion
+
+    match run, dataset, project:
+        case int(), None, None:
+            deletion.delete_run(console.workspace(), run)
+        case None, str(), None:
+            deletion.delete_dataset(console.workspace(), dataset)
+        case None, None, str():
+            deletion.delete_project(console.workspace(), project)
+        case _:
+            raise click.UsageError("Give one of --run, --dataset and --project.")
+    click.echo("Deleted.")
+
+
+COMMANDS = [inspect, projects, datasets, delete]

@@ -1,0 +1,51 @@
+"""The argument and options of every command that reads a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from baseliner.ingest.records import ReadOptions
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+
+
+def _types(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    types = {column: kind for column, _, kind in (pair.rpartition("=") for pair in pairs)}
+    if "" in types or set(types.values()) - {"number", "category", "date", "text"}:
+        raise click.BadParameter("write COLUMN=TYPE, with number, category, date or text as the type.")
+    return types
+
+
+_READ_OPTIONS = [
+    click.option("--missing", metavar="VALUE", multiple=True, help="A code that stands for a missing value."),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option("--header-row", type=click.IntRange(0), help="The header's row, from 1; 0 for no header."),
+    click.option("--encoding", help="The text's encoding, such as shift_jis."),
+    click.option("--separator", help="The character between cells."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates that read both ways."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="For numbers that read both ways."),
+    click.option(
+        "--type", "types", metavar="COL=TYPE", multiple=True, callback=_types, help="A column's type."
+    ),
+    click.option("--exact", metavar="COL", multiple=True, help="Keep apart labels that differ only by case."),
+]
+
+
+def read_options(command: F) -> F:
+    for option in reversed(_READ_OPTIONS):
+        command = option(command)
+    return command
+
+
+def take_read_options(values: dict[str, Any]) -> ReadOptions:
+    """Removes the values of `read_options` from a command's keyword arguments."""
+    from baseliner.ingest.records import ReadOptions
+
+    return ReadOptions(**{name: values.pop(name) for name in ReadOptions.__struct_fields__ if name in values})

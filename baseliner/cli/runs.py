@@ -1,0 +1,138 @@
+"""Commands that train, and that show the runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from baseliner.cli import console
+from baseliner.cli.options import file_argument, read_options, take_read_options
+
+if TYPE_CHECKING:
+    from baseliner.db.runs import Run
+
+MODELS = ["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting"]
+
+
+def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> str | float:
+    try:
+        return value if value in ("best", "one-se") else float(value)
+    except ValueError:
+        raise click.BadParameter("give best, one-se or a number.") from None
+
+
+@click.command()
+@file_argument
+@click.option("--target", metavar="COL", help="The column to predict.  [default: the project's last]")
+@click.option("--positive", metavar="LABEL", help="The label to catch, unless it is 1, true or yes.")
+@click.option("--project", help="[default: the file's name]")
+@click.option(
+    "--model", "models", type=click.Choice(MODELS), multiple=True,
+    help="[default: dummy, ridge, lasso, elastic-net and boosting]",
+)  # fmt: skip
+@click.option(
+    "--task", type=click.Choice(["binary", "multiclass", "regression"]), help="[default: from the target]"
+)
+@click.option("--exclude", metavar="COL", multiple=True, help="A column to leave out.")
+@click.option("--include", metavar="COL", multiple=True, help="A column to use that would be left out.")
+@click.option("--id", metavar="COL", help="Identifies a row, for outcomes and the control group.")
+@click.option("--time", metavar="COL", help="Makes the folds run forward in time.")
+@click.option("--group", metavar="COL", help="Rows that share its value stay in one fold.")
+@click.option("--amount", metavar="COL", help="What each row is worth.")
+@click.option("--scores", metavar="COL", help="Another model's probabilities, as the run `external`.")
+@click.option("--folds", type=int, default=5)
+@click.option("--holdout", type=float, default=0.2, help="The share of rows to keep sealed.")
+@click.option("--seed", type=int, default=0)
+@click.option("--class-weight", type=click.Choice(["none", "balanced"]), default="none")
+@click.option("--penalty", default="best", callback=_penalty, help="best, one-se or a fixed value.")
+@click.option("--l1-ratio", type=float, help="The elastic net's mixing ratio.  [default: cross-validated]")
+@click.option("--scaler", type=click.Choice(["standard", "minmax"]), default="standard")
+@click.option("--multiclass", type=click.Choice(["softmax", "one-vs-rest"]), default="softmax")
+@click.option("--log-target", is_flag=True, help="Fit the logarithm of a numeric target.")
+@click.option("--degree", type=int, default=1, help="Add powers of the numeric columns.")
+@click.option("--interactions", is_flag=True, help="Add products of pairs of columns.")
+@click.option("--splines", is_flag=True, help="Let each numeric column's effect bend.")
+@click.option("--drop-duplicates", is_flag=True, help="Use rows that repeat only once.")
+@read_options
+@console.json_option
+@click.pass_context
+def train(context: click.Context, /, file: Path, project: str | None, as_json: bool, **values: Any) -> None:
+    """Cross-validate baselines on a table, and store the runs.
+
+    A project remembers its columns' roles and how its files are read. Options override that; an empty value,
+    as in --time "", clears a role.
+    """
+    from baseliner.services.projects import name_from_file
+    from baseliner.services.trainings import train_file
+
+    options = take_read_options(values)
+    given = {
+        name: tuple(filter(None, value)) if isinstance(value, tuple) else None if value == "" else value
+        for name, value in values.items()
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
+    workspace, project = console.workspace(), name_from_file(file.name) if project is None else project
+    with console.in_process(workspace) as attempt, file.open("rb") as stream:
+        result = train_file(workspace, attempt, project, stream, file.name, options, given)
+    if as_json:
+        return console.print_json(result)
+    goal = result.target if result.positive is None else f"{result.target} = {result.positive}"
+    sealed = f"; {result.holdout_rows:,} more are sealed in the holdout" if result.holdout_rows else ""
+    click.echo(
+        console.printable(
+            f"Project {result.project}: {goal}, cross-validated on {result.rows:,} rows{sealed}."
+        )
+    )
+    click.echo()
+    _print_runs(result.runs)
+    return console.print_findings(result.findings)
+
+
+@click.command()
+@click.option("--project", required=True)
+@click.option("--limit", type=click.IntRange(1, 10**9), help="Only this many of the newest.")
+@console.json_option
+def runs(project: str, limit: int | None, as_json: bool) -> None:
+    """List a project's runs, newest first."""
+    from baseliner.services.runs import list_runs
+
+    found = list_runs(console.workspace(), project, limit=limit or 10**9).runs
+    return console.print_json(found) if as_json else _print_runs(found, dated=True)
+
+
+@click.command()
+@click.argument("run", type=int)
+@console.json_option
+def predictions(run: int, as_json: bool) -> None:
+    """Print a run's out-of-fold predictions as CSV."""
+    from baseliner.ingest.spreadsheet import safe_csv
+    from baseliner.services.runs import predictions_table
+
+    table = predictions_table(console.workspace(), run)
+    return console.print_json(table.to_dicts()) if as_json else console.print_bytes(safe_csv(table))
+
+
+def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
+    from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
+
+    names = list(dict.fromkeys(name for run in found for name in TASK_METRICS[run.task][:3]))
+    console.print_table(
+        [
+            "Run",
+            "Model",
+            *(["Target", "Trained (UTC)"] if dated else []),
+            *(METRICS[name].label for name in names),
+        ],
+        (
+            [run.id, run.model, *([run.target, f"{run.created_at:%Y-%m-%d %H:%M}"] if dated else [])]
+            + [console.show_estimate(run.metrics.get(name)) for name in names]
+            for run in found
+        ),
+    )
+
+
+COMMANDS = [train, runs, predictions]

@@ -1,0 +1,53 @@
+"""Connections and transactions, the same on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, OperationalError
+
+from baseliner.errors import UserError
+
+SQLITE_WAIT_SECONDS = 60
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.embedded = sa.make_url(url).get_backend_name() == "sqlite"
+            self.engine = sa.create_engine(
+                url,
+                json_serializer=lambda value: msgspec.json.encode(value).decode(),
+                json_deserializer=msgspec.json.decode,
+                pool_pre_ping=not self.embedded,
+                hide_parameters=True,  # they are the user's data, and errors are logged
+                connect_args={"timeout": SQLITE_WAIT_SECONDS} if self.embedded else {"connect_timeout": 5},
+            )
+            if self.embedded:
+                sa.event.listen(self.engine, "connect", _prepare_sqlite)
+            self.engine.connect().close()
+        except (ArgumentError, OperationalError, ImportError) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise UserError(
+                f"The database cannot be opened ({cause}). Check BASELINER_DATABASE_URL."
+            ) from error
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self.engine.begin() as connection:
+            if self.embedded:
+                # A transaction that first reads and then writes would fail at once where it could wait.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `write` begins the transactions
+    connection.execute("PRAGMA foreign_keys = ON")

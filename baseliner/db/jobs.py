@@ -1,0 +1,133 @@
+"""Jobs. The row is the truth about a job; the queue's message carries only its id."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, record, records
+
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("project", sa.Text, nullable=False),  # a name, since a first upload precedes its project
+    sa.Column("key", sa.Text),
+    sa.Column("scratch", sa.Text),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("sends", sa.Integer, nullable=False),
+    sa.Column("due", sa.Double, nullable=False),  # when the sweep steps in, on the database's clock
+    sa.Column("progress", sa.Double, nullable=False),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment),
+    sa.Column("params", Json, nullable=False),
+    sa.Column("result", Json),
+    sa.Index(None, "project", "kind", "id"),
+    sqlite_autoincrement=True,
+)
+
+
+class Job(Struct, frozen=True):
+    id: int
+    kind: str
+    project: str
+    state: State
+    progress: float
+    message: str
+    result: Any
+    error: str | None
+
+
+class Claim(Struct, frozen=True):
+    id: int
+    kind: str
+    attempt: int
+    params: Any
+    scratch: str | None
+
+
+class Overdue(Struct, frozen=True):
+    id: int
+    state: State
+    attempt: int
+    sends: int
+    scratch: str | None
+
+
+def _columns(kind: type[Struct]) -> list[sa.ColumnElement[Any]]:
+    return [jobs.c[name] for name in kind.__struct_fields__]
+
+
+def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
+    """Seconds on the database's clock, the one that all machines share."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column("(julianday('now') - 2440587.5) * 86400", sa.Double)
+    return sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
+
+
+def insert_job(connection: sa.Connection, wait: float, **values: Any) -> int:
+    start = {"state": "queued", "attempt": 0, "sends": 1, "progress": 0, "message": "Waiting for a worker"}
+    return insert_returning_id(
+        connection, jobs, due=clock(connection) + wait, created_at=now(), **start, **values
+    )
+
+
+def find_job(connection: sa.Connection, job_id: int) -> Job | None:
+    return record(connection, sa.select(*_columns(Job)).where(jobs.c.id == job_id), Job)
+
+
+def find_active(connection: sa.Connection, kind: str, key: str) -> int | None:
+    query = sa.select(jobs.c.id).where(jobs.c.state.in_(ACTIVE), jobs.c.kind == kind, jobs.c.key == key)
+    return connection.scalar(query)
+
+
+def count_queued(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(jobs.c.state == "queued")).scalar_one()
+
+
+def active_and_newest(connection: sa.Connection, project: str, kind: str | None) -> list[Job]:
+    owned = sa.and_(jobs.c.project == project, sa.true() if kind is None else jobs.c.kind == kind)
+    newest = sa.select(sa.func.max(jobs.c.id)).where(owned).scalar_subquery()
+    query = sa.select(*_columns(Job)).where(owned, jobs.c.state.in_(ACTIVE) | (jobs.c.id == newest))
+    return records(connection, query.order_by(jobs.c.id.desc()), Job)
+
+
+def claim(connection: sa.Connection, job_id: int, lease: float) -> Claim | None:
+    """Of all workers that were sent this id, one gets the claim."""
+    update = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "queued")
+    update = update.values(
+        state="running", attempt=jobs.c.attempt + 1, due=clock(connection) + lease, message="Starting"
+    )
+    return record(connection, update.returning(*_columns(Claim)), Claim)
+
+
+def update_attempt(
+    connection: sa.Connection, job_id: int, attempt: int, state: State = "running", /, **values: Any
+) -> bool:
+    """The fence: changes the job only while it is still at this attempt and in this state."""
+    current = sa.and_(jobs.c.id == job_id, jobs.c.attempt == attempt, jobs.c.state == state)
+    return connection.execute(jobs.update().where(current).values(values)).rowcount == 1
+
+
+def cancel(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sequence[str | None]:
+    """Cancels the active jobs among these, and returns their scratch prefixes."""
+    update = jobs.update().where(condition, jobs.c.state.in_(ACTIVE))
+    update = update.values(state="cancelled", message="Cancelled", finished_at=now())
+    return connection.scalars(update.returning(jobs.c.scratch)).all()
+
+
+def overdue(connection: sa.Connection) -> list[Overdue]:
+    query = sa.select(*_columns(Overdue)).where(jobs.c.state.in_(ACTIVE), jobs.c.due < clock(connection))
+    return records(connection, query.order_by(jobs.c.id).with_for_update(skip_locked=True), Overdue)
+
+
+def make_queued_due(connection: sa.Connection) -> None:
+    connection.execute(jobs.update().where(jobs.c.state == "queued").values(due=0, sends=0))

@@ -1,0 +1,54 @@
+"""Taking in a file as it arrives, and reading it within the limits."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from baseliner.db.datasets import Upload
+from baseliner.errors import TooLarge
+from baseliner.ingest.records import Column, Limits, ReadOptions
+from baseliner.services.workspace import Workspace
+
+if TYPE_CHECKING:
+    from baseliner.ingest.reader import Table
+
+CHUNK_BYTES = 1 << 20
+MAX_NAME_LENGTH = 200
+
+
+def too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        f"The file is larger than the limit of {limit / 1e6:,g} MB. "
+        "Send fewer rows or columns, or raise BASELINER_MAX_UPLOAD_MB."
+    )
+
+
+def receive(workspace: Workspace, stream: IO[bytes], filename: str) -> Upload:
+    key, digest, size = workspace.storage.new_folder("uploads"), hashlib.sha256(), 0
+    with workspace.storage.writing(key) as path, path.open("wb") as file:
+        while chunk := stream.read(CHUNK_BYTES):
+            size += len(chunk)
+            if size > workspace.settings.max_upload_bytes:
+                raise too_large(workspace.settings.max_upload_bytes)
+            digest.update(chunk)
+            file.write(chunk)
+    name = "".join(filter(str.isprintable, Path(filename).name))[-MAX_NAME_LENGTH:]
+    return Upload(name or "table", key, digest.hexdigest(), size)
+
+
+def read_upload(
+    workspace: Workspace,
+    upload: Upload,
+    options: ReadOptions,
+    like: Sequence[Column] = (),
+    *,
+    keep_cells: bool = False,
+) -> Table:
+    from baseliner.ingest.reader import read_table
+
+    limits = Limits(file_bytes=workspace.settings.max_upload_bytes)
+    with workspace.storage.reading(upload.key) as path:
+        return read_table(path, upload.filename, options, like, limits=limits, keep_cells=keep_cells)

@@ -1,0 +1,31 @@
+"""What every service works with: the settings, the database, the storage and a way to enqueue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from baseliner.db.database import Database
+from baseliner.db.upgrade import upgrade
+from baseliner.errors import UserError
+from baseliner.settings import Settings
+from baseliner.storage import Storage
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    database: Database
+    storage: Storage
+    enqueue: Callable[[int], None] | None  # without one, a job waits for the sweep of a server or worker
+
+
+def open_workspace(settings: Settings, enqueue: Callable[[int], None] | None = None) -> Workspace:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        storage = Storage(settings.storage_url, settings.home / "partial")
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {error.filename} ({error.strerror}). Set BASELINER_HOME to a folder of your own."
+        ) from error
+    database = Database(settings.database_url)
+    upgrade(database)
+    return Workspace(settings, database, storage, enqueue)

@@ -1,0 +1,50 @@
+"""The operator's settings, read from the environment."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_data_path
+
+from baseliner.errors import UserError
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    database_url: str
+    broker_url: str
+    storage_url: str
+    max_upload_bytes: int
+    lease_seconds: float  # a running job that is silent for this long goes to another worker
+    webhook_urls: tuple[str, ...]
+    batch_sources: tuple[str, ...]  # folders and S3 prefixes from which schedules may pick up files
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        home = Path(_text("HOME") or user_data_path("baseliner")).expanduser().resolve()
+        return cls(
+            home=home,
+            database_url=_text("DATABASE_URL") or f"sqlite:///{home / 'baseliner.sqlite'}",
+            broker_url=_text("BROKER_URL") or f"sqla+sqlite:///{home / 'queue.sqlite'}",
+            storage_url=_text("STORAGE_URL") or str(home / "files"),
+            max_upload_bytes=int(_positive("MAX_UPLOAD_MB", 2000) * 1e6),
+            lease_seconds=_positive("LEASE_SECONDS", 20),
+            webhook_urls=tuple(_text("WEBHOOK_URLS").split()),
+            batch_sources=tuple(filter(None, map(str.strip, _text("BATCH_SOURCES").split(",")))),
+        )
+
+
+def _text(name: str) -> str:
+    return os.environ.get(f"BASELINER_{name}", "").strip()
+
+
+def _positive(name: str, default: float) -> float:
+    try:
+        value = float(_text(name) or default)
+    except ValueError:
+        value = 0
+    if not 0 < value < float("inf"):
+        raise UserError(f"BASELINER_{name} is {_text(name)!r}. Set it to a number above zero, or unset it.")
+    return value

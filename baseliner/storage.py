@@ -1,0 +1,83 @@
+"""Datasets and run artifacts, in a folder or on S3. A key is never made from a user's text."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import fsspec
+
+from baseliner.errors import NotFound, UserError
+
+
+class Storage:
+    def __init__(self, url: str, scratch: Path) -> None:
+        try:
+            self._files, self._root = fsspec.url_to_fs(url)
+        except (ImportError, ValueError) as error:
+            raise UserError(f"BASELINER_STORAGE_URL cannot be used: {error}") from error
+        self._local = "file" in self._files.protocol
+        # On the same file system as the stored files, so that a rename publishes a file whole.
+        self._scratch = Path(self._root, "partial") if self._local else scratch
+        self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @staticmethod
+    def new_folder(kind: str) -> str:
+        return f"{kind}/{uuid.uuid4().hex}"
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Path]:
+        """A local path to fill. The file appears under `key` whole, or not at all."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            partial = Path(folder, "file")
+            yield partial
+            if self._local:
+                with partial.open("rb") as file:
+                    os.fsync(file.fileno())
+                target = Path(self._path(key))
+                target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                partial.replace(target)
+            else:
+                self._files.put_file(str(partial), self._path(key))
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        """A local path that holds the file."""
+        if not self.exists(key):
+            raise NotFound("A stored file that this needs has been deleted.")
+        if self._local:
+            yield Path(self._path(key))
+            return
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            copy = Path(folder, "file")
+            self._files.get_file(self._path(key), str(copy))
+            yield copy
+
+    def write(self, key: str, data: bytes) -> None:
+        with self.writing(key) as path:
+            path.write_bytes(data)
+
+    def read(self, key: str) -> bytes:
+        with self.reading(key) as path:
+            return path.read_bytes()
+
+    def exists(self, key: str) -> bool:
+        return bool(self._files.exists(self._path(key)))
+
+    def remove(self, prefix: str) -> None:
+        with suppress(FileNotFoundError):
+            self._files.rm(self._path(prefix), recursive=True)
+
+    @contextmanager
+    def removed_on_error(self, prefix: str) -> Iterator[None]:
+        """Files are written before their row. Where the row is then not committed, they go too."""
+        try:
+            yield
+        except BaseException:
+            self.remove(prefix)
+            raise
+
+    def _path(self, key: str) -> str:
+        return f"{self._root}/{key}"
