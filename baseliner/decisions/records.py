@@ -9,6 +9,7 @@ from baseliner.ingest.records import Finding
 from baseliner.modeling.records import Estimate, ModelName, Task
 
 Rule = Literal["threshold", "gain"]
+AlternativeName = Literal["nobody", "everybody", "half", "live"]
 
 
 class Matrix(Struct, frozen=True, tag="matrix", tag_field="form", forbid_unknown_fields=True):
@@ -89,9 +90,10 @@ class Confusion(Struct, frozen=True):
 class Alternative(Struct, frozen=True):
     """Another way to decide, and what the recommendation saves over it on the same rows."""
 
-    name: Literal["nobody", "everybody", "half", "live"]
-    cost_per_row: float
+    name: AlternativeName
+    confusion: Confusion
     saving_per_row: Estimate
+    allowed: bool  # within the limits
 
 
 class RowByRow(Struct, frozen=True):
@@ -144,6 +146,7 @@ class CostCurve(Struct, frozen=True):
     allowed: list[bool]  # within the limits
     positives: int
     negatives: int
+    reach: float  # where the even steps end
 
 
 class Segment(Struct, frozen=True):

@@ -1,0 +1,50 @@
+"""Applies an operating point to scores, and counts what its decisions came to."""
+
+import math
+
+import polars as pl
+
+from baseliner.decisions.costs import Flags, Floats, prices_of
+from baseliner.decisions.records import Confusion, OperatingPoint
+from baseliner.errors import UserError
+
+# Trees and outside models can score exactly 1, and flagging nobody then takes a threshold just above that.
+ABOVE_ALL = math.nextafter(1.0, 2.0)
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= ABOVE_ALL:
+        raise UserError(f"The threshold is {threshold:g}. It is a probability: give a number from 0 to 1.")
+
+
+def typical_amount(column: pl.Series) -> float:
+    """The mean stands in for a blank, because costs are linear in the amount."""
+    if not column.dtype.is_numeric() or column.null_count() == len(column):
+        raise UserError(f"'{column.name}' does not hold numbers. Choose a column of numbers as the amount.")
+    return float(column.drop_nulls().clip(0).to_numpy().mean())
+
+
+def read_amounts(column: pl.Series, typical: float | None) -> Floats:
+    """A case with a negative amount, such as an account in credit, has nothing to lose."""
+    return column.clip(0).fill_null(typical).to_numpy()
+
+
+def amounts_of(point: OperatingPoint, frame: pl.DataFrame) -> Floats | None:
+    if point.costs is None or point.costs.amount is None:
+        return None
+    blank = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+    return read_amounts(frame.get_column(point.costs.amount, default=blank), point.typical_amount)
+
+
+def flag(point: OperatingPoint, scores: Floats, amounts: Floats | None = None) -> Flags:
+    if point.threshold is not None:
+        return scores >= point.threshold
+    if point.costs is None or point.min_gain is None:
+        raise ValueError("This operating point makes no decisions.")
+    return prices_of(point.costs).gains(scores, amounts) > point.min_gain
+
+
+def confusion(actual: Floats, flagged: Flags, row_costs: Floats | None = None) -> Confusion:
+    tp, alarms, cases = int(actual @ flagged), int(flagged.sum()), int(actual.sum())
+    cost = None if row_costs is None else float(row_costs.mean())
+    return Confusion(tp, alarms - tp, cases - tp, len(actual) - alarms - cases + tp, cost)
