@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from platformdirs import user_data_path
 
@@ -26,8 +27,8 @@ class Settings:
         home = Path(_text("HOME") or user_data_path("baseliner")).expanduser().resolve()
         return cls(
             home=home,
-            database_url=_text("DATABASE_URL") or f"sqlite:///{home / 'baseliner.sqlite'}",
-            broker_url=_text("BROKER_URL") or f"sqla+sqlite:///{home / 'queue.sqlite'}",
+            database_url=_text("DATABASE_URL") or f"sqlite:///{quote(str(home))}/baseliner.sqlite",
+            broker_url=_text("BROKER_URL") or f"sqla+sqlite:///{quote(str(home))}/queue.sqlite",
             storage_url=_text("STORAGE_URL") or str(home / "files"),
             max_upload_bytes=int(_positive("MAX_UPLOAD_MB", 2000) * 1e6),
             lease_seconds=_positive("LEASE_SECONDS", 20),

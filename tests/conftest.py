@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from baseliner.settings import Settings
+from tests.support.backends import postgresql_server
 from tests.support.server import Server
 
 settings.register_profile(
@@ -108,3 +109,16 @@ def server(tmp_path_factory):
     """One real server and worker for all tests that can share them, each in a project of its own."""
     with Server(tmp_path_factory.mktemp("server")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def new_postgresql_database():
+    with postgresql_server() as new_database:
+        yield new_database
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request, monkeypatch):
+    """Runs a test on both databases. Name it before `workspace`."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("BASELINER_DATABASE_URL", request.getfixturevalue("new_postgresql_database")())

@@ -86,7 +86,7 @@ def find_job(connection: sa.Connection, job_id: int) -> Job | None:
 
 def find_active(connection: sa.Connection, kind: str, key: str) -> int | None:
     query = sa.select(jobs.c.id).where(jobs.c.state.in_(ACTIVE), jobs.c.kind == kind, jobs.c.key == key)
-    return connection.scalar(query)
+    return next(iter(connection.scalars(query)), None)
 
 
 def count_queued(connection: sa.Connection) -> int:

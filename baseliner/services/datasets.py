@@ -24,7 +24,7 @@ def get_dataset(workspace: Workspace, dataset_id: str) -> Dataset:
         dataset = datasets.find_dataset(connection, dataset_id)
     if dataset is None:
         raise NotFound(
-            f"There is no dataset {dataset_id}. It is still being read, could not be read, or has been deleted."
+            f"There is no dataset {dataset_id}. It is still being read, failed to be read, or was deleted."
         )
     return dataset
 

@@ -161,7 +161,7 @@ def store_dataset(
                 shared = order.follows if order.extends else order.rereads
                 if shared and not datasets.find_dataset(connection, shared):
                     raise Conflict(
-                        "The dataset was deleted or read again meanwhile. Open the newest one and retry."
+                        "The dataset has been deleted or read again. Open the newest one and retry."
                     )
                 values = {
                     "id": order.dataset,

@@ -15,7 +15,7 @@ PROJECT = "Sample churn"
 
 
 def churn_table(rows: int = 5000, seed: int = 0) -> pl.DataFrame:
-    """Made-up subscribers. Their log-odds of leaving are linear in the columns; region and age play no part."""
+    """Made-up subscribers. Their log-odds of leaving are linear in the columns, bar region and age."""
     import numpy as np
     import polars as pl
 

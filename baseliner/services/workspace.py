@@ -24,7 +24,7 @@ def open_workspace(settings: Settings, enqueue: Callable[[int], None] | None = N
         storage = Storage(settings.storage_url, settings.home / "partial")
     except OSError as error:
         raise UserError(
-            f"Cannot write to {error.filename} ({error.strerror}). Set BASELINER_HOME to a folder of your own."
+            f"Cannot write to {error.filename} ({error.strerror}). Set BASELINER_HOME to another folder."
         ) from error
     database = Database(settings.database_url)
     upgrade(database)

@@ -1,0 +1,70 @@
+import io
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from sklearn.metrics import accuracy_score, roc_auc_score
+
+from baseliner.cli.runs import train
+from baseliner.modeling.records import TrainingSettings
+from tests.support.tables import churn
+
+
+@pytest.fixture
+def file(tmp_path):
+    churn(800).write_csv(tmp_path / "march.csv")
+    return tmp_path / "march.csv"
+
+
+def test_from_a_file_to_predictions(cli, file):
+    assert cli.json("inspect", file)["rows"] == 800
+    result = cli.json("train", file, "--target", "CHURNED", "--model", "lasso", "--holdout", 0)
+    assert cli.json("runs", "--project", "march") == result["runs"]
+    (run,) = result["runs"]
+    scored = pl.read_csv(io.StringIO(cli("predictions", run["id"]).stdout))
+    assert scored["actual"].to_list() == (churn(800)["churned"] == "yes").to_list()
+    folds = [roc_auc_score(fold["actual"], fold["score"]) for fold in scored.partition_by("fold")]
+    assert sum(folds) / 5 == pytest.approx(run["metrics"]["roc_auc"]["value"])
+
+
+def test_predictions_of_many_classes_name_their_labels(cli, file):
+    (run,) = cli.json("train", file, "--target", "contract", "--model", "ridge", "--holdout", 0)["runs"]
+    scored = pl.DataFrame(cli.json("predictions", run["id"]))
+    assert scored["actual"].to_list() == churn(800)["contract"].to_list()
+    assert accuracy_score(scored["actual"], scored["predicted"]) == pytest.approx(
+        run["metrics"]["accuracy"]["value"]
+    )
+
+
+def test_tables_for_people_hold_no_commands_for_the_terminal(cli, tmp_path):
+    churn(300).rename({"age": "[red]age\x1b[2J"}).write_csv(tmp_path / "t.csv")
+    shown = cli("inspect", tmp_path / "t.csv").stdout
+    assert "[red]age" in shown
+    assert "\x1b" not in shown
+    assert "0.500" in cli("train", tmp_path / "t.csv", "--target", "churned", "--model", "dummy").stdout
+    assert "dummy" in cli("runs", "--project", "t").stdout
+    assert "t.csv" in cli("datasets", "--project", "t").stdout
+    assert cli("delete", "--project", "t", "--yes").exit_code == 0
+    assert cli.json("projects") == []
+
+
+def test_every_training_setting_has_an_option_with_the_same_default():
+    options, settings = {option.name: option for option in train.params}, TrainingSettings(target="y")
+    assert set(settings.__struct_fields__) <= set(options)
+    for name, option in options.items():
+        if isinstance(option.default, str | int | float) and hasattr(settings, name):
+            assert option.default == getattr(settings, name)
+
+
+def test_a_bad_setting_of_the_operator_is_named(cli, monkeypatch):
+    monkeypatch.setenv("BASELINER_DATABASE_URL", "nonsense")
+    done = cli("projects")
+    assert done.exit_code == 2
+    assert "BASELINER_DATABASE_URL" in done.stderr
+
+
+def test_help_and_the_package_import_nothing_heavy():
+    heavy = ["numpy", "polars", "numba", "sklearn", "sqlalchemy", "flask", "dash", "celery"]
+    program = f"import sys, baseliner.cli.main; print([name for name in {heavy} if name in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
