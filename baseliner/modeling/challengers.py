@@ -1,0 +1,210 @@
+"""scikit-learn's random forest and histogram boosting, calibrated and copied into plain arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble
+
+from baseliner.modeling.calibration import balancing_weights, calibrate, smearing, weight_offset
+from baseliner.modeling.features import Floats
+from baseliner.modeling.model import CHUNK_ROWS, TreeModel
+from baseliner.modeling.problem import Problem
+from baseliner.modeling.records import ModelName
+from baseliner.modeling.splits import Rows
+from baseliner.modeling.trees import NODE, tree_inputs
+
+FOREST_TREES = 100
+MOST_ROWS_OF_A_TREE = 100_000
+MOST_ROUNDS = 300
+ROUNDS_UNCHECKED = 50
+REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration would add little
+MOST_CHECKING_ROWS = 50_000
+SHARE_FLOOR = 0.002
+LEVEL_PRIOR_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Children are numbered within the tree; `values` has a row for every node."""
+
+    output: int
+    is_leaf: NDArray[np.bool_]
+    input: Rows
+    threshold: Floats
+    left: Rows
+    right: Rows
+    blank_goes_left: NDArray[np.bool_]
+    values: Floats
+
+
+def fit_challenger(
+    problem: Problem, name: ModelName, rows: Rows, progress: Callable[[float], None]
+) -> TreeModel:
+    """A first fit on most of the rows lets the rest decide the number of rounds and the calibration."""
+    split = problem.splitter.inner_split(rows)
+    if split is None:
+        return _grow(problem, name, rows, None, ROUNDS_UNCHECKED, progress)
+    refit = len(rows) < REFIT_BELOW_ROWS or problem.scheme == "forward"
+    checking = split.validation
+    if len(checking) > MOST_CHECKING_ROWS:
+        checking = np.random.default_rng(problem.settings.seed).choice(checking, MOST_CHECKING_ROWS, False)
+    model = _grow(
+        problem, name, split.train, checking, MOST_ROUNDS, lambda done: progress(done / (1 + refit))
+    )
+    predictor = model.slope * model.margins(problem.frame[checking]) + model.bias
+    slope, bias = 1.0, np.zeros(1)
+    if problem.classes:
+        slope, bias = calibrate(predictor, problem.actual[checking])
+    elif problem.settings.log_target:
+        bias += smearing(problem.response(checking) - predictor[:, 0])
+    if refit:
+        rounds = len(model.roots) // len(model.bias)
+        model = _grow(problem, name, rows, None, rounds, lambda done: progress((1 + done) / 2))
+    return replace(model, slope=np.asarray(slope * model.slope), bias=slope * model.bias + bias)
+
+
+def _grow(
+    problem: Problem,
+    name: ModelName,
+    rows: Rows,
+    checking: Rows | None,
+    rounds: int,
+    progress: Callable[[float], None],
+) -> TreeModel:
+    outputs = len(problem.classes) if problem.task == "multiclass" else 1
+    slope, bias, weights = 1.0, np.zeros(outputs), np.ones(len(problem.classes))
+    if not problem.classes:  # gradients are kept in single precision, so the target is standardised
+        slope, bias[0] = problem.response(rows).std() or 1.0, problem.response(rows).mean()
+    elif problem.settings.class_weight == "balanced":
+        weights = balancing_weights(problem.actual[rows], len(problem.classes))
+        bias = weight_offset(weights)
+    encoding = _encoding(problem, rows)
+
+    def examples(chosen: Rows) -> tuple[Any, Floats, Floats | None]:
+        shape = len(chosen), len(problem.definition.terms) + len(problem.definition.categories)
+        # In the type that each learner works in, so that it makes no copy.
+        inputs = np.empty(shape, np.float32 if name == "forest" else np.float64)
+        for start in range(0, len(chosen), CHUNK_ROWS):
+            piece = slice(start, start + CHUNK_ROWS)
+            inputs[piece] = tree_inputs(problem.definition, *encoding, problem.frame[chosen[piece]])
+        y = problem.response(chosen)
+        if not problem.classes:
+            return inputs, (y - bias[0]) / slope, None
+        return inputs, y, weights[y.astype(np.int8)] if np.ptp(weights) else None
+
+    inputs, y, weight = examples(rows)
+    inputs[:, np.isnan(np.fmax.reduce(inputs, axis=0))] = 0  # boosting fails on a column with no value
+    if name == "forest":
+        start, trees = np.zeros(outputs), _forest(problem, inputs, y, weight, progress)
+    else:
+        check = None if checking is None else examples(checking)
+        start, trees = _boosting(problem, inputs, y, weight, check, rounds)
+    floor = SHARE_FLOOR if name == "forest" and problem.classes else 0.0
+    return TreeModel(
+        problem.definition, problem.classes, problem.link, *encoding, *_flatten(trees),
+        start=start, floor=np.asarray(floor), slope=np.asarray(slope), bias=bias,
+    )  # fmt: skip
+
+
+def _encoding(problem: Problem, rows: Rows) -> tuple[Floats, Floats, NDArray[np.float32]]:
+    """Each term's centre and scale, and each category's levels ranked by their mean target.
+
+    With that order, one threshold can part the levels in the best way.
+    """
+    centre, scale, ranks = [], [], [np.empty(0)]
+    for term in problem.definition.terms:
+        values = term.values(problem.frame)[rows[:: 1 + len(rows) // CHUNK_ROWS]]
+        values = np.unique(values[~np.isnan(values)])
+        # Quartiles of the distinct values, which one wild value cannot move.
+        low, middle, high = values[np.arange(1, 4) * len(values) // 4] if len(values) else (0, 0, 0)
+        centre.append(middle)
+        scale.append(high - low or 1.0)
+    excess = problem.response(rows) - problem.response(rows).mean()
+    for category in problem.definition.categories:
+        codes, size = category.codes(problem.frame)[rows] + 1, category.size + 1
+        means = np.bincount(codes, excess, size) / (np.bincount(codes, minlength=size) + LEVEL_PRIOR_ROWS)
+        ranks.append(means.argsort(kind="stable").argsort().astype(np.float64))
+    return np.array(centre, np.float64), np.array(scale, np.float64), np.concatenate(ranks).astype(np.float32)
+
+
+def _forest(
+    problem: Problem, inputs: Any, y: Floats, weight: Floats | None, progress: Callable[[float], None]
+) -> list[Tree]:
+    drawn = min(len(y), MOST_ROWS_OF_A_TREE)
+    forest = (ensemble.RandomForestClassifier if problem.classes else ensemble.RandomForestRegressor)(
+        max_features="sqrt" if problem.classes else 0.5,
+        max_samples=drawn,
+        min_samples_leaf=max(1 + (len(y) > 200) * 2, drawn // 2000),  # also bounds the stored model's size
+        warm_start=True,
+        random_state=problem.settings.seed,
+    )
+    for count in range(10, FOREST_TREES + 1, 10):
+        forest.set_params(n_estimators=count).fit(inputs, y, sample_weight=weight)
+        progress(count / FOREST_TREES)
+    shown = slice(1, 2) if problem.task == "binary" else slice(None)
+    return [
+        Tree(
+            0, t.children_left < 0, t.feature, t.threshold, t.children_left, t.children_right,
+            t.missing_go_to_left, t.value[:, 0, shown] / FOREST_TREES,
+        )
+        for t in (estimator.tree_ for estimator in forest.estimators_)
+    ]  # fmt: skip
+
+
+def _boosting(
+    problem: Problem,
+    inputs: Any,
+    y: Floats,
+    weight: Floats | None,
+    check: tuple[Any, Floats, Floats | None] | None,
+    rounds: int,
+) -> tuple[Floats, list[Tree]]:
+    learner = (
+        ensemble.HistGradientBoostingClassifier if problem.classes else ensemble.HistGradientBoostingRegressor
+    )
+    booster = learner(
+        max_iter=rounds,
+        max_leaf_nodes=int(np.clip(len(problem.rows) // 500, 8, 31)),
+        min_samples_leaf=int(np.clip(len(y) // 20, 2, 20)),
+        l2_regularization=1.0,
+        early_stopping=check is not None,
+        validation_fraction=None,
+        random_state=problem.settings.seed,
+    )
+    booster.fit(
+        inputs, y, weight, **dict(zip(("X_val", "y_val", "sample_weight_val"), check or (), strict=False))
+    )
+    if check is not None:
+        rounds = max(1, int(booster.validation_score_.argmax()))
+    # scikit-learn has no public view of these trees. A test holds the copy to its own predictions.
+    trees = [
+        Tree(
+            output, n["is_leaf"] == 1, n["feature_idx"], n["num_threshold"], n["left"], n["right"],
+            n["missing_go_to_left"], n["value"][:, None],
+        )
+        for predictors in booster._predictors[:rounds]
+        for output, n in enumerate(predictor.nodes for predictor in predictors)
+    ]  # fmt: skip
+    return booster._baseline_prediction.ravel().astype(np.float64), trees
+
+
+def _flatten(trees: list[Tree]) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.void], Floats]:
+    def joined(name: str) -> Any:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    sizes = [len(tree.is_leaf) for tree in trees]
+    roots, is_leaf, threshold = np.cumsum([0, *sizes[:-1]]), joined("is_leaf"), joined("threshold")
+    nodes = np.zeros(len(is_leaf), NODE)
+    nodes["input"] = np.where(is_leaf, 0, joined("input"))
+    # Rounded down, a threshold parts single-precision inputs exactly as it did in double precision.
+    nearest = threshold.astype(np.float32)
+    nodes["threshold"] = np.where(nearest > threshold, np.nextafter(nearest, -np.inf), nearest)
+    for side in ("left", "right"):
+        nodes[side] = np.where(is_leaf, np.arange(len(nodes)), joined(side) + np.repeat(roots, sizes))
+    nodes["blank"] = np.where(joined("blank_goes_left"), nodes["left"], nodes["right"])
+    nodes["leaf"][is_leaf] = np.arange(is_leaf.sum())
+    outputs = np.array([tree.output for tree in trees], np.int32)
+    return roots.astype(np.int32), outputs, nodes, joined("values")[is_leaf]

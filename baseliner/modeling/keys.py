@@ -1,0 +1,71 @@
+"""A random-looking key for each row, which is the same in every version of a growing dataset.
+
+The hash is our own because Polars does not promise that its hash survives an upgrade, and a key that
+changed would move training rows into the holdout.
+"""
+
+from collections.abc import Iterable
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Keys = NDArray[np.uint64]
+
+# Copies of a row stay together. Past this many they are taken for different cases that happen to be
+# alike, as in a table of a few yes/no columns, where one side would otherwise get all of a kind.
+MOST_COPIES = 10
+
+
+def scramble(keys: Keys) -> Keys:
+    """The finaliser of SplitMix64, in place."""
+    for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(multiplier)
+    keys ^= keys >> np.uint64(31)
+    return keys
+
+
+def salted(keys: Keys, salt: str) -> Keys:
+    return scramble(keys + np.uint64((crc32(salt.encode()) + 1) * 0x9E3779B97F4A7C15 % 2**64))
+
+
+def shares(keys: Keys, salt: str) -> NDArray[np.float64]:
+    """A number from 0 to 1 for each key."""
+    return salted(keys, salt) / 2.0**64
+
+
+def column_keys(series: pl.Series) -> Keys:
+    """Equal for equal cells, and 0 for a missing one."""
+    if series.dtype == pl.String:
+        texts = series.drop_nulls().unique()
+        if texts.is_empty():
+            return np.zeros(len(series), np.uint64)
+        encoded = map(str.encode, texts.to_list())
+        sums = np.fromiter((crc32(text) << 32 | crc32(text[::-1]) for text in encoded), np.uint64, len(texts))
+        bits = series.replace_strict(texts, pl.Series(sums), default=0).to_numpy()
+    else:
+        bits = (series.to_physical().to_numpy() + 0.0).view(np.uint64)  # the sum turns −0 into 0
+    keys = salted(bits, series.name.casefold())
+    if series.has_nulls():
+        keys[series.is_null().to_numpy()] = 0
+    return keys
+
+
+def content_keys(frame: pl.DataFrame, columns: Iterable[str]) -> Keys:
+    """Equal for equal rows. The columns' order, and a column that is blank in the row, change nothing."""
+    keys = np.zeros(frame.height, np.uint64)
+    for column in columns:
+        keys += column_keys(frame.get_column(column))
+    copy = copy_numbers(keys)
+    return keys + np.where(copy < MOST_COPIES, np.uint64(0), copy)
+
+
+def copy_numbers(keys: Keys) -> Keys:
+    """How many earlier rows have the same key."""
+    ordered = np.sort(keys)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.zeros(len(keys), np.uint64)
+    numbered = pl.DataFrame({"key": keys}).select(pl.int_range(pl.len(), dtype=pl.UInt64).over("key"))
+    return numbered.to_series().to_numpy()

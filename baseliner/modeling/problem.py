@@ -1,0 +1,261 @@
+"""From a typed table and the settings to a problem that is ready to fit, or to a refusal."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from baseliner.errors import UserError
+from baseliner.ingest.leaks import target_findings
+from baseliner.ingest.names import counted, listed
+from baseliner.ingest.records import Finding, Profile, Remedy
+from baseliner.modeling.expansion import assemble, count_features, expand
+from baseliner.modeling.features import Features, Floats, numbers
+from baseliner.modeling.keys import column_keys, content_keys
+from baseliner.modeling.model import ExternalModel, Link
+from baseliner.modeling.records import Task, TrainingSettings
+from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
+from baseliner.modeling.splits import Fold, Rows, Scheme, Splitter
+from baseliner.modeling.target import FEWEST_OF_A_CLASS, Target, encode_target, read_target
+
+FEWEST_ROWS = 10
+FEWEST_ROWS_FOR_HOLDOUT = 1000
+FEWEST_OF_A_CLASS_FOR_HOLDOUT = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows are positions in the dataset, ascending."""
+
+    frame: pl.DataFrame
+    profile: Profile
+    settings: TrainingSettings
+    task: Task
+    classes: tuple[str, ...]
+    actual: Floats  # for every row of the dataset; NaN where there is no target
+    definition: Features
+    splitter: Splitter
+    labelled: Rows
+    rows: Rows  # outside the holdout
+    holdout: Rows
+    folds: tuple[Fold, ...]
+    notes: tuple[Finding, ...]
+
+    @property
+    def positive(self) -> str | None:
+        return self.settings.positive
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.definition.columns
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.splitter.scheme
+
+    @property
+    def link(self) -> Link:
+        if self.task == "regression":
+            return "log" if self.settings.log_target else "identity"
+        return "logistic" if self.task == "binary" else "softmax"
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """Searched for when first asked, since a problem is also prepared just to get its rows again."""
+        found = target_findings(self.frame, self.profile.columns, self.settings.target, self.features)
+        if self.task == "regression" or self.settings.class_weight != "none":
+            found = [finding for finding in found if finding.kind != "imbalance"]
+        return (*found, *self.notes)
+
+    def response(self, rows: Rows) -> Floats:
+        """What models are fitted to: the target, or its log."""
+        return np.log(self.actual[rows]) if self.settings.log_target else self.actual[rows]
+
+    def external_model(self) -> ExternalModel:
+        assert self.settings.scores is not None
+        return ExternalModel(Features((self.settings.scores,)), self.classes, "logistic")
+
+
+def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -> Problem:
+    settings = resolve(settings, profile)
+    series = frame.get_column(settings.target)
+    target = read_target(series, settings)
+    check_task(settings, target)
+    notes = list(_task_notes(series, settings, target))
+    settings = replace(settings, task=target.task, positive=target.positive)
+    actual = encode_target(series, target.task, target.classes)
+    labelled = _usable_rows(frame, settings, notes)
+    _check_outcomes(actual[labelled], settings, target)
+
+    splitter = _splitter(frame, profile, settings, actual if target.classes else None)
+    rows, holdout = _hold_out(splitter, labelled, settings, notes)
+    folds = _folds(splitter, rows, settings, notes)
+
+    candidates = candidate_columns(settings, profile)
+    expansions = expand(frame, candidates, rows, settings)
+    if not expansions and set(settings.models) != {"external"}:
+        raise UserError(
+            "No column can serve as a feature: each is the target, left out, constant, empty, an id or "
+            "free text. Add a column that varies, or put back one that is left out."
+        )
+    check_size(settings, target, len(rows), *count_features(expansions))
+    definition = assemble(expansions)
+    used = set(definition.columns)
+    if unused := [column for column in candidates if column not in used]:
+        message = (
+            f"Not used, as the training rows hold one value only or none that repeats: {listed(unused)}."
+        )
+        notes.append(Finding("unused", None, message))
+    notes += _date_notes(frame, definition, settings)
+
+    problem = Problem(
+        frame, profile, settings, target.task, target.classes, actual, definition, splitter,
+        labelled, rows, holdout, folds, tuple(notes),
+    )  # fmt: skip
+    if settings.scores is not None:
+        problem.external_model().predict(frame.select(settings.scores)[labelled])
+    return problem
+
+
+def _usable_rows(frame: pl.DataFrame, settings: TrainingSettings, notes: list[Finding]) -> Rows:
+    usable = np.ones(frame.height, bool)
+    for kind, column in (("no-target", settings.target), ("no-time", settings.time)):
+        if column is not None and (blank := frame.get_column(column).null_count()):
+            usable &= frame.get_column(column).is_not_null().to_numpy()
+            message = f"'{column}' is missing in {counted(blank, 'row')}, which the training leaves out."
+            notes.append(Finding(kind, column, message, "warning"))
+    if settings.drop_duplicates:
+        first = frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+        if copies := int(np.count_nonzero(usable & ~first)):
+            notes.append(
+                Finding("copies", None, f"The training leaves out {counted(copies, 'repeated row')}.")
+            )
+        usable &= first
+    return np.flatnonzero(usable)
+
+
+def _check_outcomes(actual: Floats, settings: TrainingSettings, target: Target) -> None:
+    name = settings.target
+    if len(actual) < FEWEST_ROWS:
+        raise UserError(
+            f"There are too few rows: {len(actual)} can be used, and a training needs {FEWEST_ROWS}. "
+            f"Add rows that have a value of '{name}'."
+        )
+    if settings.log_target and (low := int(np.count_nonzero(actual <= 0))):
+        raise UserError(
+            f"'{name}' is 0 or less in {counted(low, 'row')}, and so has no log. Turn the log target off."
+        )
+    if target.classes:
+        counts = np.bincount(actual.astype(np.int8), minlength=len(target.classes))
+        if counts.min() < FEWEST_OF_A_CLASS:
+            raise UserError(
+                f"There are too few rows of a class: '{name}' is '{target.classes[counts.argmin()]}' in "
+                f"{counted(counts.min(), 'row')}, and each class needs {FEWEST_OF_A_CLASS}. "
+                "Add rows of that class, or merge it with another."
+            )
+
+
+def _splitter(
+    frame: pl.DataFrame, profile: Profile, settings: TrainingSettings, classes: Floats | None
+) -> Splitter:
+    content = [column for column in profile.columns if column.name != settings.target]
+    names = [column.name for column in content]
+    time = None if settings.time is None else numbers(frame.get_column(settings.time))
+    if (owner := settings.group or settings.id) is not None:
+        keys = column_keys(frame.get_column(owner))
+        if (blank := keys == 0).any():
+            keys[blank] = content_keys(frame.filter(blank), names)
+        return Splitter(settings.seed, keys, keys, classes, time, grouped=settings.group is not None)
+    places = np.arange(frame.height, dtype=np.uint64)
+    keys = content_keys(frame, names) if time is None else places
+    # Where the columns allow few combinations, equal rows are chance and not copies.
+    combinations = sum(math.log10(max(1, column.distinct + bool(column.missing))) for column in content)
+    units = places if combinations < math.log10(frame.height) + 1 else keys
+    return Splitter(settings.seed, keys, units, classes, time, grouped=False)
+
+
+def _hold_out(
+    splitter: Splitter, labelled: Rows, settings: TrainingSettings, notes: list[Finding]
+) -> tuple[Rows, Rows]:
+    if not settings.holdout:
+        return labelled, labelled[:0]
+    rarest = (
+        math.inf
+        if splitter.classes is None
+        else np.bincount(splitter.classes[labelled].astype(np.int8)).min()
+    )
+    if len(labelled) < FEWEST_ROWS_FOR_HOLDOUT:
+        reason = f"the table has under {FEWEST_ROWS_FOR_HOLDOUT:,} rows"
+    elif rarest < FEWEST_OF_A_CLASS_FOR_HOLDOUT:
+        reason = f"a class has under {FEWEST_OF_A_CLASS_FOR_HOLDOUT} rows"
+    else:
+        rows, holdout = splitter.hold_out(labelled, settings.holdout)
+        if len(holdout) and len(rows) >= len(labelled) / 4 and splitter.can_fit(rows):
+            return rows, holdout
+        reason = "there are too few groups or times to spare any"
+    notes.append(
+        Finding("no-holdout", None, f"No holdout is kept, as {reason}. Nested folds judge the runs.")
+    )
+    return labelled, labelled[:0]
+
+
+def _folds(
+    splitter: Splitter, rows: Rows, settings: TrainingSettings, notes: list[Finding]
+) -> tuple[Fold, ...]:
+    folds = splitter.folds(rows, settings.folds)
+    whole = settings.group or settings.id
+    if settings.time is not None:
+        cause = f"'{settings.time}' has too few different times by which every outcome has been seen"
+        remedy = "Add rows from more periods, or train without the time column."
+    elif whole is not None:
+        cause = f"'{whole}' has too few different values" + " that hold each class" * bool(
+            settings.task != "regression"
+        )
+        remedy = "Add rows with more of them, or train without keeping its rows together."
+    else:
+        cause = "there are too few different rows" + " of a class" * bool(settings.task != "regression")
+        remedy = "Add more of them."
+    if len(folds) < 2 or not all(splitter.can_fit(fold.train) for fold in folds):
+        raise UserError(f"The rows cannot be split into folds: {cause}. {remedy}")
+    if len(folds) < settings.folds:
+        message = f"{len(folds)} folds are used, not {settings.folds}: {cause}."
+        notes.append(Finding("fewer-folds", None, message, "warning"))
+    if settings.time is not None and settings.group is not None:
+        scored = sum(int(fold.scores.sum()) for fold in folds)
+        message = (
+            f"Each '{settings.group}' is scored in one period only, by a model that has never seen it, so "
+            f"{scored:,} rows are scored. To judge later rows of known groups, train with the time alone."
+        )
+        notes.append(Finding("groups-in-time", settings.group, message))
+    return tuple(folds)
+
+
+def _task_notes(series: pl.Series, settings: TrainingSettings, target: Target) -> Iterator[Finding]:
+    if settings.task is None and target.task == "multiclass" and series.dtype.is_numeric():
+        message = (
+            f"'{series.name}' holds {len(target.classes)} different whole numbers, which are taken for "
+            "classes. If it is a quantity, train a regression."
+        )
+        yield Finding(
+            "task",
+            series.name,
+            message,
+            remedy=Remedy("Train a regression", "settings", "task", "regression"),
+        )
+
+
+def _date_notes(frame: pl.DataFrame, definition: Features, settings: TrainingSettings) -> list[Finding]:
+    schema = frame.schema
+    dates = [c for c in definition.columns if schema[c] == pl.Datetime and not frame[c].has_nulls()]
+    if settings.time is not None or not dates:
+        return []
+    message = (
+        f"'{dates[0]}' holds dates, but the folds are shuffled. If it says when each row happened, make it "
+        "the time column: scores are too good when a model may learn from the future."
+    )
+    remedy = Remedy("Validate forward in time", "settings", "time", dates[0])
+    return [Finding("time", dates[0], message, "warning", remedy)]
