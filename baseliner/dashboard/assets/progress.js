@@ -1,0 +1,143 @@
+// Streams uploads and follows jobs. The markup is made in progress.py.
+(() => {
+  const UNREACHABLE = "The server cannot be reached. Check that Baseliner is still running.";
+  const followed = new WeakSet();
+  const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+  const part = (host, name) => host.querySelector(`.meter-${name}`);
+  const active = (job) => job.state === "queued" || job.state === "running";
+
+  function show(host, share, step) {
+    const bar = host.querySelector("progress");
+    if (share > 0) bar.value = share;
+    else bar.removeAttribute("value");
+    part(host, "step").textContent = [step, share > 0 && `${Math.floor(share * 100)}%`].filter(Boolean).join(" · ");
+  }
+
+  function fail(host, message) {
+    host.dataset.state = "failed";
+    part(host, "error").textContent = message;
+  }
+
+  function moveOn(host, then = host.dataset.then) {
+    if (then) baseliner.navigate(then);
+    else baseliner.refresh();
+  }
+
+  // Resolves to the job once it has ended, or to nothing if the user has left the page.
+  async function follow(host, id, onChange) {
+    part(host, "cancel").onclick = () => fetch(`/api/jobs/${id}/cancel`, { method: "POST" });
+    let last = null;
+    for (let wait = 100; host.isConnected; wait = Math.min(wait * 1.1, 1000)) {
+      const response = await fetch(`/api/jobs/${id}`).catch(() => null);
+      if (!response || response.status >= 500) {
+        show(host, 0, UNREACHABLE);
+      } else {
+        const job = await response.json();
+        if (!host.isConnected) return;
+        if (!response.ok) return { state: "failed", error: job.error };
+        show(host, job.progress, job.state === "queued" ? "Waiting for a worker" : job.message);
+        const now = JSON.stringify(job);
+        if (now !== last) onChange?.(job);
+        last = now;
+        if (!active(job)) return job;
+      }
+      await pause(wait);
+    }
+  }
+
+  async function followJob(host) {
+    followed.add(host);
+    const { job: id, store } = host.dataset;
+    const job = await follow(host, id, store && ((data) => dash_clientside.set_props(store, { data })));
+    if (!job) return;
+    if (job.state === "failed") return fail(host, job.error);
+    host.dataset.state = "ended";
+    if (!store) moveOn(host, job.state === "done" ? host.dataset.then : null);
+  }
+
+  // Resolves to the finished request, or to nothing if the user cancelled it.
+  function send(zone, address, file) {
+    const url = new URL(address, location);
+    url.searchParams.set("filename", file.name);
+    const request = new XMLHttpRequest();
+    request.open("POST", url);
+    request.responseType = "blob";
+    request.setRequestHeader("Content-Type", "application/octet-stream");
+    request.upload.onprogress = (event) => show(zone, event.loaded / event.total, "Uploading");
+    request.upload.onload = () => show(zone, 0, "Working");
+    part(zone, "cancel").onclick = () => request.abort();
+    return new Promise((resolve, reject) => {
+      request.onload = () => resolve(request);
+      request.onabort = () => resolve();
+      request.onerror = () => reject(new Error("The upload broke off. Check the file's size, and that Baseliner is running."));
+      request.send(file);
+    });
+  }
+
+  function save(request, fallbackName) {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(request.response);
+    link.download = /filename="?([^";]+)/.exec(request.getResponseHeader("Content-Disposition"))?.[1] ?? fallbackName;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  }
+
+  async function upload(zone, file) {
+    if (zone.dataset.state === "busy") return;
+    // A page may listen, to choose the addresses from the file's name.
+    const detail = { file, url: zone.dataset.url, then: zone.dataset.then };
+    zone.dispatchEvent(new CustomEvent("upload", { bubbles: true, detail }));
+    zone.dataset.state = "busy";
+    part(zone, "label").textContent = file.name;
+    show(zone, 0, "Uploading");
+    try {
+      const request = await send(zone, detail.url, file);
+      if (!request) return;
+      const isJson = request.response.type.includes("json");
+      const answer = isJson ? JSON.parse(await request.response.text()) : null;
+      if (request.status >= 400) throw new Error(answer?.error ?? `The server refused the file: ${request.statusText}.`);
+      if (!isJson) return save(request, "download.csv");
+      let job = null;
+      if (answer.job && zone.dataset.follow === "true") {
+        job = await follow(zone, answer.job);
+        if (job?.state === "failed") throw new Error(job.error);
+        if (job?.state !== "done") return;
+      }
+      if (!zone.isConnected) return;
+      const data = { filename: file.name, answer, job, at: Date.now() };
+      if (zone.dataset.store) dash_clientside.set_props(zone.dataset.store, { data });
+      else moveOn(zone, detail.then);
+    } catch (error) {
+      fail(zone, error.message);
+    } finally {
+      if (zone.dataset.state === "busy") delete zone.dataset.state;
+    }
+  }
+
+  document.addEventListener("click", (event) => {
+    const zone = event.target.closest(".drop-target")?.parentElement;
+    if (!zone) return;
+    // A new input each time, or choosing the same file again would raise no event.
+    const picker = Object.assign(document.createElement("input"), { type: "file" });
+    picker.onchange = () => upload(zone, picker.files[0]);
+    picker.click();
+  });
+
+  // A file dropped anywhere goes to the page's only zone, and never replaces the page.
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      const zones = [...document.querySelectorAll(".drop-zone")].filter((zone) => zone.checkVisibility());
+      const target = event.target.closest(".drop-zone") ?? (zones.length === 1 ? zones[0] : null);
+      for (const zone of zones) zone.toggleAttribute("data-over", type === "dragover" && zone === target);
+      if (type !== "drop" || !target) return;
+      if (event.dataTransfer.files.length === 1) upload(target, event.dataTransfer.files[0]);
+      else fail(target, "That was several files. Drop one at a time.");
+    });
+  }
+
+  new MutationObserver(() => {
+    for (const host of document.querySelectorAll(".job")) if (!followed.has(host)) followJob(host);
+  }).observe(document.body, { childList: true, subtree: true });
+})();

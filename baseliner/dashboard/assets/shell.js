@@ -1,0 +1,103 @@
+// Navigation without reloads, toasts, confirmations and the tooltips of terms.
+(() => {
+  const root = document.documentElement;
+  let shownPath = null;
+  let requests = 0;
+
+  function refresh() {
+    root.classList.add("loading");
+    const data = {
+      url: location.pathname + location.search,
+      moved: location.pathname !== shownPath,
+      request: ++requests,
+    };
+    dash_clientside.set_props("address", { data });
+  }
+
+  function navigate(url) {
+    if (new URL(url, location).href !== location.href) history.pushState(null, "", url);
+    refresh();
+  }
+
+  function withQuery(changes) {
+    const url = new URL(location);
+    for (const [key, value] of Object.entries(changes)) {
+      if (String(value ?? "") === "") url.searchParams.delete(key);
+      else url.searchParams.set(key, value);
+    }
+    return url.pathname + url.search.replaceAll("%2C", ",");
+  }
+
+  function rememberQuery(changes) {
+    history.replaceState(null, "", withQuery(changes));
+  }
+
+  function notify(message, tone = "ok") {
+    const toast = document.createElement("div");
+    toast.className = `toast notice ${tone}`;
+    toast.textContent = message;
+    toast.onclick = () => toast.remove();
+    document.getElementById("toasts").replaceChildren(toast);
+    setTimeout(() => toast.remove(), tone === "danger" ? 20000 : 5000);
+  }
+
+  function shown({ title, moved, request }) {
+    if (request !== requests) return;
+    root.classList.remove("loading");
+    document.title = title;
+    explain(null);
+    if (moved && shownPath !== null) {
+      document.querySelector(".toast.danger")?.remove();
+      document.getElementById("page").focus({ preventScroll: true });
+      scrollTo(0, 0);
+    }
+    shownPath = location.pathname;
+  }
+
+  function explain(target) {
+    const tooltip = document.getElementById("tooltip");
+    const term = target?.closest?.(".term");
+    tooltip.hidden = !term;
+    if (!term) return;
+    tooltip.textContent = term.getAttribute("aria-description");
+    const box = term.getBoundingClientRect();
+    const centred = box.left + box.width / 2 - tooltip.offsetWidth / 2;
+    const above = box.top - tooltip.offsetHeight - 8;
+    tooltip.style.left = `${Math.max(8, Math.min(centred, root.clientWidth - tooltip.offsetWidth - 8)) + scrollX}px`;
+    tooltip.style.top = `${(above < 8 ? box.bottom + 8 : above) + scrollY}px`;
+  }
+
+  function followLink(event) {
+    const link = event.target.closest("a[href^='/']:not([href^='/api/'], [download], [target])");
+    if (!link || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    navigate(link.getAttribute("href"));
+  }
+
+  function askFirst(event) {
+    const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+    if (question && !confirm(question)) event.stopPropagation();
+  }
+
+  addEventListener("popstate", refresh);
+  document.addEventListener("click", followLink);
+  document.addEventListener("click", askFirst, { capture: true });
+  document.addEventListener("mouseover", (event) => explain(event.target));
+  document.addEventListener("focusin", (event) => explain(event.target));
+  document.addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
+
+  window.baseliner = { navigate, refresh, rememberQuery, notify };
+  window.dash_clientside = window.dash_clientside ?? {};
+  window.dash_clientside.shell = {
+    start: () => refresh(),
+    shown,
+    command() {
+      for (const { value } of dash_clientside.callback_context.triggered) {
+        if (value) baseliner[value.name](...value.arguments);
+      }
+    },
+    query(value, id) {
+      navigate(withQuery({ [id.query]: value }));
+    },
+  };
+})();

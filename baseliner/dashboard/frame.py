@@ -1,0 +1,100 @@
+"""What surrounds every page: the top bar, a project's tabs, and the callback that swaps pages."""
+
+import logging
+from typing import Any
+
+from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html, remount
+
+from baseliner.dashboard.components import empty_state, link_button, tabs
+from baseliner.dashboard.routing import Router, notify, project_url
+from baseliner.errors import NotFound, UserError
+from baseliner.services.projects import get_project
+from baseliner.services.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+TABS = {
+    "data": "Data",
+    "train": "Train",
+    "runs": "Runs",
+    "history": "History",
+    "live": "Live model",
+    "monitoring": "Monitoring",
+}
+FAULT = "The fault is Baseliner’s, not yours. Try again; the server’s log has the details."
+
+
+def frame() -> html.Div:
+    brand = html.A(
+        [html.Img(src="/assets/logo.svg", alt=""), html.Span("Baseliner")], href="/", className="brand"
+    )
+    scheme = html.Button(id="scheme", className="button quiet", title="Switch between light and dark")
+    commands = ("navigate", "refresh", "rememberQuery", "notify")
+    return html.Div(
+        [
+            html.A("Skip to the content", href="#page", className="skip button primary"),
+            html.Header(html.Div([brand, html.Div(id="navigation"), scheme]), className="top-bar"),
+            html.Main(html.Div(className="skeleton"), id="page", tabIndex=-1),
+            dcc.Store(id="address"),
+            dcc.Store(id="shown"),
+            *(dcc.Store(id={"command": name}) for name in commands),
+        ]
+    )
+
+
+def report_error(error: Exception) -> None:
+    """Tell the user about an error in any callback, and leave the page as it is."""
+    if not isinstance(error, UserError):
+        logger.error("A callback failed", exc_info=error)
+    notify(str(error) if isinstance(error, UserError) else f"That did not work. {FAULT}", "danger")
+
+
+def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
+    @app.callback(
+        Output("page", "children"),
+        Output("navigation", "children"),
+        Output("shown", "data"),
+        Input("address", "data"),
+        prevent_initial_call=True,
+    )
+    def show_page(address: dict[str, Any]) -> tuple[html.Div, list[Any], dict[str, Any]]:
+        title, navigation = "Baseliner", []
+        try:
+            page, visit = router.resolve(address["url"])
+            title = f"{page.title} · {visit.args.get('project', title)}"
+            if "project" in visit.args:
+                navigation = _navigation(get_project(workspace, visit.project).name, page.tab)
+            content = page.render(workspace, visit)
+        except UserError as error:
+            content = _error_page(
+                "Not found" if isinstance(error, NotFound) else "This cannot be shown", error
+            )
+        except Exception:
+            logger.exception("The page %s failed", address["url"])
+            content = _error_page("This page failed", FAULT)
+        body = html.Div(content, className="stack")
+        # Within one page, keeping the components keeps the focus, the open fold-outs and the plots' zoom.
+        return remount(body) if address["moved"] else body, navigation, address | {"title": title}
+
+    def in_browser(name: str, *dependencies: Any, on_load: bool = False) -> None:
+        app.clientside_callback(
+            ClientsideFunction("shell", name), *dependencies, prevent_initial_call=not on_load
+        )
+
+    in_browser("start", Input("page", "id"), on_load=True)
+    in_browser("shown", Input("shown", "data"))
+    in_browser("command", Input({"command": ALL}, "data"))
+    in_browser("query", Input({"query": MATCH}, "value"), State({"query": MATCH}, "id"))
+
+
+def _navigation(project: str, current: str | None) -> list[Any]:
+    links = [(label, project_url(project, tab)) for tab, label in TABS.items()]
+    return [
+        html.Span(project, className="project-name", title=project),
+        tabs(links, current and project_url(project, current)),
+    ]
+
+
+def _error_page(title: str, message: object) -> html.Div:
+    back = link_button("All projects", "/")
+    return html.Div(empty_state(title, str(message), back), role="alert", className="page-error")

@@ -1,0 +1,69 @@
+"""Statistical terms, each with the line that explains it on hover or focus."""
+
+from dash import html
+
+from baseliner.dashboard.components import attributes
+from baseliner.modeling.metric_catalog import METRICS
+
+GLOSSARY = {
+    **{metric.label.lower(): metric.explanation for metric in METRICS.values()},
+    "95% interval": "The range in which the score on new rows of the same kind is likely to lie.",
+    "cross-validation": "Each row is scored by a model that was fitted without it.",
+    "fold": "One part of the rows, scored by a model fitted on the other parts.",
+    "holdout": "Rows set aside that play no part in any choice, kept for one final check.",
+    "out-of-fold": "Scored by a model that never saw the row in training.",
+    "target": "The column that the model predicts.",
+    "positive label": "The outcome that you want to catch. Scores are its probability.",
+    "feature": "A column, or something made from one, that the model predicts from.",
+    "penalty": "How hard coefficients are pulled towards zero. More gives a simpler model.",
+    "mixing ratio": "The elastic net’s blend: 0 is all ridge, 1 is all lasso.",
+    "coefficient": "How much the prediction moves with a feature, the others held fixed.",
+    "log-odds": "The logarithm of p / (1 − p): the scale on which a logistic model adds things up.",
+    "odds ratio": "What the odds of the positive label are multiplied by. 1 is no effect.",
+    "threshold": "A row is flagged when its score is at or above this value.",
+    "precision": "Of the rows flagged, the share that really are positive.",
+    "recall": "Of the positive rows, the share that are flagged.",
+    "f1": "Precision and recall in one figure (their harmonic mean).",
+    "support": "The number of rows that really belong to the class.",
+    "roc curve": "Positives caught against false alarms raised, at every threshold.",
+    "confusion matrix": "Rows counted by what they really were and what the model said.",
+    "calibration": "Whether rows given a 30% chance turn out positive 30% of the time.",
+    "lift": "How many times more positives the top-scored rows hold than rows picked at random.",
+    "drift": "A change in a column’s distribution since training.",
+    "operating point": "A model, with its threshold and the costs behind it.",
+    "leak": "A column that gives the answer away in training, but will not be known when you predict.",
+    "baseline": "A simple model that anything more complex has to beat.",
+    "challenger": "A more flexible model, tried on the same folds as the baselines.",
+    "dummy": "Ignores every feature and predicts the class shares or the mean: the floor.",
+    "unpenalised": "A plain linear or logistic fit, with nothing to hold its coefficients back.",
+    "ridge": "A linear model that shrinks all coefficients and keeps every feature.",
+    "lasso": "A linear model that sets weak coefficients to zero, and so picks features.",
+    "elastic net": "A blend of ridge and lasso, steadier than lasso when features are correlated.",
+    "forest": "The average of many decision trees. It finds curves and interactions by itself.",
+    "boosting": "Small trees, each correcting the last. Often the most accurate, and harder to explain.",
+    "external": "Probabilities from a model trained elsewhere, judged on the same rows.",
+}
+
+METRIC_LABELS = {name: metric.label for name, metric in METRICS.items()}
+
+MODEL_LABELS = {
+    "dummy": "Dummy",
+    "unpenalized": "Unpenalised",
+    "ridge": "Ridge",
+    "lasso": "Lasso",
+    "elastic-net": "Elastic net",
+    "forest": "Forest",
+    "boosting": "Boosting",
+    "external": "External",
+}
+
+
+def term(text: str, explanation: str | None = None) -> html.Span:
+    """`text` with its explanation, by default the glossary's for it or for its singular."""
+    key = text.lower()
+    explanation = explanation or GLOSSARY.get(key) or GLOSSARY[key.removesuffix("s")]
+    return html.Span(text, className="term", tabIndex=0, **attributes(aria_description=explanation))
+
+
+def metric_term(metric: str) -> html.Span:
+    return term(METRIC_LABELS[metric])
