@@ -1,0 +1,209 @@
+"""Give one column of text its type."""
+
+import re
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from baseliner.ingest.cells import EXACT_INTEGERS, NO_VALUE, is_no_number, nulled, stripped, without
+from baseliner.ingest.dates import from_serials, parse_dates
+from baseliner.ingest.findings import ambiguous_finding, stray_finding, variants_finding
+from baseliner.ingest.ids import ID, could_be_ids, has_id_name, words
+from baseliner.ingest.labels import respell, truth
+from baseliner.ingest.numbers import parse_numbers
+from baseliner.ingest.readings import Parsed
+from baseliner.ingest.records import ColumnType, DateOrder, DecimalMark, Finding
+
+AMBIGUOUS, FREE_TEXT = "ambiguous", "free text"
+_SAMPLE = 500
+_MOST_RESPELLED = 50_000
+_DATE_NAME = re.compile(r"\b(date|dt|day|dob)\b|date$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What the user, an earlier file or the neighbouring columns say about a column."""
+
+    type: ColumnType | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    spellings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    exact: bool = False
+
+
+@dataclass
+class Typed:
+    values: pl.Series
+    type: ColumnType
+    left_out: str | None = None
+    unreadable: int = 0
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+
+def type_column(cells: pl.Series, hints: Hints) -> Typed:
+    bare = without(stripped(cells), NO_VALUE)
+    text = without(bare, hints.missing) if hints.missing else bare
+    if hints.type == "number":
+        return _as_numbers(_valued(text), hints)
+    if hints.type == "date":
+        return _as_dates(_valued(text), hints)
+    if hints.type == "category":
+        return _as_labels(text, hints)
+    # A missing code such as 999 is not meant for the customer who has that number.
+    if hints.type == "text":
+        return Typed(bare, "text", FREE_TEXT if _is_prose(bare) else ID)
+    if has_id_name(cells.name) and not _has_fractions(bare):
+        if could_be_ids(bare.drop_nulls().n_unique(), bare.count()) and not _are_answers(bare):
+            return Typed(bare, "text", ID)
+        if bare.drop_nulls().n_unique() > 2 and words(cells.name).endswith("id"):
+            return _as_labels(text, hints)
+    return _as_values(text, hints) or _as_words(text, hints)
+
+
+def missing_numbers(codes: tuple[str, ...]) -> list[float]:
+    """The missing codes that are numbers, so that -200 also stands for -200.0."""
+    if not codes:
+        return []
+    return parse_numbers(pl.Series(codes, dtype=pl.String), ".").values.drop_nulls().to_list()
+
+
+def _valued(text: pl.Series) -> pl.Series:
+    return nulled(text, is_no_number(text))
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    filled = text.drop_nulls()
+    return filled.gather_every(max(len(filled) // _SAMPLE, 1))
+
+
+def _has_fractions(text: pl.Series) -> bool:
+    return _sample(text).str.contains(r"^-?\d+[.,]\d*[1-9]\d*$").any()
+
+
+def _are_answers(text: pl.Series) -> bool:
+    return text.count() > 1 and all(truth(label) is not None for label in _sample(text))
+
+
+def _is_prose(text: pl.Series) -> bool:
+    sample = _sample(text)
+    return sample.str.contains(r"\p{L}\S* +\S*\p{L}").sum() > len(sample) / 2
+
+
+def _as_values(text: pl.Series, hints: Hints) -> Typed | None:
+    """The column as numbers or dates, if that is what its cells are, but for a few."""
+    sample = _sample(text)
+    if not sample.str.contains(r"\d").any() and not is_no_number(sample).all():
+        return None
+    text = _valued(text)
+    sample = _sample(text)
+    if sample.is_empty():
+        return None
+    if _DATE_NAME.search(words(text.name)) and sample.str.contains(r"^(19|20)\d{6}$").all():
+        dates = _as_dates(text, hints)
+        if not dates.unreadable:
+            return dates
+    if parse_numbers(sample).values.count() >= len(sample) / 20:
+        parsed = parse_numbers(text, hints.decimal)
+        if _are_codes(text, parsed.values):
+            return None
+        if _are_few(text.filter(parsed.values.is_null()).drop_nulls(), parsed.values):
+            return _numbers_from(text, parsed, hints)
+    if parse_dates(sample).values.count() >= len(sample) / 20:
+        days = parse_dates(text, hints.date_order)
+        if days.ambiguous or _are_few(text.filter(days.values.is_null()).drop_nulls(), days.values):
+            return _dates_from(text, days, hints)
+    return None
+
+
+def _are_codes(text: pl.Series, numbers: pl.Series) -> bool:
+    """Whole numbers with leading zeros, or with more digits than a Float64 keeps."""
+    if (numbers != numbers.floor()).any():
+        return False
+    huge = text.filter(numbers.abs() >= EXACT_INTEGERS)
+    return text.str.contains(r"^0\d+$").any() or huge.str.contains(r"^[+-]?\d+$").any()
+
+
+def _are_few(strays: pl.Series, values: pl.Series) -> bool:
+    share = len(strays) / (len(strays) + values.count())
+    if values.drop_nulls().n_unique() > 10:
+        return share <= 0.1 or strays.n_unique() <= 5
+    # Beside a few numbers, "3+" is one more level.
+    return (share <= 0.1 or len(strays) == 1 < values.count() - 1) and not strays.str.contains(r"\d").any()
+
+
+def _as_numbers(text: pl.Series, hints: Hints) -> Typed:
+    parsed = parse_numbers(text, hints.decimal)
+    unread = text.filter(parsed.values.is_null()).drop_nulls().unique().head(20)
+    # What was 1 and 0 last month may be yes and no now. Among other numbers, "no" stays a stray word.
+    if len(unread) and parsed.values.is_in([0.0, 1.0]).all():
+        answers = {word: str(int(answer)) for word in unread if (answer := truth(word)) is not None}
+        parsed = parse_numbers(text.replace(answers), hints.decimal) if answers else parsed
+    return _numbers_from(text, parsed, hints)
+
+
+def _numbers_from(text: pl.Series, parsed: Parsed[DecimalMark], hints: Hints) -> Typed:
+    typed = _settled(text, parsed.values, "number", parsed.ambiguous, hints)
+    if typed.type == "number" and (codes := missing_numbers(hints.missing)):
+        typed.values = nulled(typed.values, typed.values.is_in(codes))
+    typed.decimal = parsed.way
+    return typed
+
+
+def _as_dates(text: pl.Series, hints: Hints) -> Typed:
+    parsed = parse_dates(text, hints.date_order)
+    if parsed.values.count() < text.count():
+        parsed = Parsed(parsed.values.fill_null(from_serials(text)), parsed.way, parsed.ambiguous)
+    return _dates_from(text, parsed, hints)
+
+
+def _dates_from(text: pl.Series, parsed: Parsed[DateOrder], hints: Hints) -> Typed:
+    typed = _settled(text, parsed.values, "date", parsed.ambiguous, hints)
+    typed.date_order = parsed.way
+    return typed
+
+
+def _settled(
+    text: pl.Series, values: pl.Series, kind: ColumnType, ambiguous: str | None, hints: Hints
+) -> Typed:
+    if ambiguous is not None:
+        findings = [ambiguous_finding(text.name, kind, ambiguous)]
+        if hints.type is None:
+            return Typed(text, "text", AMBIGUOUS, findings=findings)
+        return Typed(values.clear(len(values)), kind, AMBIGUOUS, text.count(), findings=findings)
+    if unreadable := text.count() - values.count():
+        strays = text.filter(values.is_null()).drop_nulls()
+        return Typed(values, kind, None, unreadable, findings=[stray_finding(strays, kind, text.count())])
+    return Typed(values, kind)
+
+
+def _as_words(text: pl.Series, hints: Hints) -> Typed:
+    filled, distinct = text.count(), text.drop_nulls().n_unique()
+    varied = distinct == filled >= 10 or distinct > max(50, filled / 2)
+    sample = _sample(text)
+    if varied or (distinct > 100 and (sample.str.len_chars() > 50).sum() > len(sample) / 2):
+        is_id = not _is_prose(text) and (distinct == filled or sample.str.contains(r"\d").all())
+        return Typed(text, "text", ID if is_id else FREE_TEXT)
+    if could_be_ids(distinct, filled) and len(sample) and sample.str.contains(r"^\d{16,}$").all():
+        return Typed(text, "text", ID)
+    return _as_labels(text, hints)
+
+
+def _as_labels(text: pl.Series, hints: Hints) -> Typed:
+    labels = commonest(text)["label"]
+    if hints.exact or len(labels) > _MOST_RESPELLED:
+        return Typed(text, "category")
+    changed = {old: new for old, new in respell(labels.to_list(), hints.spellings).items() if old != new}
+    if not changed:
+        return Typed(text, "category")
+    merged = {old: new for old, new in changed.items() if new is not None}
+    findings = [variants_finding(text.name, merged)] if merged else []
+    return Typed(text.replace(changed), "category", findings=findings)
+
+
+def commonest(text: pl.Series) -> pl.DataFrame:
+    """Each label with its count, commonest first."""
+    counts = text.drop_nulls().alias("label").value_counts()
+    return counts.sort("count", "label", descending=[True, False])

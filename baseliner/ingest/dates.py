@@ -1,0 +1,89 @@
+"""Dates and times in their usual spellings. A time with a zone is brought to UTC."""
+
+import numpy as np
+import polars as pl
+
+from baseliner.ingest.readings import Parsed, parse_either_way
+from baseliner.ingest.records import DateOrder
+
+_MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES, 1) for end in (3, 4, len(name))}
+_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_DATE = (
+    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?<first>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]{1,2}"
+    r"(?<second>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]{1,2}(?<third>[0-9]{1,4})"
+    r"(?:[t ,:]{1,2}(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<zone_hours>[01][0-9]):?(?<zone_minutes>[0-5][0-9])?)?)?$"
+)
+_RESPELLINGS = (
+    (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "${1}-${2}-01"),  # 2024-03
+    (r"^([a-z]{3,9})[- ]([0-9]{4})$|^([01][0-9])/([0-9]{4})$", "${2}${4}-${1}${3}-01"),  # Mar 2024, 03/2024
+    (r"^([0-9]{2})([a-z]{3})([0-9]{4})", "${1} ${2} ${3}"),  # 31JAN2024
+    (r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$", "${1}-${2}-${3}"),  # 20240131
+    (r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{1,2}$", ""),  # 1.2.10 is a version
+)
+_SPREADSHEET_EPOCH = 25_569  # 1 January 1970, in the days that spreadsheets count
+_DAY = 86_400_000_000
+
+
+def parse_dates(text: pl.Series, prefer: DateOrder | None = None) -> Parsed[DateOrder]:
+    first = text.first(ignore_nulls=True)
+    if isinstance(first, str) and first[:4].isdigit() and (form := _ISO.get(len(first))):
+        form = form.replace(" ", "T") if "T" in first else form
+        values = text.str.to_datetime(form, time_unit="us", strict=False)
+        if values.null_count() == text.null_count() and (values.dt.year() >= 1000).all():
+            return Parsed(values)
+    return parse_either_way(text, _both_orders, prefer)
+
+
+def from_serials(text: pl.Series) -> pl.Series:
+    """Dates that a spreadsheet has turned into counts of days, between 1927 and 2119."""
+    days = text.cast(pl.Float64, strict=False).to_numpy()
+    seconds = np.where(
+        (days > 10_000) & (days < 80_000), np.round((days - _SPREADSHEET_EPOCH) * 86_400), np.nan
+    )
+    return (pl.Series(text.name, seconds, nan_to_null=True).cast(pl.Int64) * 1_000_000).cast(
+        pl.Datetime("us")
+    )
+
+
+def _both_orders(text: pl.Series) -> dict[DateOrder, pl.Series]:
+    cell = pl.col("text").str.to_lowercase()
+    for pattern, spelling in _RESPELLINGS:
+        cell = cell.str.replace(pattern, spelling)
+    parts = text.to_frame("text").select(cell.str.extract_groups(_DATE)).unnest("text")
+    both = parts.select(dmy=_moment(day_first=True), mdy=_moment(day_first=False))
+    return {"dmy": both["dmy"], "mdy": both["mdy"]}
+
+
+def _moment(day_first: bool) -> pl.Expr:
+    first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
+
+    def is_word(part: pl.Expr) -> pl.Expr:
+        return part.str.contains("[a-z]")
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64).fill_null(0)
+
+    year_first = first.str.contains("^[0-9]{4}$")
+    month_first = ~year_first & (is_word(first) | (~is_word(second) & pl.lit(not day_first)))
+    year = pl.when(year_first).then(first).otherwise(third)
+    century = pl.when(year.str.len_bytes() != 2).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
+    year = century.otherwise(pl.lit("19")) + year
+    month = pl.when(month_first).then(first).otherwise(second)
+    month = month.replace(list(_MONTHS), [str(number) for number in _MONTHS.values()])
+    day = pl.when(year_first).then(third).when(month_first).then(second).otherwise(first)
+    date = pl.when(year.str.contains("^[1-9][0-9]{3}$")).then(pl.concat_str(year, month, day, separator="-"))
+
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "pm"))
+    zone = (60 * number("zone_hours") + number("zone_minutes")) * pl.when(pl.col("sign") == "-").then(
+        -1
+    ).otherwise(1)
+    time = (60 * (60 * hour + number("minute") - zone) + number("seconds")) * 1e6
+    days = date.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+    return (days * _DAY + time.round().cast(pl.Int64)).cast(pl.Datetime("us"))

@@ -1,0 +1,58 @@
+"""Labels: one spelling for each level, within a file and from one file to the next."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from baseliner.ingest.names import fold
+
+_PAIRS = (
+    *(("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0")),
+    *(("ja", "nein"), ("oui", "non"), ("sí", "no"), ("wahr", "falsch"), ("vrai", "faux")),
+)
+_TRUTH = {word: word == pair[0] for pair in _PAIRS for word in pair}
+_UNANSWERED = ("na", "n/a")
+_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+
+
+def truth(label: str) -> bool | None:
+    """True for a spelling of yes, False for one of no, and None for any other label."""
+    return _TRUTH.get(_key(label))
+
+
+def respell(labels: Sequence[str], known: Sequence[str] = ()) -> dict[str, str | None]:
+    """The level that each label stands for. Labels come commonest first; `known` are an earlier file's levels.
+
+    In a column of nothing but yes and no, NA can only mean that the answer is missing.
+    """
+    keys = {label: _key(label) for label in (*known, *labels)}
+    levels: dict[str, str | None] = {}
+    for label, key in keys.items():
+        levels.setdefault(key, label)
+    settled = [keys[label] for label in known or labels]
+    if answers := _answers(settled):
+        for key in levels.keys() & _TRUTH.keys():
+            levels[key] = levels[answers[_TRUTH[key]]]
+        if all(key in _TRUTH or key in _UNANSWERED for key in settled):
+            levels |= dict.fromkeys(set(_UNANSWERED) - {keys[label] for label in known})
+    kept = set(known)
+    return {label: label if label in kept else levels[keys[label]] for label in labels}
+
+
+def _key(label: str) -> str:
+    # A column of codes with a gap in it comes out of pandas as 1.0, 2.0.
+    whole = _WHOLE.fullmatch(label)
+    return whole[1] if whole else fold(unicodedata.normalize("NFC", label))
+
+
+def _answers(keys: Iterable[str]) -> dict[bool, str]:
+    """The spellings of yes and no, if the levels hold both. Among other levels, T, F and 1 are only codes."""
+    levels = dict.fromkeys(key for key in keys if key not in _UNANSWERED)
+    pairs = _PAIRS if levels.keys() <= _TRUTH.keys() else (("yes", "no"), ("true", "false"))
+    if len(pairs) < len(_PAIRS) and any(len(key) == 1 for key in levels):
+        return {}
+    order = {key: place for place, key in enumerate(levels)}
+    if whole := [pair for pair in pairs if pair[0] in levels and pair[1] in levels]:
+        yes, no = min(whole, key=lambda pair: (pair == ("1", "0"), order[pair[0]] + order[pair[1]]))
+        return {True: yes, False: no}
+    return {}

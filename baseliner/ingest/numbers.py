@@ -1,0 +1,49 @@
+"""Numbers as people write them: with currency, per cent, brackets, thousands and either decimal mark."""
+
+import polars as pl
+
+from baseliner.ingest.cells import nulled
+from baseliner.ingest.readings import Parsed, parse_either_way
+from baseliner.ingest.records import DecimalMark
+
+POINT_EITHER_WAY = r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$"
+_CURRENCY = r"(?:[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+
+
+def parse_numbers(text: pl.Series, prefer: DecimalMark | None = None) -> Parsed[DecimalMark]:
+    """12% is read as 12, as it would be had the sign been in the header."""
+    return parse_either_way(text, _both_marks, prefer)
+
+
+def _both_marks(text: pl.Series) -> dict[DecimalMark, pl.Series]:
+    bare = (
+        text.str.normalize("NFKC")
+        .str.replace(r"[−–]", "-")
+        .str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}")
+        .str.replace(rf"^([+-]?) ?{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", "${1}")
+        .str.replace(r"^\((.+)\)$", "-${1}")
+    )
+    return {".": _with_mark(bare, ".", ","), ",": _with_mark(bare, ",", ".")}
+
+
+def _with_mark(text: pl.Series, mark: str, other: str) -> pl.Series:
+    # Groups of two are India's lakhs and crores.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+[{other}][0-9]{{3}}"
+    form = rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
+    digits = text.str.replace_many([other, " ", "'", "’", mark], ["", "", "", "", "."])
+    numbers = digits.cast(pl.Float64, strict=False)
+    return nulled(numbers, ~text.str.contains(form) | numbers.is_infinite())
+
+
+def likely_mark(cells: pl.Series) -> DecimalMark | None:
+    """What the habits of programs say where every cell of a column, such as 1,234, reads both ways."""
+    if cells.str.contains(r"[$£]").any():
+        return "."
+    # A program that writes 950 with no decimals would write 1,23 and not 1,230.
+    if cells.str.contains(r"^\D*[1-9]\d{0,2}\D*$").any():
+        if cells.str.contains(r",\d\d0").any():
+            return "."
+        if cells.str.contains(r"\.\d\d0").any():
+            return ","
+    return None
