@@ -1,4 +1,4 @@
-"""What each metric is called, what it means and which way is up. Imports nothing heavy."""
+"""What metrics and models are called, and which way is up. Imports nothing heavy."""
 
 from typing import Literal
 
@@ -51,6 +51,28 @@ TASK_METRICS: dict[Task, tuple[str, ...]] = {
     "regression": ("r2", "rmse", "mae"),
 }
 LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.items()}
+
+MODEL_LABELS = {
+    "dummy": "Dummy",
+    "unpenalized": "Unpenalised",
+    "ridge": "Ridge",
+    "lasso": "Lasso",
+    "elastic-net": "Elastic net",
+    "forest": "Forest",
+    "boosting": "Boosting",
+    "external": "External",
+}
+
+
+def run_label(model: str, name: str) -> str:
+    """A run is named after its model until someone renames it."""
+    return MODEL_LABELS[model] if name == model else name
+
+
+def metric_in_words(metric: str) -> str:
+    """The label as it stands in the middle of a sentence."""
+    label = METRICS[metric].label
+    return label if label.isupper() or metric == "brier" else label.lower()
 
 
 def standing(metric: str, difference: Estimate) -> Standing:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from baseliner.modeling.counts import Counts, confusion_counts
 from baseliner.modeling.intervals import (
     UNDEFINED,
+    Blocks,
     Floats,
     Measure,
     effective_rows,
@@ -40,20 +41,24 @@ def estimate_metrics(predictions: Predictions, weights: Floats | None = None) ->
 
 
 def estimate_differences(
-    first: Predictions, second: Predictions, weights: Floats | None = None
+    first: Predictions, second: Predictions, weights: Floats | None = None, names: Sequence[str] = ()
 ) -> dict[str, Estimate]:
     """First minus second. Both must hold the same rows in the same order."""
     refitted = _is_cross_validated(first) or _is_cross_validated(second)
-    # Where the runs disagree on which rows depend on each other, the coarser view is the safe one.
-    blocks = [run.block for run in (first, second) if run.block is not None]
-    block = min(blocks, key=lambda labels: len(np.unique(labels)), default=None)
-    others = _measures(second, weights)
+    block = shared_blocks(first, second)
+    others = _measures(second, weights, names)
     return {
         name: interval(one.minus(other), block, cross_validated=refitted)
         if one and (other := others[name])
         else UNDEFINED
-        for name, one in _measures(first, weights).items()
+        for name, one in _measures(first, weights, names).items()
     }
+
+
+def shared_blocks(first: Predictions, second: Predictions) -> Blocks:
+    """Where two runs disagree on which rows depend on each other, the coarser view is the safe one."""
+    blocks = [run.block for run in (first, second) if run.block is not None]
+    return min(blocks, key=lambda labels: len(np.unique(labels)), default=None)
 
 
 def metric_values(predictions: Predictions, weights: Floats | None = None) -> dict[str, float | None]:

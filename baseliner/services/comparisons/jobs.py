@@ -1,0 +1,5 @@
+from typing import Any
+
+from baseliner.services.jobs import JobKind
+
+JOBS: list[JobKind[Any]] = []

@@ -1,0 +1,22 @@
+"""Which of a project's saved costs a ranking or a comparison uses."""
+
+from baseliner.decisions.records import Costs
+from baseliner.errors import UserError
+from baseliner.services.workspace import Workspace
+
+COST = "cost_per_row"
+
+
+def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
+    """The costs of that name, or without a name the latest."""
+    from baseliner.services.decisions.costs import saved_costs
+
+    saved = saved_costs(workspace, project)
+    if not saved:
+        raise UserError("This project has no saved costs. Enter and save them on a run's threshold page.")
+    for costs in saved:
+        if name in (None, costs.name):
+            return costs
+    raise UserError(
+        f"No saved costs are named {name!r}. Use {', '.join(repr(costs.name) for costs in saved)}."
+    )
