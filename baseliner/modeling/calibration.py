@@ -12,7 +12,8 @@ FLATTEST = 0.05  # a slope of 0 or less would erase or reverse the ranking
 
 def balancing_weights(actual: Floats, classes: int) -> Floats:
     """A weight for each class that gives all of them the same total."""
-    return len(actual) / (classes * np.maximum(np.bincount(actual.astype(np.int8), minlength=classes), 1))
+    counts = np.bincount(actual.astype(np.int8), minlength=classes)
+    return np.asarray(len(actual) / (classes * counts.clip(min=1)))
 
 
 def weight_offset(weights: Floats) -> Floats:

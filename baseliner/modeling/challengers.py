@@ -20,6 +20,7 @@ FOREST_TREES = 100
 MOST_ROWS_OF_A_TREE = 100_000
 MOST_ROUNDS = 300
 ROUNDS_UNCHECKED = 50
+PATIENCE = 10
 REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration would add little
 MOST_CHECKING_ROWS = 50_000
 SHARE_FLOOR = 0.002
@@ -81,7 +82,7 @@ def _grow(
     elif problem.settings.class_weight == "balanced":
         weights = balancing_weights(problem.actual[rows], len(problem.classes))
         bias = weight_offset(weights)
-    encoding = _encoding(problem, rows)
+    centre, scale, ranks = _encoding(problem, rows)
 
     def examples(chosen: Rows) -> tuple[Any, Floats, Floats | None]:
         shape = len(chosen), len(problem.definition.terms) + len(problem.definition.categories)
@@ -89,7 +90,9 @@ def _grow(
         inputs = np.empty(shape, np.float32 if name == "forest" else np.float64)
         for start in range(0, len(chosen), CHUNK_ROWS):
             piece = slice(start, start + CHUNK_ROWS)
-            inputs[piece] = tree_inputs(problem.definition, *encoding, problem.frame[chosen[piece]])
+            inputs[piece] = tree_inputs(
+                problem.definition, centre, scale, ranks, problem.frame[chosen[piece]]
+            )
         y = problem.response(chosen)
         if not problem.classes:
             return inputs, (y - bias[0]) / slope, None
@@ -101,10 +104,10 @@ def _grow(
         start, trees = np.zeros(outputs), _forest(problem, inputs, y, weight, progress)
     else:
         check = None if checking is None else examples(checking)
-        start, trees = _boosting(problem, inputs, y, weight, check, rounds)
+        start, trees = _boosting(problem, inputs, y, weight, check, rounds, progress)
     floor = SHARE_FLOOR if name == "forest" and problem.classes else 0.0
     return TreeModel(
-        problem.definition, problem.classes, problem.link, *encoding, *_flatten(trees),
+        problem.definition, problem.classes, problem.link, centre, scale, ranks, *_flatten(trees),
         start=start, floor=np.asarray(floor), slope=np.asarray(slope), bias=bias,
     )  # fmt: skip
 
@@ -161,6 +164,7 @@ def _boosting(
     weight: Floats | None,
     check: tuple[Any, Floats, Floats | None] | None,
     rounds: int,
+    progress: Callable[[float], None],
 ) -> tuple[Floats, list[Tree]]:
     learner = (
         ensemble.HistGradientBoostingClassifier if problem.classes else ensemble.HistGradientBoostingRegressor
@@ -170,10 +174,17 @@ def _boosting(
         max_leaf_nodes=int(np.clip(len(problem.rows) // 500, 8, 31)),
         min_samples_leaf=int(np.clip(len(y) // 20, 2, 20)),
         l2_regularization=1.0,
-        early_stopping=check is not None,
+        early_stopping=True,
         validation_fraction=None,
         random_state=problem.settings.seed,
     )
+
+    # The stopping rule is all that runs once a round, so progress is reported and cancelled from there.
+    def should_stop(scores: list[float]) -> bool:
+        progress((len(scores) - 1) / rounds)
+        return len(scores) - int(np.argmax(scores)) > PATIENCE
+
+    booster._should_stop = should_stop
     booster.fit(
         inputs, y, weight, **dict(zip(("X_val", "y_val", "sample_weight_val"), check or (), strict=False))
     )

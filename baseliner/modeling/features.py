@@ -24,7 +24,7 @@ PART_NAMES = {
 def numbers(series: pl.Series) -> Floats:
     """A column as floats with NaN for missing. A date counts days since 1970."""
     if series.dtype == pl.Datetime:
-        return series.to_physical().to_numpy() / MICROSECONDS_PER_DAY
+        return np.asarray(series.to_physical().to_numpy() / MICROSECONDS_PER_DAY)
     return series.to_numpy().astype(np.float64, copy=False)
 
 

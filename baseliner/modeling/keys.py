@@ -44,7 +44,7 @@ def column_keys(series: pl.Series) -> Keys:
             return np.zeros(len(series), np.uint64)
         encoded = map(str.encode, texts.to_list())
         sums = np.fromiter((crc32(text) << 32 | crc32(text[::-1]) for text in encoded), np.uint64, len(texts))
-        bits = series.replace_strict(texts, pl.Series(sums), default=0).to_numpy()
+        bits = series.replace_strict(texts, pl.Series(sums), default=0, return_dtype=pl.UInt64).to_numpy()
     else:
         bits = (series.to_physical().to_numpy() + 0.0).view(np.uint64)  # the sum turns −0 into 0
     keys = salted(bits, series.name.casefold())

@@ -88,7 +88,7 @@ class LinearFits:
 
 @dataclass(frozen=True, eq=False)
 class LinearPath:
-    """One mixing ratio's path. A step is a penalty's number; one-against-the-rest has a path for each class."""
+    """One mixing ratio's path. A step is a penalty's number. One-against-the-rest has a path a class."""
 
     fits: LinearFits
     paths: list[Path]

@@ -71,7 +71,7 @@ def _path(selection: Selection, model: LinearModel) -> PathSummary:
     final, loss = selection.final, selection.validation.mean(axis=0)
     per_sd = final.path.coef(final.fit) * model.sd
     lines = per_sd.reshape(len(per_sd), -1)
-    used, enters = lines.any(axis=0), (lines != 0).argmax(axis=0)
+    used, enters = np.count_nonzero(lines, axis=0) > 0, (lines != 0).argmax(axis=0)
     order = np.lexsort((enters, -np.abs(lines[final.step])))
     order = order[used[order]][:MOST_LINES]
     return PathSummary(

@@ -27,7 +27,7 @@ def respond(link: Link, predictor: Floats) -> Floats:
     if link == "identity":
         return predictor
     if link == "log":
-        return np.exp(np.minimum(predictor, LARGEST_EXPONENT))
+        return np.exp(predictor.clip(max=LARGEST_EXPONENT))
     if link == "logistic":
         return 1 / (1 + np.exp(np.minimum(-predictor, LARGEST_EXPONENT)))
     if link == "softmax":

@@ -9,7 +9,7 @@ from baseliner.modeling.features import Floats
 from baseliner.modeling.linear import LinearFits, LinearPath, LinearPoint
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import ModelName, TrainingSettings
-from baseliner.modeling.splits import Mask
+from baseliner.modeling.splits import Mask, Rows
 
 MIXING_RATIOS = (0.2, 0.5, 0.8)
 NESTED_BELOW_CASES = 1000  # rows of the rarest class; for a regression, half of the rows
@@ -104,7 +104,7 @@ def mixing_ratios(model: ModelName, settings: TrainingSettings) -> tuple[float, 
     return (1.0,) if model == "lasso" else (0.0,)
 
 
-def _read_curve(losses: Floats, sizes: Floats) -> tuple[Floats, int, int]:
+def _read_curve(losses: Floats, sizes: Rows) -> tuple[Floats, int, int]:
     """The mean loss at each step, its lowest step, and the first within one standard error of that."""
     if not len(losses):  # a handful of rows allow no trial, and get the middle of the path
         return np.zeros(losses.shape[1]), losses.shape[1] // 2, losses.shape[1] // 2

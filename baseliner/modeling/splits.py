@@ -94,7 +94,7 @@ class Splitter:
         """Deal whole units round the folds like cards: class by class, the largest units first."""
         shuffled, unit = np.unique(salted(self.units[rows], f"folds {self.seed}"), return_inverse=True)
         total = len(shuffled)
-        order_by = [-np.bincount(unit)] if total < len(rows) else []
+        order_by: list[NDArray[np.integer]] = [-np.bincount(unit)] if total < len(rows) else []
         count = min(count, total)
         if self.classes is not None:
             classes = self.classes[rows].astype(np.int8)

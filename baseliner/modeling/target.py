@@ -48,8 +48,8 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
         return Target(task)
     if distinct > MOST_CLASSES:
         raise UserError(
-            f"The target {name!r} has {distinct:,} different values, and the limit is {MOST_CLASSES} classes. "
-            "Merge the rare ones or choose another column; if it is a quantity, train a regression."
+            f"The target {name!r} has {distinct:,} different values; the limit is {MOST_CLASSES} classes. "
+            "Merge the rare ones or choose another column. If it is a quantity, train a regression."
         )
     labels = as_text(present.unique().sort()).to_list()
     if task == "multiclass" and distinct > 2:

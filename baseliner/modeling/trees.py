@@ -49,7 +49,7 @@ def add_leaves(
     leaves: Floats,
     sums: Floats,
 ) -> None:
-    """Several rows descend each tree together and without branches, so that their waits for memory overlap."""
+    """Rows descend each tree side by side and without branches, so that their waits for memory overlap."""
     at = np.empty(LANES, np.uint32)
     links = nodes.view(np.uint32)
     for first in range(0, len(inputs), LANES):
