@@ -1,0 +1,82 @@
+"""Routes for the views of a run, its report, and a run at another penalty."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from baseliner.api.routing import Download, Routes
+from baseliner.api.runs import Queued
+from baseliner.services import jobs
+from baseliner.services.trainings import TRAIN
+from baseliner.services.views import catalog, variants
+from baseliner.services.views.keeping import Pending
+from baseliner.services.views.report import render_report
+from baseliner.services.views.source import open_run
+from baseliner.services.views.tables import view_csv
+from baseliner.services.workspace import Workspace
+
+routes = Routes()
+
+
+class ViewAnswer(Struct):
+    view: Any = None
+    job: int | None = None
+
+
+class FixedPenalty(Struct, forbid_unknown_fields=True):
+    penalty: float
+
+
+@routes.get("/runs/<run>/views")
+def list_views(workspace: Workspace, run: int) -> list[catalog.Offer]:
+    """The views that apply to a run, and the parameters that each takes."""
+    return catalog.offers(open_run(workspace, run))
+
+
+@routes.get("/runs/<run>/views/<name>")
+def get_view(
+    workspace: Workspace,
+    run: int,
+    name: str,
+    column: str | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    threshold: float | None = None,
+    penalty: float | None = None,
+    price: float | None = None,
+    row: int | None = None,
+    edits: str | None = None,
+    format: Literal["json", "csv"] = "json",
+) -> Any:
+    """One view of a run as {view, job}, or its table as CSV.
+
+    Where a worker must compute it first, `job` is set, or for CSV the answer is 409. Ask again once the
+    job is done.
+    """
+    view, source = catalog.find_view(name), open_run(workspace, run)
+    numbers = {"threshold": threshold, "penalty": penalty, "price": price, "row": row}
+    try:
+        found = view.get(source, column=column, x=x, y=y, edits=catalog.read_edits(edits), **numbers)
+    except Pending as pending:
+        if format == "csv":
+            raise
+        return ViewAnswer(job=pending.job)
+    return (
+        Download(f"run-{run}-{name}.csv", "text/csv", view_csv(name, found))
+        if format == "csv"
+        else ViewAnswer(found)
+    )
+
+
+@routes.get("/runs/<run>/report")
+def download_report(workspace: Workspace, run: int) -> Download:
+    """A self-contained HTML report. The answer is 409 while a worker computes a part of it."""
+    return Download(f"run-{run}-report.html", "text/html", render_report(open_run(workspace, run)))
+
+
+@routes.post("/runs/<run>/refits", status=202)
+def refit(workspace: Workspace, run: int, body: FixedPenalty) -> Queued:
+    """Queue a training of the run's model at a fixed penalty, on the same folds."""
+    source = open_run(workspace, run)
+    order = variants.at_penalty(source, body.penalty)
+    return Queued(jobs.submit(workspace, TRAIN, order, project=source.run.project))

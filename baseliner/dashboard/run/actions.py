@@ -1,0 +1,42 @@
+"""What clicks on the run page do: pick a penalty or a row, store a penalty, apply a remedy."""
+
+from typing import Any
+
+from dash import ALL, ClientsideFunction, Dash, Input, State, ctx, dcc
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard.routing import navigate, project_url
+from baseliner.dashboard.run.parts import RunVisit
+from baseliner.services import jobs
+from baseliner.services.trainings import TRAIN
+from baseliner.services.views import catalog, variants
+from baseliner.services.views.source import open_run
+from baseliner.services.workspace import Workspace
+
+
+def memory(page: RunVisit) -> dcc.Store:
+    return dcc.Store("run-id", data=page.run.id)
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    for name, kind in (("pickPenalty", "run-penalties"), ("openRow", "run-rows")):
+        app.clientside_callback(
+            ClientsideFunction("run", name), Input({kind: ALL}, "clickData"), prevent_initial_call=True
+        )
+
+    @app.callback(
+        Input({"run-train": ALL, "value": ALL}, "n_clicks"),
+        State("run-id", "data"),
+        prevent_initial_call=True,
+    )
+    def train(_: list[int | None], run_id: int) -> None:
+        if not any(each["value"] for each in ctx.triggered):
+            raise PreventUpdate
+        button: Any = ctx.triggered_id
+        source = open_run(workspace, run_id)
+        if button["run-train"] == "penalty":
+            order = variants.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
+        else:
+            order = variants.with_remedy(source, catalog.CHECKS.get(source)[button["value"]])
+        jobs.submit(workspace, TRAIN, order, project=source.run.project)
+        navigate(project_url(source.run.project, "runs"))

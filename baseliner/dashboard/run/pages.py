@@ -1,0 +1,102 @@
+"""The page of one run: its heading, its tabs, and which view each tab draws."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from dash import Dash, html
+
+from baseliner.dashboard.components import link_button, page_header, tabs
+from baseliner.dashboard.formats import counted, estimate_text
+from baseliner.dashboard.routing import Page, Visit, project_url
+from baseliner.dashboard.run import (
+    actions,
+    collinearity,
+    curves,
+    errors,
+    folds,
+    importance,
+    overview,
+    record,
+    residuals,
+    row,
+    segments,
+    surface,
+)
+from baseliner.dashboard.run.parts import RunVisit
+from baseliner.dashboard.terms import MODEL_LABELS, metric_term, term
+from baseliner.errors import NotFound
+from baseliner.modeling.metric_catalog import LEAD_METRIC
+from baseliner.services.views import catalog
+from baseliner.services.views.source import open_run
+from baseliner.services.workspace import Workspace
+
+
+class Tab(NamedTuple):
+    label: str
+    view: catalog.View[Any]  # the tab is offered where this applies
+    draw: Callable[[RunVisit], Any]
+
+
+TABS = {
+    None: Tab("Overview", catalog.VERDICT, overview.draw),
+    "curves": Tab("Curves", catalog.CURVES, curves.draw),
+    "residuals": Tab("Residuals", catalog.RESIDUALS, residuals.draw),
+    "folds": Tab("Folds", catalog.FOLDS, folds.draw),
+    "importance": Tab("Importance", catalog.IMPORTANCE, importance.draw),
+    "collinearity": Tab("Collinearity", catalog.COLLINEARITY, collinearity.draw),
+    "surface": Tab("Surface", catalog.SURFACE, surface.draw),
+    "segments": Tab("Segments", catalog.SEGMENTS, segments.draw),
+    "errors": Tab("Errors", catalog.ERRORS, errors.draw),
+    "row": Tab("One row", catalog.ROW, row.draw),
+    "record": Tab("Record", catalog.RECORD, record.draw),
+    "report": Tab("Report", catalog.VERDICT, record.draw_report),
+}
+
+
+def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    source = open_run(workspace, visit.args["run"])
+    if source.run.project != visit.project:
+        raise NotFound(f"This project has no run {source.run.id}. Look in its list of runs.")
+    name = visit.query.get("view")
+    if name not in TABS:
+        raise NotFound(f"A run has no view called {name!r}. Take it out of the address.")
+    page = RunVisit(replace(source, resume=next(iter(visit.integers("resume")), 0)), visit)
+    links = [(tab.label, page.url(key)) for key, tab in TABS.items() if not tab.view.refusal(source)]
+    tab = TABS[name]
+    body = page.when_ready(f"Computing: {tab.label.lower()}", lambda: tab.draw(page))
+    # The key has Dash draw another tab afresh, where it would otherwise reuse this one's plots.
+    content = html.Div(body, className="stack", key=name or "overview", id=f"run-view-{name or 'overview'}")
+    return [_header(page), tabs(links, page.url(name)), content, actions.memory(page)]
+
+
+def _header(page: RunVisit) -> html.Div:
+    run = page.run
+    metric = LEAD_METRIC[run.task]
+    title = MODEL_LABELS[run.model] if run.name == run.model else run.name
+    outcome = run.target if run.positive is None else f"{run.target} = {run.positive}"
+    lead = [
+        "Predicts ",
+        html.Strong(outcome),
+        " with ",
+        metric_term(metric),
+        " ",
+        html.Strong(estimate_text(run.metrics[metric])),
+        ", ",
+        term("out-of-fold"),
+        f" on {counted(sum(fold.validation_rows for fold in page.source.summary.folds), 'row')}.",
+    ]
+    buttons = [link_button("Run again", project_url(run.project, "train", run=run.id))]
+    onward = "Set a threshold" if run.task == "binary" else "Put it live"
+    buttons.append(link_button(onward, project_url(run.project, "runs", run.id, "threshold"), "primary"))
+    heading = [title, " ", html.Span(f"run {run.id}", className="muted run-number")]
+    return page_header(heading, lead, buttons, back=("All runs", project_url(run.project, "runs")))
+
+
+PAGES = [Page("/projects/<project>/runs/<int(max=999999999):run>", "Run", run_page, tab="runs")]
+
+
+def register_callbacks(app: Dash, workspace: Workspace) -> None:
+    actions.register(app, workspace)
+    row.register(app)
+    surface.register(app)

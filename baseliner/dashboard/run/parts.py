@@ -1,0 +1,130 @@
+"""What the views of the run page share: their addresses, their waiting state, and small pieces of plots."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import empty_state, link_button, notice
+from baseliner.dashboard.figures import PALETTE, Trace, plain, translucent
+from baseliner.dashboard.forms import field, query_select
+from baseliner.dashboard.progress import job_progress
+from baseliner.dashboard.routing import Visit, project_url, with_query
+from baseliner.db.runs import RunDetail
+from baseliner.errors import UserError
+from baseliner.modeling.diagnostics.records import Cloud
+from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
+from baseliner.modeling.records import Estimate
+from baseliner.services.views.keeping import Pending
+from baseliner.services.views.source import Source
+
+
+@dataclass(frozen=True)
+class RunVisit:
+    source: Source
+    visit: Visit
+
+    @property
+    def run(self) -> RunDetail:
+        return self.source.run
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.source.training.classes
+
+    def url(self, view: str | None = None, **query: object) -> str:
+        return project_url(self.run.project, "runs", self.run.id, view=view, **query)
+
+    def integer(self, key: str) -> int | None:
+        return next(iter(self.visit.integers(key)), None)
+
+    def metric(self) -> tuple[str, html.Div]:
+        """The metric that the address names, and the control that changes it."""
+        labels = {name: METRICS[name].label for name in TASK_METRICS[self.run.task]}
+        metric = self.visit.query.get("metric", next(iter(labels)))
+        if metric not in labels:
+            raise UserError(f"This run has no metric called {metric!r}.")
+        return metric, field("Metric", query_select("metric", labels, metric))
+
+    def csv(self, view: str, **options: object) -> html.A:
+        address = with_query(f"/api/runs/{self.run.id}/views/{view}", format="csv", **options)
+        return link_button("CSV", address, "quiet", download="", title="Download this as a CSV file")
+
+    def when_ready(self, label: str, draw: Callable[[], Any]) -> Any:
+        """A part of the page, or in its place the job that computes it, or why it cannot be shown."""
+        try:
+            return draw()
+        except Pending as pending:
+            if not pending.cancelled:
+                return job_progress(pending.job, label)
+            again = link_button("Compute it", self.visit.link(resume=pending.job), "primary")
+            return empty_state("Cancelled", f"{label} was cancelled before it finished.", again)
+        except UserError as error:
+            view = self.visit.query.get("view")
+            chosen = self.visit.query.keys() - {"view"}
+            actions = [link_button("Start over", self.url(view))] if chosen else []
+            return notice(str(error), "warning", actions=actions)
+
+
+def class_colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def brief(values: Sequence[float]) -> list[float]:
+    """Five digits, which halves what a plot sends."""
+    return [float(f"{value:.5g}") for value in values]
+
+
+def bar(value: float, largest: float) -> html.Span:
+    """A signed bar for a table's cell."""
+    share = abs(value) / largest if largest else 0
+    return html.Span(
+        className="run-bar up" if value > 0 else "run-bar down", style={"--share": round(share, 3)}
+    )
+
+
+def points(cloud: Cloud, name: str, colour: str, symbol: int = 0) -> Trace:
+    """A point that stands for many rows is drawn larger. Its row number rides along, for a click."""
+    binned = any(count > 1 for count in cloud.count)
+    sizes = [round(4 + min(6, 1.6 * math.log10(count)), 1) for count in cloud.count] if binned else 5.5
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": plain(name),
+        "x": cloud.x,
+        "y": cloud.y,
+        "customdata": cloud.row,
+        "marker": {"color": translucent(colour, 0.6), "size": sizes, "symbol": symbol, "line": {"width": 0}},
+        "hovertemplate": "Row %{customdata}: %{x:,.5~r}, %{y:,.5~r}<extra></extra>",
+    }
+
+
+def whiskers(estimates: Sequence[Estimate], colour: str) -> dict[str, Any]:
+    """Error bars from intervals."""
+
+    def reach(end: float | None, value: float | None) -> float:
+        return 0 if end is None or value is None else abs(end - value)
+
+    return {
+        "array": [reach(each.high, each.value) for each in estimates],
+        "arrayminus": [reach(each.low, each.value) for each in estimates],
+        "color": colour,
+        "thickness": 1.5,
+        "width": 0,
+    }
+
+
+def named_axis(names: Sequence[str], longest: int = 24, **more: Any) -> dict[str, Any]:
+    """Ticks at 0, 1, 2…, so that names which look like numbers or dates, or alike once cut, stay names."""
+    ticks = [
+        plain(name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}")
+        for name in names
+    ]
+    return {"tickvals": list(range(len(names))), "ticktext": ticks, "zeroline": False, **more}
+
+
+def rows_axis(names: Sequence[str], longest: int = 24) -> dict[str, Any]:
+    """Names from the top down."""
+    return named_axis(names, longest, range=[len(names) - 0.5, -0.5], fixedrange=True)

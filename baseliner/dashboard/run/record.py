@@ -1,0 +1,72 @@
+"""What a run was made from, and the report that carries it to a colleague."""
+
+from typing import Any
+
+import msgspec
+from dash import html
+
+from baseliner.dashboard.components import card, empty_state, facts, link_button
+from baseliner.dashboard.formats import count, counted, moment, number
+from baseliner.dashboard.routing import project_url
+from baseliner.dashboard.run.parts import RunVisit
+from baseliner.dashboard.terms import MODEL_LABELS, term
+from baseliner.services.views import catalog
+from baseliner.services.views.report import gather
+
+
+def draw(page: RunVisit) -> list[Any]:
+    view, run = catalog.RECORD.get(page.source), page.run
+    opened = f"opened {counted(view.holdout_opened, 'time')}" if view.holdout_opened else "never opened"
+    data = {
+        "File": ", ".join(view.files.values()),
+        "Dataset": html.Span(view.dataset, className="mono"),
+        "Rows outside the holdout": count(view.rows),
+        "Holdout": f"{counted(view.holdout_rows, 'row')}, {opened}" if view.holdout_rows else "none kept",
+        "SHA-256": html.Span(", ".join(view.files), className="mono run-hash"),
+    }
+    fit: dict[str, Any] = {"Model": term(MODEL_LABELS[run.model]), "Fitted": moment(view.created_at)}
+    fit["Features"] = count(view.features)
+    fit["Folds"] = f"{view.folds}, {view.scheme}" + (", nested" if view.nested else "")
+    fit["Seed"] = str(view.settings.seed)
+    fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
+    fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.model == "elastic-net" else {}
+    settings = {
+        name.replace("_", " "): _setting(value)
+        for name, value in msgspec.structs.asdict(view.settings).items()
+        if value not in (None, ())
+    }
+    again = link_button("Run again", project_url(run.project, "train", run=run.id))
+    predictions = link_button(
+        "Out-of-fold predictions", f"/api/runs/{run.id}/predictions", "quiet", download=""
+    )
+    return [
+        card(facts(data), title="Data", actions=[predictions, page.csv("record")]),
+        card(facts(fit), title="Fit"),
+        card(
+            facts(settings),
+            title="Settings",
+            note="The same data and settings give the same run.",
+            actions=[again],
+        ),
+        card(facts(view.versions), title="Library versions"),
+    ]
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
+
+
+def draw_report(page: RunVisit) -> list[Any]:
+    gather(page.source)  # whatever it still lacks is computed before the link is offered
+    return [
+        empty_state(
+            "A report for a colleague without the app",
+            "One HTML file with the data, the method, "
+            "the scores against the dummy and the challenger, the drivers, "
+            "the threshold and the caveats. It opens in any browser, prints well, "
+            "and holds no rows of your table.",
+            link_button("Download the report", f"/api/runs/{page.run.id}/report", "primary", download=""),
+        )
+    ]

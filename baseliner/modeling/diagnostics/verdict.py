@@ -1,0 +1,81 @@
+"""Two questions in plain words: is the baseline better than guessing, and is a challenger worth its price?"""
+
+from baseliner.errors import UserError
+from baseliner.modeling.diagnostics.records import Answer, Contest, Verdict
+from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score, standing
+from baseliner.modeling.records import ModelName
+
+PRICE = 0.02
+CHALLENGERS: tuple[ModelName, ...] = ("forest", "boosting", "external")
+NO_INTERVAL = "The difference has no interval, because too few rows or groups could be scored."
+PHRASES: dict[ModelName, str] = {
+    "dummy": "the dummy",
+    "unpenalized": "the unpenalised model",
+    "ridge": "ridge",
+    "lasso": "the lasso",
+    "elastic-net": "the elastic net",
+    "forest": "the forest",
+    "boosting": "boosting",
+    "external": "the external model",
+}
+
+
+def judge(contest: Contest, price: float = PRICE) -> Verdict:
+    if not 0 <= price <= 1:
+        label = METRICS[contest.metric].label
+        raise UserError(f"The price is {price:g}. It is a difference in {label}: give a number from 0 to 1.")
+    return Verdict(contest, price, _beats_dummy(contest), _challenger_wins(contest, price))
+
+
+def _beats_dummy(contest: Contest) -> Answer:
+    model, lead = contest.baseline or contest.challenger, contest.over_dummy
+    if model is None:
+        return Answer(
+            "unknown", "Only the dummy is here", "Train a model on the same folds to set against it."
+        )
+    if contest.dummy is None or lead is None:
+        return Answer(
+            "unknown", "No dummy to compare with", "Train the dummy on the same folds to see the floor."
+        )
+    name = PHRASES[model.model].capitalize()
+    own, floor = (format_score(each.metrics[contest.metric].value) for each in (model, contest.dummy))
+    figures = f"{METRICS[contest.metric].label} {own} against {floor}, a lead of {format_estimate(lead)}."
+    match standing(contest.metric, lead):
+        case "better":
+            return Answer("yes", f"{name} beats the dummy", figures)
+        case "worse":
+            return Answer("no", f"{name} does worse than the dummy", f"{figures} Do not rely on it.")
+        case "close":
+            return Answer(
+                "close", f"{name} is not clearly better than the dummy", f"{figures} That may be luck."
+            )
+    return Answer("unknown", f"{name} cannot be judged against the dummy", NO_INTERVAL)
+
+
+def _challenger_wins(contest: Contest, price: float) -> Answer:
+    lead = contest.over_baseline
+    if contest.challenger is None:
+        advice = "Train boosting or a forest on the same folds to see what a linear model misses."
+        return Answer("unknown", "No challenger to compare with", advice)
+    if contest.baseline is None or lead is None:
+        advice = "Train a linear model on the same folds to see whether the complexity pays."
+        return Answer("unknown", "No baseline to compare with", advice)
+    rival, baseline = PHRASES[contest.challenger.model], PHRASES[contest.baseline.model]
+    if lead.value is None or lead.low is None or lead.high is None:
+        return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
+    figures = f"Its {METRICS[contest.metric].label} minus the baseline's is {format_estimate(lead)}"
+    bar = f"the {price:g} that its complexity must earn"
+    if lead.value > price and lead.low > 0:
+        reason = f"{figures}: more than the noise, and more than {bar}."
+        return Answer("yes", f"{rival.capitalize()} is worth its complexity over {baseline}", reason)
+    if lead.value > price:
+        reason = f"{figures}: more than {bar}, but within the noise."
+        return Answer(
+            "close", f"{rival.capitalize()} may beat {baseline}, but it is too close to call", reason
+        )
+    doubt = " A larger lead cannot be ruled out on these rows." if lead.high > price else ""
+    return Answer(
+        "no",
+        f"{rival.capitalize()} is not worth taking over {baseline}",
+        f"{figures}, short of {bar}.{doubt}",
+    )

@@ -1,0 +1,95 @@
+"""Costly views: computed on first request, by a worker where that takes long, and kept with the run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from baseliner.db.views import cancelled_job
+from baseliner.errors import Conflict, NotFound
+from baseliner.services import jobs, runs
+from baseliner.services.attempts import Attempt
+from baseliner.services.views.source import Source, open_run
+from baseliner.services.workspace import Workspace
+
+T = TypeVar("T")
+
+FORMAT = 1  # part of every key: raise it when a view's record or arithmetic changes
+# Up to this size, computing a view is quicker than a trip through the queue, let alone a wait in it.
+QUICK_ROWS = 20_000
+QUICK_FEATURES = 500
+
+
+class Pending(Conflict):
+    """A worker has the view in hand, or the user cancelled it."""
+
+    def __init__(self, job: int, cancelled: bool = False) -> None:
+        super().__init__(f"This is being computed by job {job}. Ask again once that job is done.")
+        self.job = job
+        self.cancelled = cancelled
+
+
+class ViewOrder(Struct, frozen=True):
+    run: int
+    view: str
+    arguments: tuple[str | int | float | None, ...]
+
+
+@dataclass(frozen=True)
+class Kept(Generic[T]):
+    name: str
+    result: type[T]
+    compute: Callable[..., T]  # of a source and the arguments
+    needs: Literal["predictions", "table", "worker"]
+
+    def get(self, source: Source, *arguments: str | int | float | None) -> T:
+        """Raises Pending until a worker has computed it."""
+        workspace, run = source.workspace, source.run
+        digest = sha256(msgspec.json.encode((FORMAT, arguments))).hexdigest()[:24]
+        key = f"{run.folder}/views/{self.name}-{digest}.json"
+        if not workspace.storage.exists(key):
+            if source.attempt or self._is_quick(source):
+                self._keep(source, key, self.compute(source, *arguments))
+            else:
+                job = _queue(source, key, ViewOrder(run.id, self.name, arguments))
+                if not workspace.storage.exists(key):
+                    raise Pending(job)
+        return msgspec.json.decode(workspace.storage.read(key), type=self.result)
+
+    def _is_quick(self, source: Source) -> bool:
+        if self.needs == "worker" or source.dataset.rows > QUICK_ROWS:
+            return False
+        return self.needs == "predictions" or source.summary.features <= QUICK_FEATURES
+
+    def _keep(self, source: Source, key: str, view: T) -> None:
+        source.workspace.storage.write(key, msgspec.json.encode(view))
+        try:
+            runs.get_run(source.workspace, source.run.id)
+        except NotFound:
+            source.workspace.storage.remove(source.run.folder)  # deleted meanwhile: the write brought it back
+            raise
+
+
+def _queue(source: Source, key: str, order: ViewOrder) -> int:
+    workspace, project = source.workspace, source.run.project
+    if source.resume is not None:
+        with workspace.database.read() as connection:
+            cancelled = cancelled_job(connection, project, COMPUTE_VIEW.name, key)
+        if cancelled is not None and cancelled != source.resume:
+            raise Pending(cancelled, cancelled=True)
+    return jobs.submit(workspace, COMPUTE_VIEW, order, project=project, key=key)
+
+
+def _compute_view(workspace: Workspace, attempt: Attempt, order: ViewOrder) -> ViewOrder:
+    from baseliner.services.views import computing
+
+    kept: Kept[Any] = computing.BY_NAME[order.view]
+    attempt.progress(0.0, "Reading the run")
+    kept.get(open_run(workspace, order.run, attempt), *order.arguments)
+    return order
+
+
+COMPUTE_VIEW = jobs.JobKind("view", ViewOrder, _compute_view)

@@ -1,0 +1,33 @@
+"""Trainings that start from a run: at a penalty of the user's, or with a finding's remedy."""
+
+import math
+
+from msgspec.structs import replace
+
+from baseliner.errors import UserError
+from baseliner.ingest.records import Finding
+from baseliner.services.trainings import TrainingOrder
+from baseliner.services.views.source import Source
+
+
+def at_penalty(source: Source, penalty: float) -> TrainingOrder:
+    """The run's model alone, on the same folds. The project's own settings stay as they are."""
+    run = source.run
+    if source.summary.path is None:
+        raise UserError(f"Run {run.id} has no penalty. Choose a ridge, lasso or elastic-net run.")
+    if not 0 < penalty < math.inf:
+        raise UserError(f"The penalty is {penalty:g}. Give a number above 0.")
+    settings = replace(source.training.settings, models=(run.model,), penalty=float(penalty))
+    if run.model == "elastic-net":
+        settings = replace(settings, l1_ratio=run.recipe.l1_ratio)
+    return TrainingOrder(run.dataset, settings, remember=False)
+
+
+def with_remedy(source: Source, finding: Finding) -> TrainingOrder:
+    remedy, settings = finding.remedy, source.training.settings
+    if remedy is None or remedy.changes != "settings":
+        raise UserError("This finding has no remedy among the training's settings.")
+    value = remedy.value
+    if isinstance(value, tuple):
+        value = tuple(dict.fromkeys((*getattr(settings, remedy.field), *value)))
+    return TrainingOrder(source.run.dataset, replace(settings, **{remedy.field: value}))
