@@ -7,7 +7,7 @@ from msgspec import Struct
 from baseliner.api.routing import Routes
 from baseliner.db.datasets import Dataset
 from baseliner.db.projects import Project
-from baseliner.ingest.records import DateOrder, DecimalMark, Profile, ReadOptions
+from baseliner.ingest.records import Profile, ReadOptions
 from baseliner.services import datasets, deletion, projects, reading
 from baseliner.services.reading import Accepted
 from baseliner.services.workspace import Workspace
@@ -29,6 +29,15 @@ def list_projects(workspace: Workspace) -> Projects:
     return Projects(projects.list_projects(workspace))
 
 
+@routes.post("/projects", status=202)
+def start_project(
+    workspace: Workspace, upload: IO[bytes], options: ReadOptions, filename: str = "table"
+) -> Accepted:
+    """Upload a table into a new project, which is named after the file."""
+    project = projects.unused_name(workspace, projects.name_from_file(filename))
+    return reading.submit_upload(workspace, project, upload, filename, options)
+
+
 @routes.delete("/projects/<project>")
 def delete_project(workspace: Workspace, project: str) -> None:
     """Delete a project with its datasets, runs and files."""
@@ -40,30 +49,15 @@ def upload_dataset(
     workspace: Workspace,
     project: str,
     upload: IO[bytes],
+    options: ReadOptions,
     filename: str = "table",
     extend: bool = False,
-    sheet: str | None = None,
-    header_row: int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    date_order: DateOrder | None = None,
-    decimal: DecimalMark | None = None,
-    missing: tuple[str, ...] = (),
 ) -> Accepted:
     """Upload a table, as the request's body.
 
     The dataset, and the project if it is new, exist once the job is done. With `extend`, the rows are added
     to those of the project's newest dataset.
     """
-    options = ReadOptions(
-        sheet=sheet,
-        header_row=header_row,
-        encoding=encoding,
-        separator=separator,
-        date_order=date_order,
-        decimal=decimal,
-        missing=missing,
-    )
     return reading.submit_upload(workspace, project, upload, filename, options, extend)
 
 

@@ -19,7 +19,7 @@ class Error(msgspec.Struct):
 
 
 def document(routes: list[Route]) -> dict[str, Any]:
-    kinds = [Error] + [p.annotation for route in routes for p in route.parameters if p.name != "upload"]
+    kinds = [Error] + [p.annotation for route in routes for p in route.flat_parameters if p.name != "upload"]
     kinds += [kind for route in routes if (kind := route.signature.return_annotation) is not Download]
     kinds = list(dict.fromkeys(kinds))
     found, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
@@ -52,7 +52,7 @@ def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
             "default": {"description": "Refused", "content": content(Error)},
         },
     }
-    for parameter in route.parameters:
+    for parameter in route.flat_parameters:
         if parameter.name in ("body", "upload"):
             operation["requestBody"] = {"required": True, "content": content(parameter.annotation)}
         else:

@@ -43,11 +43,16 @@ class Route:
         return list(self.signature.parameters.values())[1:]
 
     @cached_property
+    def flat_parameters(self) -> list[inspect.Parameter]:
+        """As a client sees them."""
+        return [field for parameter in self.parameters for field in _fields(parameter) or [parameter]]
+
+    @cached_property
     def path_names(self) -> list[str]:
         return re.findall(r"<(?:\w+:)?(\w+)>", self.path)
 
     def answer(self, workspace: Workspace, /, **path: str) -> flask.Response:
-        known = {parameter.name for parameter in self.parameters} - {"body", "upload", *path}
+        known = {parameter.name for parameter in self.flat_parameters} - {"body", "upload", *path}
         if unknown := sorted(flask.request.args.keys() - known):
             raise UserError(
                 f"Unknown parameter {unknown[0]!r}. This route takes: {', '.join(sorted(known)) or 'none'}."
@@ -91,6 +96,17 @@ def json_response(value: object, status: int = 200) -> flask.Response:
     return flask.Response(msgspec.json.encode(value), status, mimetype="application/json")
 
 
+def _fields(parameter: inspect.Parameter) -> list[inspect.Parameter]:
+    """A record that is not the body comes from the query, a parameter for each field that fits in one."""
+    if parameter.name == "body" or not isinstance(parameter.annotation, msgspec.StructMeta):
+        return []
+    return [
+        parameter.replace(name=field.name, annotation=field.type, default=field.default)
+        for field in msgspec.structs.fields(parameter.annotation)  # type: ignore[arg-type]
+        if get_origin(field.type) is not dict
+    ]
+
+
 def _argument(parameter: inspect.Parameter, path: dict[str, str]) -> object:
     name, kind, request = parameter.name, parameter.annotation, flask.request
     if name == "upload":
@@ -99,6 +115,8 @@ def _argument(parameter: inspect.Parameter, path: dict[str, str]) -> object:
         return request.stream
     if name == "body":
         return _body(kind)
+    if fields := _fields(parameter):
+        return kind(**{field.name: _argument(field, path) for field in fields})
     if name not in path and name not in request.args:
         if parameter.default is parameter.empty:
             raise UserError(f"The parameter {name!r} is missing. Add ?{name}=… to the URL.")

@@ -14,6 +14,7 @@ from baseliner.cli.options import file_argument, read_options, take_read_options
 
 if TYPE_CHECKING:
     from baseliner.db.runs import Run
+    from baseliner.services.trainings import TrainingResult
 
 MODELS = ["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting"]
 
@@ -78,6 +79,10 @@ def train(context: click.Context, /, file: Path, project: str | None, as_json: b
     workspace, project = console.workspace(), name_from_file(file.name) if project is None else project
     with console.in_process(workspace) as attempt, file.open("rb") as stream:
         result = train_file(workspace, attempt, project, stream, file.name, options, given)
+    print_training(result, as_json)
+
+
+def print_training(result: TrainingResult, as_json: bool) -> None:
     if as_json:
         return console.print_json(result)
     goal = result.target if result.positive is None else f"{result.target} = {result.positive}"

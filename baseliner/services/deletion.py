@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from baseliner.db.datasets import Dataset, datasets, find_dataset, project_datasets
+from baseliner.db.decisions import live_id
 from baseliner.db.jobs import ACTIVE, jobs
 from baseliner.db.projects import ensure_project, projects
 from baseliner.db.runs import runs, trainings
@@ -37,6 +38,8 @@ def delete_project(workspace: Workspace, name: str) -> None:
     project = get_project(workspace, name)
     with _deleting(workspace, "A run of this project has been promoted") as (connection, files):
         ensure_project(connection, name)
+        if live_id(connection, name) is not None:
+            raise Conflict("This project has a live model. Take it out of service first.")
         files += connection.scalars(sa.select(runs.c.folder).where(runs.c.project_id == project.id))
         for dataset in project_datasets(connection, name):
             files += [dataset.folder, *(source.key for source in dataset.sources)]

@@ -1,5 +1,7 @@
 """Projects, and what they remember."""
 
+from itertools import chain, count
+
 from baseliner.db import projects
 from baseliner.db.projects import Project
 from baseliner.errors import NotFound, UserError
@@ -31,6 +33,12 @@ def check_name(name: str) -> str:
 def name_from_file(filename: str) -> str:
     stem = filename.lstrip(".").split(".")[0]
     return "".join(filter(_allowed, stem))[:MAX_NAME_LENGTH].strip() or "project"
+
+
+def unused_name(workspace: Workspace, wanted: str) -> str:
+    taken = {project.name for project in list_projects(workspace)}
+    numbered = (f"{wanted[: MAX_NAME_LENGTH - 8]} {number}" for number in count(2))
+    return next(name for name in chain([wanted], numbered) if name not in taken)
 
 
 def list_projects(workspace: Workspace) -> list[Project]:

@@ -39,6 +39,7 @@ NO_OPTIONS = ReadOptions()
 class Accepted(Struct, frozen=True):
     job: int
     dataset: str
+    project: str
 
 
 class ReadOrder(Struct, frozen=True):
@@ -65,7 +66,7 @@ def submit_upload(
 ) -> Accepted:
     order = receive_order(workspace, project, stream, filename, options, extend)
     job = jobs.submit(workspace, READ, order, project=project, scratch=order.sources[-1].key)
-    return Accepted(job, order.dataset)
+    return Accepted(job, order.dataset, project)
 
 
 def submit_reread(workspace: Workspace, dataset_id: str, options: ReadOptions) -> Accepted:
@@ -74,7 +75,7 @@ def submit_reread(workspace: Workspace, dataset_id: str, options: ReadOptions) -
     order = ReadOrder(
         old.project, _identify(old.project, old.sources, options), old.sources, options, rereads=old.id
     )
-    return Accepted(jobs.submit(workspace, READ, order, project=old.project), order.dataset)
+    return Accepted(jobs.submit(workspace, READ, order, project=old.project), order.dataset, old.project)
 
 
 def receive_order(

@@ -38,6 +38,7 @@ class TrainingOrder(Struct, frozen=True):
     dataset: str
     settings: TrainingSettings
     findings: tuple[Finding, ...] = ()  # about the settings; they join those about the data
+    remember: bool = True  # whether the settings become the project's
 
 
 class TrainingResult(Struct, frozen=True):
@@ -121,16 +122,6 @@ def load_problem(workspace: Workspace, training: Training) -> Problem:
     return prepare(load_frame(workspace, dataset), load_profile(workspace, dataset), training.settings)
 
 
-def warm_up() -> None:
-    """Imports and compiles what a training needs, so that the first one does not wait for it."""
-    import baseliner.ingest.reader
-    import baseliner.modeling.training  # noqa: F401
-    from baseliner.modeling.solver import warm
-
-    warm.warm_up()
-    import sklearn.ensemble  # noqa: F401
-
-
 def _fit_and_store(
     workspace: Workspace,
     attempt: Attempt,
@@ -186,8 +177,8 @@ def _insert_training(
 ) -> Training:
     if find_dataset(connection, dataset.id) is None:
         raise NotFound("The dataset was deleted during the training. Upload it again.")
-    # As given, not as worked out: next month's target may have other labels.
-    projects.update_project(connection, dataset.project_id, settings=order.settings)
+    if order.remember:  # as given, not as worked out: next month's target may have other labels
+        projects.update_project(connection, dataset.project_id, settings=order.settings)
     training_id = insert_returning_id(
         connection,
         runs.trainings,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baseliner.services import reading, trainings
+from baseliner.services import checks, reading, trainings
 from baseliner.services.comparisons import jobs as comparisons
 from baseliner.services.decisions import jobs as decisions
 from baseliner.services.jobs import JobKind
@@ -11,6 +11,7 @@ from baseliner.services.views import jobs as views
 
 _ALL: list[JobKind[Any]] = [
     reading.READ,
+    checks.CHECK,
     trainings.TRAIN,
     *comparisons.JOBS,
     *views.JOBS,

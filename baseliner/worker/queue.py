@@ -39,7 +39,7 @@ class Queue:
             worker_redirect_stdouts=False,
             worker_prefetch_multiplier=1,
             worker_pool_start_method="spawn",  # a fork after OpenMP has run crashes boosting
-            worker_proc_alive_timeout=600,  # a new process compiles the solver before it reports in
+            worker_proc_alive_timeout=120,  # a new process imports its libraries before it reports in
         )
 
     def declare(self) -> None:

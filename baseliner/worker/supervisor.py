@@ -36,15 +36,22 @@ class WorkerGroup:
         share = str(max(1, (os.cpu_count() or 1) // self._processes))
         threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), share)
         self._leader = subprocess.Popen(
-            [sys.executable, "-P", "-m", "baseliner.worker", str(self._processes)],
+            [
+                sys.executable,
+                "-P",
+                "-Wignore:semaphore_tracker",
+                "-m",
+                "baseliner.worker",
+                str(self._processes),
+            ],
             stdin=subprocess.PIPE,
-            env=threads | dict(os.environ) | {"C_FORCE_ROOT": "1"},
-            start_new_session=True,
+            env=threads | dict(os.environ),
         )
 
     def stop(self) -> None:
         """At once: a job that is cut short loses nothing, and runs again after the next start."""
         if self._leader:
+            self._leader.kill()  # it may not have made its group yet
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._leader.pid, signal.SIGKILL)
             self._leader.communicate()

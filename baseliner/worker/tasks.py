@@ -1,5 +1,6 @@
 """The one Celery task. Each of a worker's processes imports this module."""
 
+import importlib
 import threading
 from functools import cache
 
@@ -8,6 +9,13 @@ from celery.signals import worker_process_init
 from baseliner.services.workspace import Workspace
 from baseliner.settings import Settings
 from baseliner.worker.queue import TASK, Queue, open_with_queue
+
+HEAVY_MODULES = (
+    "baseliner.worker.kinds",
+    "baseliner.ingest.reader",
+    "baseliner.modeling.training",
+    "sklearn.ensemble",
+)
 
 app = Queue(Settings.from_environment()).app
 
@@ -25,9 +33,12 @@ def run_job(job_id: int) -> None:
 
 
 def _warm_up(**_: object) -> None:
-    """In a thread, so that an upload is read while the solver compiles."""
-    from baseliner.services.trainings import warm_up
+    """So that the first training waits for neither imports nor compilation."""
+    for module in HEAVY_MODULES:  # here, since two threads that import one package can each get half of it
+        importlib.import_module(module)
+    from baseliner.modeling.solver.warm import warm_up
 
+    # In a thread, so that an upload can be read meanwhile.
     threading.Thread(target=warm_up, daemon=True).start()
 
 
