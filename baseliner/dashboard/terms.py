@@ -4,6 +4,7 @@ from dash import html
 
 from baseliner.dashboard.components import attributes
 from baseliner.modeling.metric_catalog import METRICS
+from baseliner.modeling.metric_catalog import MODEL_LABELS as MODEL_LABELS
 
 GLOSSARY = {
     **{metric.label.lower(): metric.explanation for metric in METRICS.values()},
@@ -45,17 +46,6 @@ GLOSSARY = {
 }
 
 METRIC_LABELS = {name: metric.label for name, metric in METRICS.items()}
-
-MODEL_LABELS = {
-    "dummy": "Dummy",
-    "unpenalized": "Unpenalised",
-    "ridge": "Ridge",
-    "lasso": "Lasso",
-    "elastic-net": "Elastic net",
-    "forest": "Forest",
-    "boosting": "Boosting",
-    "external": "External",
-}
 
 
 def term(text: str, explanation: str | None = None) -> html.Span:

@@ -39,11 +39,20 @@ class Check(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
 
 
+def stored_check(workspace: Workspace, dataset: Dataset, settings: TrainingSettings) -> Check | None:
+    key = _key(dataset, settings)
+    return (
+        msgspec.json.decode(workspace.storage.read(key), type=Check)
+        if workspace.storage.exists(key)
+        else None
+    )
+
+
 def request_check(workspace: Workspace, dataset: Dataset, settings: TrainingSettings) -> Check | int:
     """The check if it has been made, or else the job that is making it."""
+    if check := stored_check(workspace, dataset, settings):
+        return check
     key = _key(dataset, settings)
-    if workspace.storage.exists(key):
-        return msgspec.json.decode(workspace.storage.read(key), type=Check)
     job = jobs.submit(workspace, CHECK, CheckOrder(dataset.id, settings), project=dataset.project, key=key)
     cancel_checks(workspace, dataset.project, before=job)
     return job

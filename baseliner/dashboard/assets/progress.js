@@ -56,9 +56,7 @@
   }
 
   // Resolves to the finished request, or to nothing if the user cancelled it.
-  function send(zone, address, file) {
-    const url = new URL(address, location);
-    url.searchParams.set("filename", file.name);
+  function send(zone, url, file) {
     const request = new XMLHttpRequest();
     request.open("POST", url);
     request.responseType = "blob";
@@ -84,14 +82,15 @@
 
   async function upload(zone, file) {
     if (zone.dataset.state === "busy") return;
-    // A page may listen, to choose the addresses from the file's name.
-    const detail = { file, url: zone.dataset.url, then: zone.dataset.then };
-    zone.dispatchEvent(new CustomEvent("upload", { bubbles: true, detail }));
+    const url = new URL(zone.dataset.url, location);
+    url.searchParams.set("filename", file.name);
+    // A page may listen, to add to the query or to send the file again later.
+    zone.dispatchEvent(new CustomEvent("upload", { bubbles: true, detail: { file, url } }));
     zone.dataset.state = "busy";
     part(zone, "label").textContent = file.name;
     show(zone, 0, "Uploading");
     try {
-      const request = await send(zone, detail.url, file);
+      const request = await send(zone, url, file);
       if (!request) return;
       const isJson = request.response.type.includes("json");
       const answer = isJson ? JSON.parse(await request.response.text()) : null;
@@ -106,7 +105,7 @@
       if (!zone.isConnected) return;
       const data = { filename: file.name, answer, job, at: Date.now() };
       if (zone.dataset.store) dash_clientside.set_props(zone.dataset.store, { data });
-      else moveOn(zone, detail.then);
+      else moveOn(zone, zone.dataset.then?.replace("{project}", encodeURIComponent(answer.project)));
     } catch (error) {
       fail(zone, error.message);
     } finally {
@@ -136,6 +135,8 @@
       else fail(target, "That was several files. Drop one at a time.");
     });
   }
+
+  window.baseliner = { ...window.baseliner, upload };
 
   new MutationObserver(() => {
     for (const host of document.querySelectorAll(".job")) if (!followed.has(host)) followJob(host);

@@ -74,6 +74,16 @@
     navigate(link.getAttribute("href"));
   }
 
+  // Following a fragment would add to the history and draw the page again.
+  function jump(event) {
+    const link = event.target.closest("a[href^='#']");
+    const place = link && document.getElementById(link.hash.slice(1));
+    if (!place) return;
+    event.preventDefault();
+    place.scrollIntoView({ behavior: "smooth" });
+    (place.matches("[tabindex]") ? place : place.querySelector("a, button"))?.focus({ preventScroll: true });
+  }
+
   function askFirst(event) {
     const question = event.target.closest("[data-confirm]")?.dataset.confirm;
     if (question && !confirm(question)) event.stopPropagation();
@@ -81,12 +91,13 @@
 
   addEventListener("popstate", refresh);
   document.addEventListener("click", followLink);
+  document.addEventListener("click", jump);
   document.addEventListener("click", askFirst, { capture: true });
   document.addEventListener("mouseover", (event) => explain(event.target));
   document.addEventListener("focusin", (event) => explain(event.target));
   document.addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 
-  window.baseliner = { navigate, refresh, rememberQuery, notify };
+  window.baseliner = { ...window.baseliner, navigate, refresh, rememberQuery, notify };
   window.dash_clientside = window.dash_clientside ?? {};
   window.dash_clientside.shell = {
     start: () => refresh(),
@@ -97,7 +108,7 @@
       }
     },
     query(value, id) {
-      navigate(withQuery({ [id.query]: value }));
+      navigate(withQuery({ page: null, [id.query]: value }));
     },
   };
 })();

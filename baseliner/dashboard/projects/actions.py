@@ -1,0 +1,119 @@
+"""What the controls of the home, data and train pages do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from dash import set_props
+from msgspec.structs import asdict, replace
+
+from baseliner.dashboard.progress import job_progress
+from baseliner.dashboard.projects.controls import WAITING
+from baseliner.dashboard.projects.draft import Draft, column_named, open_draft, with_remedy, with_role
+from baseliner.dashboard.projects.settings_form import read_form
+from baseliner.dashboard.routing import navigate, notify, project_url, refresh
+from baseliner.errors import UserError
+from baseliner.ingest.records import ReadOptions, Remedy
+from baseliner.modeling.records import TrainingSettings
+from baseliner.services import checks, deletion, projects, reading, sample, trainings
+from baseliner.services.workspace import Workspace
+
+
+def shown_draft(workspace: Workspace, context: dict[str, Any]) -> Draft:
+    settings = msgspec.convert(context["settings"], TrainingSettings)
+    draft = open_draft(workspace, context["project"], context["dataset"], settings)
+    assert draft is not None, "a named dataset is found, or refused"
+    return draft
+
+
+@dataclass(frozen=True)
+class Actions:
+    """Each public method is an action, called with the arguments that its control carries."""
+
+    workspace: Workspace
+    context: dict[str, Any]
+    form: dict[str, Any]  # the values of the page's settings fields
+
+    def edit(self) -> None:
+        draft = shown_draft(self.workspace, self.context)
+        if (settings := read_form(draft, self.form)) != draft.settings:
+            self._save(settings)
+
+    def assign_role(self, column: str, value: str) -> None:
+        draft = shown_draft(self.workspace, self.context)
+        self._save(with_role(draft.settings, column_named(draft.profile, column), value))
+
+    def remedy(self, remedy: dict[str, Any]) -> None:
+        change, draft = msgspec.convert(remedy, Remedy), shown_draft(self.workspace, self.context)
+        if change.changes == "settings":
+            self._save(with_remedy(read_form(draft, self.form), change))
+        else:
+            self._reread(draft, with_remedy(draft.dataset.options, change))
+
+    def retype(self, column: str, value: str) -> None:
+        self.remedy({"label": "", "changes": "options", "field": "types", "value": {column: value}})
+
+    def reread(self, fields: dict[str, Any]) -> None:
+        draft = shown_draft(self.workspace, self.context)
+        given = {name: None if value == "" else value for name, value in fields.items()}
+        try:
+            options = msgspec.convert(asdict(draft.dataset.options) | given, ReadOptions, strict=False)
+        except msgspec.ValidationError:
+            raise UserError("The header row must be a whole number. Give 0 if there is no header.") from None
+        self._reread(draft, options)
+
+    def train(self) -> None:
+        draft = shown_draft(self.workspace, self.context)
+        settings = read_form(draft, self.form)
+        check = checks.stored_check(self.workspace, draft.dataset, settings)
+        if check and check.refusal:
+            raise UserError(check.refusal)
+        self._start_training(draft.dataset.id, settings)
+
+    def confirm_known(self, columns: list[str]) -> None:
+        projects.confirm_columns(self.workspace, self._project, columns)
+        refresh()
+
+    def retrain_without(self, column: str, training: int) -> None:
+        earlier = trainings.get_training(self.workspace, training)
+        # The project also knows of earlier answers, whose training may not have finished yet.
+        draft = open_draft(self.workspace, self._project, earlier.dataset)
+        answered = draft.settings.exclude if draft and draft.settings.target == earlier.target else ()
+        exclude = tuple(dict.fromkeys((*earlier.settings.exclude, *answered, column)))
+        self._start_training(earlier.dataset, replace(earlier.settings, exclude=exclude))
+        notify(f"Training again without “{column}”.")
+
+    def start_sample(self) -> None:
+        project, accepted = sample.submit_sample(self.workspace)
+        self._wait(accepted.job, "Making the sample", project_url(project, "data"))
+
+    def delete_dataset(self, dataset: str) -> None:
+        deletion.delete_dataset(self.workspace, dataset)
+        navigate(project_url(self._project, "data"))
+        notify("The dataset has been deleted.")
+
+    def delete_project(self) -> None:
+        deletion.delete_project(self.workspace, self._project)
+        navigate("/")
+        notify(f"“{self._project}” has been deleted.")
+
+    @property
+    def _project(self) -> str:
+        return str(self.context["project"])
+
+    def _save(self, settings: TrainingSettings) -> None:
+        projects.remember_settings(self.workspace, self._project, settings)
+        navigate(self.context["after_edit"])
+
+    def _reread(self, draft: Draft, options: ReadOptions) -> None:
+        accepted = reading.submit_reread(self.workspace, draft.dataset.id, options)
+        self._wait(accepted.job, "Reading the file again", self.context["after_reread"])
+
+    def _start_training(self, dataset: str, settings: TrainingSettings) -> None:
+        projects.remember_settings(self.workspace, self._project, settings)
+        job = trainings.submit_training(self.workspace, dataset, settings)
+        checks.cancel_checks(self.workspace, self._project, before=job)
+        navigate(project_url(self._project, "runs"))
+
+    def _wait(self, job: int, label: str, then: str) -> None:
+        set_props(WAITING, {"children": job_progress(job, label, then)})

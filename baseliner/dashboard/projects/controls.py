@@ -1,0 +1,44 @@
+"""Controls that send an action to the server, by way of assets/projects.js.
+
+They are native elements with no callback of their own, so a page may hold hundreds.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from dash import dcc, html
+
+from baseliner.dashboard.components import ButtonKind, attributes
+
+ACTION = "projects-action"
+CONTEXT = "projects-context"
+WAITING = "projects-waiting"
+
+
+def action_parts(context: Mapping[str, Any], *waiting: Any) -> html.Div:
+    """What a page with actions needs: their store, what they act on, and a place for a job's progress."""
+    stores = [dcc.Store(ACTION), dcc.Store(CONTEXT, data=msgspec.to_builtins(context))]
+    return html.Div([*stores, html.Div(list(waiting), id=WAITING)], className="action-parts")
+
+
+def action_button(
+    label: Any, action: str, kind: ButtonKind = "secondary", confirm: str | None = None, **arguments: Any
+) -> html.Button:
+    described = attributes(data_action=_encode(action, arguments), data_confirm=confirm)
+    return html.Button(label, type="button", className=f"button {kind}", **described)
+
+
+def action_select(
+    label: str, options: Mapping[str, str], value: str, action: str, **arguments: Any
+) -> html.Select:
+    return native_select(label, options, value, **attributes(data_action=_encode(action, arguments)))
+
+
+def native_select(label: str, options: Mapping[str, str], value: str = "", **props: Any) -> html.Select:
+    entries = [html.Option(text, value=key) for key, text in options.items()]
+    return html.Select(entries, **attributes(aria_label=label, data_value=value), **props)
+
+
+def _encode(action: str, arguments: Mapping[str, Any]) -> str:
+    return msgspec.json.encode({"name": action, "arguments": arguments}).decode()

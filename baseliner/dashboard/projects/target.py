@@ -1,0 +1,147 @@
+"""What the data and train pages share: the choice of a target, and what a dry run finds with it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from dash import dcc, html
+
+from baseliner.dashboard.components import card, findings_list, fold_out, muted, notice, row, stack
+from baseliner.dashboard.formats import count, counted, percent
+from baseliner.dashboard.forms import choices, field, select
+from baseliner.dashboard.progress import job_progress
+from baseliner.dashboard.projects.controls import action_button, action_parts
+from baseliner.dashboard.projects.draft import Draft, label_counts, role_of, with_remedy
+from baseliner.dashboard.projects.settings_form import setting
+from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.terms import term
+from baseliner.db.jobs import ACTIVE
+from baseliner.ingest.names import shortened
+from baseliner.ingest.records import Finding, Remedy
+from baseliner.services.checks import Check, Plan, request_check
+from baseliner.services.jobs import project_jobs
+from baseliner.services.reading import READ
+from baseliner.services.workspace import Workspace
+
+CHECK_JOB = "projects-check-job"
+PLAN = "projects-plan"
+FINDINGS = "projects-findings"
+MOST_NAMED = 5
+MOST_FINDINGS = 6
+TASK_WORDS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A regression"}
+SCHEME_WORDS = {"forward": "forward-in-time"}
+
+
+def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
+    newest = visit.link(run=None, dataset=None)
+    context = {
+        "project": visit.project,
+        "dataset": draft.dataset.id,
+        "settings": draft.settings,
+        "after_edit": visit.link(run=None, dataset=draft.dataset.id) if "run" in visit.query else visit.url,
+        "after_reread": newest,
+    }
+    reads = [job for job in project_jobs(workspace, visit.project, READ.name) if job.state in ACTIVE]
+    return action_parts(context, *(job_progress(job.id, "Reading a file", newest) for job in reads))
+
+
+def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[Any]:
+    """The target's card with the Train button, then the findings."""
+    names = [column.name for column in draft.profile.columns]
+    label = [term("Target"), muted(" · our guess, please check") if draft.suggested else None]
+    controls = [
+        field(label, select(setting("target"), names, draft.settings.target)),
+        _positive_field(draft),
+        row(*actions, action_button("Train", "train", "primary")),
+    ]
+    check = request_check(workspace, draft.dataset, draft.settings)
+    plan, findings = check_results(draft, check if isinstance(check, Check) else None)
+    waiting = None if isinstance(check, Check) else job_progress(check, "Checking the table", store=CHECK_JOB)
+    return [
+        card(
+            html.Div(controls, className="target-choice"),
+            html.Div([html.Div(plan, id=PLAN), html.Div(waiting), _left_out_line(draft)], className="plan"),
+            dcc.Store(CHECK_JOB),
+            title="What do you want to predict?",
+        ),
+        html.Div(findings, id=FINDINGS),
+    ]
+
+
+def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
+    """What the training would do, and all findings that still stand."""
+    found = {
+        finding.message: finding for finding in (*(check.findings if check else ()), *draft.profile.findings)
+    }
+    standing = [finding for finding in found.values() if not _dealt_with(draft, finding)]
+    leaks = [
+        notice(finding.message, "danger", ["Likely ", term("leak")], _remedy_buttons(finding))
+        for finding in standing
+        if finding.kind == "leak"
+    ]
+    others = sorted((f for f in standing if f.kind != "leak"), key=lambda finding: finding.severity == "note")
+    lists = [_listed(others[:MOST_FINDINGS])]
+    if rest := others[MOST_FINDINGS:]:
+        lists.append(fold_out(f"{len(rest)} more", _listed(rest)))
+    parts = [*leaks, *([card(*lists, title="Findings")] if others else [])]
+    plan = None
+    if check:
+        plan = (
+            _plan_line(check.plan, bool(leaks))
+            if check.plan
+            else notice(check.refusal, "danger", "This cannot be trained")
+        )
+    return plan, stack(*parts) if parts else None
+
+
+def _positive_field(draft: Draft) -> Any:
+    counts = label_counts(draft.target)
+    if len(counts) != 2 or draft.settings.task == "regression":
+        return None
+    options = {
+        label: [shortened(label, 30), html.Small(percent(rows / sum(counts.values())))]
+        for label, rows in counts.items()
+    }
+    return field(term("Positive label"), choices(setting("positive"), options, draft.settings.positive))
+
+
+def _plan_line(plan: Plan, leaks: bool) -> html.P:
+    scheme = SCHEME_WORDS.get(plan.scheme, plan.scheme)
+    held = [f", and a further {count(plan.holdout_rows)} as a ", term("holdout")] if plan.holdout_rows else []
+    return html.P(
+        [
+            f"{TASK_WORDS[plan.task]}, from {counted(plan.columns, 'column')}: ",
+            f"{counted(plan.rows, 'row')} in {plan.folds} {scheme} ",
+            term("folds"),
+            *held,
+            ". ",
+            *([] if leaks else ["No obvious ", term("leak"), " was found."]),
+        ]
+    )
+
+
+def _left_out_line(draft: Draft) -> html.P | None:
+    left_out = [column for column in draft.profile.columns if role_of(column, draft.settings) == "left-out"]
+    if not left_out:
+        return None
+    words: list[Any] = ["Left out: "]
+    for column in left_out[:MOST_NAMED]:
+        words += [html.Strong(shortened(column.name)), f" ({column.left_out or 'your choice'})", ", "]
+    words[-1] = f" and {count(len(left_out) - MOST_NAMED)} more." if len(left_out) > MOST_NAMED else "."
+    return html.P(words)
+
+
+def _listed(findings: Iterable[Finding]) -> html.Ul:
+    return findings_list(findings, lambda finding: row(*_remedy_buttons(finding)))
+
+
+def _remedy_buttons(finding: Finding) -> list[html.Button]:
+    remedies: list[Remedy] = [remedy for remedy in (finding.remedy, finding.alternative) if remedy]
+    return [action_button(remedy.label, "remedy", remedy=remedy) for remedy in remedies]
+
+
+def _dealt_with(draft: Draft, finding: Finding) -> bool:
+    """Whether the settings hold one of the finding's remedies already."""
+    return any(
+        remedy and remedy.changes == "settings" and with_remedy(draft.settings, remedy) == draft.settings
+        for remedy in (finding.remedy, finding.alternative)
+    )
