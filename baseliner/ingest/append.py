@@ -44,6 +44,7 @@ def append_table(earlier: pl.DataFrame, profile: Profile, later: Table) -> Table
         "repeated_id",
         "duplicate_rows",
         "missing_code",
+        "na_level",
     }
     findings = [*whole.findings, *(one for one in later.profile.findings if one.kind not in outdated)]
     for name in (name for name in columns if name not in before or name not in after):
@@ -55,7 +56,7 @@ def append_table(earlier: pl.DataFrame, profile: Profile, later: Table) -> Table
 
 
 def _retyped(values: pl.Series, like: Column) -> pl.Series:
-    """The earlier rows of a column that was empty or ambiguous then, or that the user has given a new type."""
+    """The earlier rows of a column that was empty or ambiguous then, or has been given a new type."""
     hints = Hints(type=like.type, date_order=like.date_order, decimal=like.decimal, spellings=like.spellings)
     typed = type_column(as_text(values), hints)
     if typed.unreadable:

@@ -1,4 +1,4 @@
-"""CSV and its kin. Polars splits the blocks that are regular; the standard library splits the rest by line."""
+"""CSV and its kin. Polars splits the regular blocks; the standard library splits the rest by line."""
 
 import csv
 import re
@@ -18,9 +18,10 @@ from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Source, check_columns, long_cell
 
 _QUOTE = ord('"')
-_LONGEST_LINE = 8 * BLOCK_BYTES
+_LONGEST_LINE = 2 * BLOCK_BYTES
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 400
 _UNEVEN = {
+    "note_rows": "a single field. Such a row is a note and not data, and is skipped",
     "short_rows": "fewer fields than the header. The absent cells are read as missing",
     "long_rows": "more fields than the others, all of them empty. Check that no cell has slipped sideways",
 }
@@ -39,9 +40,7 @@ def _sniff(file: IO[bytes]) -> str:
     from clevercsv import Sniffer
 
     start = file.tell()
-    lines = [
-        file.readline(BLOCK_BYTES).decode(errors="replace").rstrip("\r\n") for _ in range(_SNIFFED_LINES)
-    ]
+    lines = re.split(r"\r?\n", file.read(BLOCK_BYTES // 8).decode(errors="replace"))[:_SNIFFED_LINES]
     file.seek(start)
     if stated := re.fullmatch(r'"?sep=(.)"?', lines[0]):
         return stated[1]
@@ -79,9 +78,12 @@ class _Delimited:
         self.named = reach(["" if name in layout.unnamed else name for name in self.names])
         # A separator at the end of each line makes for more fields than names.
         lengths = [len(row) for row in rows[layout.first_row :] if reach(row)]
-        self.fields = max(self.named, median_high(lengths or [0]))
+        self.usual = median_high(lengths or [0])
+        self.fields = max(self.named, self.usual)
         reading = Reading(format="csv", encoding=encoding, separator=separator, header_row=layout.header_row)
         self.source = Source(self.names, reading, self._blocks, layout.unnamed, layout.findings)
+        if separator != ",":  # commas between the fields go with decimal points
+            self.source.loose_points = set(self.names)
 
     def _blocks(self, floats: Container[str]) -> Iterator[pl.DataFrame]:
         offset, self.line = self.start
@@ -146,9 +148,11 @@ class _Delimited:
         schema = dict.fromkeys(self.names, pl.String)
         rows: list[list[str]] = []
         for line, row in self._rows():
-            if len(row) != self.fields or len(row) > width:
-                self._check_uneven(line, row)
-            if row:
+            uneven = self._unevenness(line, row) if len(row) != self.fields or len(row) > width else None
+            if uneven:
+                count, first = self.uneven.get(uneven, (0, line))
+                self.uneven[uneven] = (count + 1, first)
+            if row and uneven != "note_rows":
                 rows.append(row if len(row) == width else (row + [""] * width)[:width])
             if self.file.tell() >= end:
                 break
@@ -157,17 +161,18 @@ class _Delimited:
                 rows = []
         yield pl.DataFrame(rows, schema, orient="row")
 
-    def _check_uneven(self, line: int, row: list[str]) -> None:
+    def _unevenness(self, line: int, row: list[str]) -> str | None:
         filled = reach(row)
         if filled > len(self.names) or (len(row) > self.fields and filled > self.named):
             raise UserError(
                 f"Line {line} has {filled} fields, but the table has {self.named}. Put quotes around cells "
                 f"that contain {self.separator!r}, remove the extra fields, or set the header row."
             )
-        if filled and not self.named <= len(row) <= max(self.fields, len(self.names)):
-            kind = "short_rows" if len(row) < self.named else "long_rows"
-            count, first = self.uneven.get(kind, (0, line))
-            self.uneven[kind] = (count + 1, first)
+        if not filled or self.named <= len(row) <= max(self.fields, len(self.names)):
+            return None
+        if len(row) == 1 and min(self.named, self.usual) > 2:
+            return "note_rows"
+        return "short_rows" if len(row) < self.named else "long_rows"
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row from the file's position on, with the line that it starts on."""
@@ -200,7 +205,7 @@ class _Delimited:
             raise UserError(f"{place} has a carriage return inside it. Use one kind of line end.") from error
 
     def _closes_its_quotes(self, row: str) -> bool:
-        """Whether each quoted cell ends at a separator, and not at a quote that opens a cell of a later row."""
+        """Whether each quoted cell ends at a separator, and not at a quote from a later row."""
         separator = re.escape(self.separator)
         cell = rf'(?: *"(?:[^"]|"")*+" *|(?! *")[^{separator}\n]*+)'
         return re.fullmatch(rf"{cell}(?:{separator}{cell})*+\r?\n?", row) is not None

@@ -29,7 +29,7 @@ def by_one_cut(x: Floats, y: Floats) -> Floats:
 
 
 def by_order(x: Floats, y: Floats) -> Floats:
-    """The squared correlation of each column with the target, of values or of ranks, whichever is greater."""
+    """The squared correlation of each column with the target, by value or by rank if that is more."""
     filled = np.nan_to_num(x)
     ranks = np.array([np.sort(values).searchsorted(values) for values in (y, *filled)], float)
     linear, monotone = _unit(filled) @ _unit(y), _unit(ranks[1:]) @ _unit(ranks[0])
@@ -37,7 +37,7 @@ def by_order(x: Floats, y: Floats) -> Floats:
 
 
 def by_few_columns(x: Floats, y: Floats, most: int, enough: float = 1.0) -> tuple[list[int], float]:
-    """Forward selection for least squares: the columns in the order chosen, and the share that they explain."""
+    """The squared correlation of each column with the target: the greater of Pearson and Spearman."""
     x, y = _unit(x), _unit(y)
     rest, residual = x.copy(), y.copy()
     chosen: list[int] = []

@@ -63,14 +63,17 @@ def variants_finding(name: str, merged: dict[str, str]) -> Finding:
 
 def table_findings(frame: pl.DataFrame, columns: Sequence[Column]) -> Iterator[Finding]:
     if frame.width == 1:
-        message = (
-            "The table has only one column. If its fields are parted by something else, set the separator."
-        )
+        message = "The table has only one column. If it should have more, set the separator."
         yield Finding(
             "one_column", None, message, "warning", Remedy("Split at spaces", "options", "separator", " ")
         )
     for column in columns:
         yield from _column_findings(frame, column)
+    for word in ("NA", "N/A"):
+        if names := [column.name for column in columns if word in column.spellings]:
+            message = f"'{word}' is kept as a level of {listed(names)}, since it can be a real label."
+            remedy = Remedy(f"'{word}' means missing", "options", "missing", (word,))
+            yield Finding("na_level", names[0] if len(names) == 1 else None, message, "note", remedy)
     if all(column.distinct < frame.height for column in columns) and (
         copies := frame.height - frame.hash_rows().n_unique()
     ):
@@ -89,18 +92,17 @@ def _column_findings(frame: pl.DataFrame, column: Column) -> Iterator[Finding]:
     is_id = column.left_out == ID or (column.type == "category" and column.distinct > 2 and has_id_name(name))
     if is_id and column.distinct < filled:
         message = (
-            f"'{name}' is an id that repeats: {counted(filled, 'row')} share {column.distinct:,} values. Unless "
-            "the rows of each stay together in one fold, scores are too good for ids that the model has not seen."
+            f"'{name}' is an id that repeats: {counted(filled, 'row')} share {column.distinct:,} values. "
+            "Unless the rows of each stay together in one fold, scores are too good for ids "
+            "that the model has not seen."
         )
         remedy = Remedy(f"Group by '{name}'", "settings", "group", name)
         yield Finding("repeated_id", name, message, "warning" if column.left_out else "note", remedy)
     elif column.left_out in _LEFT_OUT and not column.unreadable:
         kind, reason = _LEFT_OUT[column.left_out]
         use = Remedy("Use it all the same", "settings", "include", (name,))
-        if column.left_out == ID:
-            remedies = (Remedy("Match outcomes on it", "settings", "id", name), use)
-        else:
-            remedies = (leave_out(name), use) if column.distinct > 1 else (leave_out(name),)  # type: ignore[assignment]
+        as_id = Remedy("Match outcomes on it", "settings", "id", name)
+        remedies = (as_id if column.left_out == ID else leave_out(name), use if column.distinct > 1 else None)
         yield Finding(kind, name, f"'{name}' {reason}. It is left out of models.", "note", *remedies)
     elif column.type == "number" and column.distinct > 10:
         for code in _MISSING_CODES:

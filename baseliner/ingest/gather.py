@@ -31,11 +31,11 @@ class Gathered:
 
 
 def gather(
-    source: Source, candidates: Iterable[str], point_is_sure: bool, limits: Limits, keep_cells: bool
+    source: Source, candidates: Iterable[str], loose_points: set[str], limits: Limits, keep_cells: bool
 ) -> Gathered:
     """Every column, as numbers if it is one of the candidates and plain throughout, or else as text."""
     check_columns(len(source.names) - len(source.unnamed), limits)
-    plain = _PlainNumbers(candidates, point_is_sure, source.reading.format == "parquet")
+    plain = _PlainNumbers(candidates, loose_points, source.reading.format == "parquet")
     text: dict[str, list[pl.Series]] | None = None
     held = 0.0
     for block in _rows_of_data(source, set() if keep_cells else plain.floats, limits):
@@ -110,10 +110,10 @@ def _check_cell_length(block: pl.DataFrame, limits: Limits) -> None:
 class _PlainNumbers:
     """The columns in which every cell so far is missing or a number that reads in one way only."""
 
-    def __init__(self, names: Iterable[str], point_is_sure: bool, is_typed: bool) -> None:
+    def __init__(self, names: Iterable[str], loose_points: set[str], is_typed: bool) -> None:
         # A bytearray grows in place, where joining arrays at the end would need the memory twice.
         self.buffers = {name: bytearray() for name in names}
-        self.point_is_sure = point_is_sure
+        self.loose_points = loose_points
         self.pointed: set[str] = set()
         self.doubtful: set[str] = set()  # seen with a cell such as 1.234
         # The source may give these as numbers, which is quicker. Text is only needed to look for codes.
@@ -145,11 +145,12 @@ class _PlainNumbers:
             worded[odd // rows] = True
 
         pointed = dotted = by_column(cells.str.contains(".", literal=True))
-        if not self.point_is_sure and dotted.any():
+        if self.loose_points and dotted.any():
             pointed = by_column(cells.str.contains(".", literal=True) & ~cells.str.contains(POINT_EITHER_WAY))
         for index, (values, column) in enumerate(zip(columns, numbers.reshape(-1, rows), strict=True)):
             if dotted[index]:
-                (self.pointed if pointed[index] else self.doubtful).add(values.name)
+                is_sure = pointed[index] or values.name not in self.loose_points
+                (self.pointed if is_sure else self.doubtful).add(values.name)
             if values.name in self.pointed and not worded[index]:
                 self.floats.add(values.name)
             else:

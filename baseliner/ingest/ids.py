@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 ID, ROW_NUMBER = "an id", "a row number"
 _FEWEST_IDS = 30  # fewer that repeat, such as the stores of a chain, serve well as categories
@@ -41,8 +41,9 @@ def could_be_ids(distinct: int, filled: int) -> bool:
     return distinct > _FEWEST_IDS or distinct > filled / 2
 
 
-def counter(name: str, values: NDArray[np.float64], is_first: bool, is_unnamed: bool) -> str | None:
+def counter(name: str, numbers: pl.Series, is_first: bool, is_unnamed: bool) -> str | None:
     """Whether numbers whose name is not an id's are row numbers or ids all the same."""
+    values = (numbers.drop_nulls() if numbers.has_nulls() else numbers).to_numpy()
     start = values[:64]
     if len(values) < 3 or not (start == np.floor(start)).all():
         return None

@@ -18,9 +18,9 @@ from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Source, check_colu
 
 def is_json(file: IO[bytes]) -> bool:
     start = file.tell()
-    opening = file.read(256)
+    opening = file.read(1024)
     file.seek(start)
-    return re.match(rb'\s*(\[\s*)?\{\s*["}]', opening) is not None
+    return re.search(rb'(?m)^\s*(\[\s*)?\{\s*"[^"]*"\s*:', opening) is not None
 
 
 def open_json_lines(file: IO[bytes], encoding: str, limits: Limits) -> Source:

@@ -12,7 +12,7 @@ _PAIRS = (
 )
 _TRUTH = {word: word == pair[0] for pair in _PAIRS for word in pair}
 _UNANSWERED = ("na", "n/a")
-_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE = re.compile(r"(-?\d+)\.00?")
 
 
 def truth(label: str) -> bool | None:
@@ -21,7 +21,7 @@ def truth(label: str) -> bool | None:
 
 
 def respell(labels: Sequence[str], known: Sequence[str] = ()) -> dict[str, str | None]:
-    """The level that each label stands for. Labels come commonest first; `known` are an earlier file's levels.
+    """The level that each label stands for. Labels come commonest first; `known` are earlier levels.
 
     In a column of nothing but yes and no, NA can only mean that the answer is missing.
     """
@@ -32,7 +32,7 @@ def respell(labels: Sequence[str], known: Sequence[str] = ()) -> dict[str, str |
     settled = [keys[label] for label in known or labels]
     if answers := _answers(settled):
         for key in levels.keys() & _TRUTH.keys():
-            levels[key] = levels[answers[_TRUTH[key]]]
+            levels[key] = levels[answers.get(_TRUTH[key], key)]
         if all(key in _TRUTH or key in _UNANSWERED for key in settled):
             levels |= dict.fromkeys(set(_UNANSWERED) - {keys[label] for label in known})
     kept = set(known)
@@ -46,13 +46,15 @@ def _key(label: str) -> str:
 
 
 def _answers(keys: Iterable[str]) -> dict[bool, str]:
-    """The spellings of yes and no, if the levels hold both. Among other levels, T, F and 1 are only codes."""
-    levels = dict.fromkeys(key for key in keys if key not in _UNANSWERED)
-    pairs = _PAIRS if levels.keys() <= _TRUTH.keys() else (("yes", "no"), ("true", "false"))
-    if len(pairs) < len(_PAIRS) and any(len(key) == 1 for key in levels):
-        return {}
-    order = {key: place for place, key in enumerate(levels)}
+    """The spellings that stand for yes and for no. Beside other levels, T, F and 1 are only codes."""
+    levels = [key for key in keys if key not in _UNANSWERED]
+    if all(key in _TRUTH for key in levels):
+        pairs: Sequence[tuple[str, str]] = _PAIRS
+    else:
+        pairs = (("yes", "no"), ("true", "false")) if all(len(key) > 1 for key in levels) else ()
     if whole := [pair for pair in pairs if pair[0] in levels and pair[1] in levels]:
-        yes, no = min(whole, key=lambda pair: (pair == ("1", "0"), order[pair[0]] + order[pair[1]]))
+        yes, no = min(whole, key=lambda pair: (pair == ("1", "0"), sum(map(levels.index, pair))))
         return {True: yes, False: no}
+    if pairs is _PAIRS and any(len(key) > 1 for key in levels):
+        return {_TRUTH[key]: key for key in reversed(levels)}
     return {}

@@ -59,6 +59,10 @@ def find_layout(rows: Sequence[Row], header_row: int | None, known: Sequence[str
         findings["short_header"] = Finding("short_header", "column_1", message)
     names = usable_names(header)
     unnamed = {name for name, cell in zip(names, header, strict=True) if not strip(cell)}
+    if len(data) > 2 and _holds_units(rows[start + 1], data[1:]):
+        message = f"Skipped the row of units under the header: {listed([cell for cell in data[0] if strip(cell)])}."
+        findings["units_row"] = Finding("units_row", None, message)
+        return Layout(names, unnamed, start + 1, start + 2, findings)
     return Layout(names, unnamed, start + 1, start + 1, findings)
 
 
@@ -76,6 +80,15 @@ def _is_a_name_short(header: Row, data: Sequence[Row]) -> bool:
         and sum(reach(row) > reach(header) for row in data) > len(data) / 2
         and len({row[0] for row in data}) == len(data)
     )
+
+
+def _holds_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row has words over the columns of numbers, no number, and nothing over the other columns."""
+    cells = [strip(cell) for cell in row[:_JUDGED_COLUMNS]]
+    body = [[strip(cell) for cell in other[:_JUDGED_COLUMNS]] for other in below]
+    worded = [column for column, cell in enumerate(cells) if cell not in ("", "-")]
+    fits = all(_is_word(cells[column]) and _holds_values(body, column) for column in worded)
+    return fits and sum(map(bool, cells)) > 1
 
 
 def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
@@ -113,7 +126,7 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
     whole = (index for index in wide if size[index] >= usual and not words(index))
     first_data = next(whole, top[-1] + 1)
     if headers := [index for index in top if index < first_data and words(index) and size[index] > 1]:
-        best = max(headers, key=lambda index: (size[index], words(index)))
+        best = max(headers, key=lambda index: (words(index), size[index]))
         if size[best] > usual / 2:
             return best, True
     start = next((index for index in wide if len(rows[index]) >= fields - 1), wide[0])

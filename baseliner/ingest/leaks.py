@@ -15,8 +15,8 @@ from baseliner.ingest.columns import commonest
 from baseliner.ingest.explained import (
     by_few_columns,
     by_levels,
-    by_order,
     by_one_cut,
+    by_order,
     separates,
 )
 from baseliner.ingest.findings import abridged, leave_out
@@ -70,8 +70,9 @@ def _imbalance(target: pl.Series) -> Iterator[Finding]:
     (common, most), (rare, fewest), total = counts.row(0), counts.row(-1), target.count()
     if fewest / total < _RARE * 2 / counts.height:
         message = (
-            f"{listed([rare])} is rare in '{target.name}': {counted(fewest, 'row')}, or {fewest / total:.1%}. Always "
-            f"answering {listed([common])} is {most / total:.1%} accurate, so judge models by their ranking and costs."
+            f"{listed([rare])} is rare in '{target.name}': {counted(fewest, 'row')}, "
+            f"or {fewest / total:.1%}. Always answering {listed([common])} is "
+            f"{most / total:.1%} accurate, so judge models by their ranking and costs."
         )
         remedy = Remedy("Weight the classes equally", "settings", "class_weight", "balanced")
         yield Finding("imbalance", target.name, message, "note", remedy)
@@ -107,13 +108,13 @@ class _Search:
             yield self._finding(together, f"Together, {listed(together, len(together))} all but give")
 
     def _is_telling(self, columns: int) -> bool:
-        """Whether the target holds too much information for any choice of so many columns to fit it by luck."""
+        """Whether the target holds too much information for so many columns to fit it by luck."""
         return self.information > 10 + 2.5 * columns * self.tries + 10 * (columns - 1)
 
     def _finding(self, names: Sequence[str], claim: str) -> Finding:
         message = (
-            f"{claim} '{self.target}'. This is a likely leak: if it is only known after the outcome, the scores "
-            "are too good and the model will fail in use. It stays in until you leave it out."
+            f"{claim} '{self.target}'. This is a likely leak: if it is only known after the outcome, "
+            "the scores are too good and the model will fail in use. It stays in until you leave it out."
         )
         return Finding("leak", names[0], message, "danger", leave_out(*names))
 

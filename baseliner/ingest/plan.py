@@ -37,11 +37,9 @@ class Plan:
         self.like = {name: known[other] for name, other in match_columns(source.names, known).items()}
         self.hints = {name: hints_for(name, self.like.get(name), options) for name in source.names}
         self.codes = missing_numbers(options.missing)
-        # Where commas part the fields, or the format has numbers of its own, 1.234 is not a thousand.
-        said_comma = options.decimal == "," or any(column.decimal == "," for column in like)
-        self.point_is_sure = source.reading.format != "csv" or (
-            source.reading.separator == "," and not said_comma
-        )
+        self.loose_points = source.loose_points
+        if source.reading.format == "csv" and "," in (options.decimal, *(column.decimal for column in like)):
+            self.loose_points = set(source.names)
 
     def number_candidates(self) -> list[str]:
         """The columns whose text is not needed if they hold nothing but plain numbers."""
@@ -78,7 +76,7 @@ class Plan:
                 column.decimal = column.decimal or like.decimal
             elif column.type == "number" and self.hints[name].type is None:
                 is_unnamed = name in self.source.unnamed
-                column.left_out = counter(name, column.values.to_numpy(), position == 0, is_unnamed)
+                column.left_out = counter(name, column.values, position == 0, is_unnamed)
         return typed
 
     def _from_numbers(self, name: str, numbers: NDArray[np.float64], pointed: bool) -> Typed:
@@ -93,7 +91,7 @@ class Plan:
         order = _way(name, orders, {name: like.date_order for name, like in self.like.items()})
         mark = _way(name, marks, {name: like.decimal for name, like in self.like.items()})
         mark = self.options.decimal or mark or likely_mark(cells)
-        if self.point_is_sure and not cells.str.contains(",", literal=True).any():
+        if name not in self.loose_points and not cells.str.contains(",", literal=True).any():
             mark = "."
         return replace(self.hints[name], date_order=self.options.date_order or order, decimal=mark)
 

@@ -11,6 +11,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.cells import NO_VALUE, cell_text, strip
 from baseliner.ingest.columns import AMBIGUOUS, missing_numbers, type_column
 from baseliner.ingest.findings import MOST_UNREADABLE
+from baseliner.ingest.footer import drop_footer
 from baseliner.ingest.formats import open_source
 from baseliner.ingest.gather import gather
 from baseliner.ingest.labels import respell
@@ -18,7 +19,6 @@ from baseliner.ingest.names import listed, match_columns
 from baseliner.ingest.plan import Plan, hints_for
 from baseliner.ingest.profile import profile_columns
 from baseliner.ingest.records import Column, Limits, Profile, ReadOptions
-from baseliner.ingest.totals import drop_totals
 
 _AS_FOUND, _LIMITS = ReadOptions(), Limits()
 
@@ -43,10 +43,10 @@ def read_table(
     try:
         with open_source(path, options, [column.name for column in like], limits) as source:
             plan = Plan(source, options, like)
-            gathered = gather(source, plan.number_candidates(), plan.point_is_sure, limits, keep_cells)
+            gathered = gather(source, plan.number_candidates(), plan.loose_points, limits, keep_cells)
     except UserError as error:
         raise type(error)(f"Cannot read {listed([filename])}. {error}") from error
-    findings = [*source.findings.values(), *drop_totals(gathered)]
+    findings = [*source.findings.values(), *drop_footer(gathered)]
     typed = plan.type_columns(gathered)
     if not typed:
         raise UserError(f"Cannot read {listed([filename])}. The table is empty.")
@@ -58,7 +58,7 @@ def read_table(
 
 
 def require_columns(table: Table, names: Iterable[str]) -> None:
-    """Refuse a table in which one of these columns is absent, or cannot be read as the type it should have."""
+    """Refuse a table in which one of these columns is absent, or cannot be read as its type."""
     names, columns = list(names), {column.name: column for column in table.profile.columns}
     if absent := [name for name in names if name not in columns]:
         raise UserError(f"The file lacks {listed(absent, 20)}. Add every column that the model uses.")
@@ -75,7 +75,7 @@ def require_columns(table: Table, names: Iterable[str]) -> None:
 def read_rows(
     rows: Sequence[Mapping[str, object]], options: ReadOptions, like: Sequence[Column]
 ) -> pl.DataFrame:
-    """Type JSON rows as their file would be typed. A value that cannot be read is refused, not made missing."""
+    """Type JSON rows as their file would be typed. A value that cannot be read is refused."""
     known = {column.name: column for column in like}
     spelt = {keys: match_columns(keys, known) for keys in {tuple(row) for row in rows}}
     named = [

@@ -20,6 +20,7 @@ class Source:
     blocks: Callable[[Container[str]], Iterator[pl.DataFrame]]
     unnamed: set[str] = field(default_factory=set)  # columns under a blank cell of the header
     findings: dict[str, Finding] = field(default_factory=dict)  # by kind: a second pass finds the same again
+    loose_points: set[str] = field(default_factory=set)  # columns in which 1.234 might be a thousand and more
 
 
 def check_bytes(size: int, limits: Limits, when: str = "") -> None:

@@ -15,7 +15,7 @@ def changes(earlier: Profile, later: Profile) -> list[Change]:
     was = match_columns(list(after), before)
     found = []
     if more := later.rows - earlier.rows:
-        message = f"{counted(abs(more), 'row')} {'more' if more > 0 else 'fewer'}: {earlier.rows:,} became {later.rows:,}."
+        message = f"The rows went from {earlier.rows:,} to {later.rows:,} ({more:+,})."
         found.append(Change("rows", None, message))
     kept = set(was.values())
     found += [Change("added", name, f"'{name}' is new.") for name in after if name not in was]

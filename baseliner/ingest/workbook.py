@@ -40,19 +40,26 @@ def open_workbook(
         check_columns(sheet.width, limits)
         text = pl.DataFrame(sheet)
         numbers = pl.DataFrame(book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float"))
+        cells = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
+        top = cells.head(SAMPLE_ROWS + max(options.header_row or 0, 0)).fill_null("").rows()
+        layout = find_layout([list(row) for row in top], options.header_row, known)
+        cells.columns = layout.names
+        body = cells[layout.first_row :]
+        loose = set()
+        # Numbers that are stored as text may have thousands points, where others have decimal commas.
+        if pl.concat(body.get_columns()).str.contains(r"^-?[\d.]+,\d\d?$").any():
+            stored = book.load_sheet(
+                sheet.name, header_row=None, skip_rows=layout.first_row, schema_sample_rows=None
+            )
+            loose = {layout.names[one.index] for one in stored.selected_columns if one.dtype == "string"}
     except fastexcel.FastExcelError as error:
         raise UserError("The workbook is damaged. Open it and save it again, as xlsx or CSV.") from error
 
-    cells = pl.DataFrame([_in_full(*pair) for pair in zip(text, numbers, strict=True)])
-    top = cells.head(SAMPLE_ROWS + max(options.header_row or 0, 0)).fill_null("").rows()
-    layout = find_layout([list(row) for row in top], options.header_row, known)
-    cells.columns = layout.names
     if options.sheet is None and len(sheets) > 1:
         message = f"The workbook has {counted(len(sheets), 'sheet')}. The largest, '{sheet.name}', was read."
         layout.findings["sheets"] = Finding("sheets", None, message)
     reading = Reading(format="xlsx", header_row=layout.header_row, sheet=sheet.name, sheets=tuple(sheets))
-    body = cells[layout.first_row :]
-    return Source(layout.names, reading, lambda _: iter([body]), layout.unnamed, layout.findings)
+    return Source(layout.names, reading, lambda _: iter([body]), layout.unnamed, layout.findings, loose)
 
 
 def _check_extent(archive: zipfile.ZipFile, limits: Limits) -> None:
