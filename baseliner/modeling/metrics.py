@@ -24,6 +24,12 @@ from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
 
+class Paired(NamedTuple):
+    first: float | None
+    second: float | None
+    difference: Estimate
+
+
 class _Part(NamedTuple):
     """A figure measured on one fold."""
 
@@ -44,13 +50,19 @@ def estimate_differences(
     first: Predictions, second: Predictions, weights: Floats | None = None, names: Sequence[str] = ()
 ) -> dict[str, Estimate]:
     """First minus second. Both must hold the same rows in the same order."""
+    return {name: pair.difference for name, pair in pair_metrics(first, second, weights, names).items()}
+
+
+def pair_metrics(
+    first: Predictions, second: Predictions, weights: Floats | None = None, names: Sequence[str] = ()
+) -> dict[str, Paired]:
     refitted = _is_cross_validated(first) or _is_cross_validated(second)
     block = shared_blocks(first, second)
     others = _measures(second, weights, names)
     return {
-        name: interval(one.minus(other), block, cross_validated=refitted)
+        name: Paired(one.value, other.value, interval(one.minus(other), block, cross_validated=refitted))
         if one and (other := others[name])
-        else UNDEFINED
+        else Paired(None, None, UNDEFINED)
         for name, one in _measures(first, weights, names).items()
     }
 

@@ -75,15 +75,16 @@ def _on_added_rows(workspace: Workspace, old: Run, new: Run) -> tuple[Prediction
             f"as another type. {REMEDY}"
         )
     features = model.columns or sorted(shared - {old.target})
-    identities = [columns for columns in _identities(trainings) if shared.issuperset(columns)]
+    keys = [columns for columns in identities(trainings) if shared.issuperset(columns)]
     theirs = load_predictions(workspace, new)
-    theirs = theirs.take(added_rows(before, after, features, identities)[theirs.row])
+    theirs = theirs.take(added_rows(before, after, features, keys)[theirs.row])
     if not len(theirs.row):
         return None
     return replace(theirs, score=model.predict(after[theirs.row])), theirs
 
 
-def _identities(trainings: list[Training]) -> set[tuple[str, ...]]:
+def identities(trainings: list[Training]) -> set[tuple[str, ...]]:
+    """The sets of columns by which these trainings would know a row again."""
     found: set[tuple[str, ...]] = set()
     for settings in (training.settings for training in trainings):
         if settings.group:

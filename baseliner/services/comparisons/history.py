@@ -10,6 +10,7 @@ from baseliner.db.runs import Run
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.services.comparisons.contrasts import FeatureCoefficients, line_up_coefficients
 from baseliner.services.comparisons.leaderboard import AGE, Ranking, best_first, rank_runs
+from baseliner.services.decisions.live import promotion_history
 from baseliner.services.runs import load_summary
 from baseliner.services.workspace import Workspace
 
@@ -54,8 +55,6 @@ class CoefficientHistory(Struct, frozen=True):
 
 
 def project_history(workspace: Workspace, project: str, wanted: Filter) -> History:
-    from baseliner.services.decisions.live import promotion_history
-
     board = rank_runs(workspace, project, wanted, Ranking(sort=AGE), MOST_RUNS)
     steps: list[Step] = []
     for training, members in groupby(sorted(board.runs, key=_in_order), lambda run: run.training):
@@ -63,9 +62,10 @@ def project_history(workspace: Workspace, project: str, wanted: Filter) -> Histo
         changed = bool(steps) and steps[-1].dataset != runs[0].dataset
         steps.append(Step(training, runs[0].created_at, runs[0].dataset, changed, runs))
     promotions = [
-        Promoted(promotion.point.run, promotion.created)
+        Promoted(promotion.point.run, promotion.created_at)
         for promotion in reversed(promotion_history(workspace, project))
-        if Objective(promotion.target, promotion.task, promotion.positive) == board.objective
+        if not promotion.withdrawn
+        and Objective(promotion.target, promotion.task, promotion.positive) == board.objective
     ]
     return History(board.objective, steps, promotions, board.next is None)
 

@@ -91,10 +91,15 @@ def leaderboard_csv(board: Leaderboard) -> bytes:
     text = ("id", "name", "model", "target", "positive", "dataset", "created_at", "notes")
     columns = {name: [getattr(run, name) for run in board.runs] for name in text}
     columns["tags"] = [", ".join(run.tags) for run in board.runs]
-    for metric in board.runs[0].metrics if board.runs else ():
-        for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high")):
-            columns[metric + suffix] = [getattr(run.metrics[metric], part) for run in board.runs]
-    return safe_csv(pl.DataFrame(columns, strict=False))
+    return safe_csv(pl.DataFrame(columns | metric_columns(board.runs), strict=False))
+
+
+def metric_columns(runs: Sequence[Run]) -> dict[str, list[float | None]]:
+    return {
+        metric + suffix: [getattr(run.metrics[metric], part) for run in runs]
+        for metric in (runs[0].metrics if runs else ())
+        for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
+    }
 
 
 def _checked_sort(sort: str | None, objective: Objective) -> str:

@@ -31,6 +31,7 @@ class Difference(Struct, frozen=True):
     rows: int
     basis: Literal["same rows", "added rows"]
     difference: dict[str, Estimate]  # first minus second
+    scores: dict[str, tuple[float | None, float | None]]  # each run's, on the rows compared
 
 
 class Comparison(Difference, frozen=True):
@@ -59,7 +60,16 @@ def compare_runs(
     verdict = standing(metric, found.difference[metric])
     sentence = _sentence(first, second, metric, verdict, found)
     return Comparison(
-        found.rows, found.basis, found.difference, first.id, second.id, metric, verdict, sentence, priced
+        found.rows,
+        found.basis,
+        found.difference,
+        found.scores,
+        first.id,
+        second.id,
+        metric,
+        verdict,
+        sentence,
+        priced,
     )
 
 
@@ -83,7 +93,7 @@ def paired_difference(
 ) -> Difference:
     """Finished runs never change and ids are never used again, so an answer can be kept."""
     from baseliner.modeling.intervals import mean_estimate
-    from baseliner.modeling.metrics import estimate_differences, shared_blocks
+    from baseliner.modeling.metrics import Paired, pair_metrics, shared_blocks
     from baseliner.services.comparisons.alignment import REMEDY, align
 
     pair = align(workspace, get_run(workspace, first_id), get_run(workspace, second_id))
@@ -94,7 +104,7 @@ def paired_difference(
             f"{FEWEST_ROWS} added rows that it takes there are only {rows}. {REMEDY}"
         )
     scored = [name for name in names if name != COST]
-    difference = estimate_differences(pair.first, pair.second, names=scored) if scored else {}
+    paired = pair_metrics(pair.first, pair.second, names=scored) if scored else {}
     if costs:
         from baseliner.services.decisions.thresholds import run_row_costs
 
@@ -105,8 +115,14 @@ def paired_difference(
             for run, positions in zip((first_id, second_id), pair.positions, strict=True)
         )
         block = shared_blocks(pair.first, pair.second)
-        difference[COST] = mean_estimate(one - other, block, cross_validated=True)
-    return Difference(rows, "same rows" if pair.positions else "added rows", difference)
+        gap = mean_estimate(one - other, block, cross_validated=True)
+        paired[COST] = Paired(float(one.mean()), float(other.mean()), gap)
+    return Difference(
+        rows=rows,
+        basis="same rows" if pair.positions else "added rows",
+        difference={name: found.difference for name, found in paired.items()},
+        scores={name: (found.first, found.second) for name, found in paired.items()},
+    )
 
 
 def _sentence(first: Run, second: Run, metric: str, verdict: Standing, found: Difference) -> str:
@@ -116,7 +132,7 @@ def _sentence(first: Run, second: Run, metric: str, verdict: Standing, found: Di
     )
     gap = found.difference[metric]
     if gap.value is None or gap.low is None or gap.high is None:
-        return f"{one} and {other} cannot be told apart by {label}, which is undefined on {rows}."
+        return f"{one} and {other} cannot be told apart: on {rows}, {label} has no interval."
     if verdict == "close":
         return (
             f"{one} and {other} are too close to call: on {rows}, the difference in {label} is "

@@ -2,6 +2,7 @@
 
 from baseliner.decisions.records import Costs
 from baseliner.errors import UserError
+from baseliner.services.decisions.costs import get_costs, saved_costs
 from baseliner.services.workspace import Workspace
 
 COST = "cost_per_row"
@@ -9,14 +10,9 @@ COST = "cost_per_row"
 
 def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
     """The costs of that name, or without a name the latest."""
-    from baseliner.services.decisions.costs import saved_costs
-
+    if name is not None:
+        return get_costs(workspace, project, name)
     saved = saved_costs(workspace, project)
     if not saved:
         raise UserError("This project has no saved costs. Enter and save them on a run's threshold page.")
-    for costs in saved:
-        if name in (None, costs.name):
-            return costs
-    raise UserError(
-        f"No saved costs are named {name!r}. Use {', '.join(repr(costs.name) for costs in saved)}."
-    )
+    return saved[0]

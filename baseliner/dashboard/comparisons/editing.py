@@ -1,0 +1,91 @@
+"""Naming, tagging, archiving and deleting runs from the leaderboard."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import Dash, Input, State, dcc, html
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard.components import button, confirm_button, link_button, row
+from baseliner.dashboard.formats import counted
+from baseliner.dashboard.forms import field, fields, text_input
+from baseliner.dashboard.routing import Visit, navigate, notify
+from baseliner.db.runs import Run
+from baseliner.errors import UserError
+from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.services.comparisons.annotations import Annotation, annotate_run
+from baseliner.services.comparisons.pairs import run_title
+from baseliner.services.deletion import delete_run
+from baseliner.services.workspace import Workspace
+
+
+def edit_form(visit: Visit, run: Run) -> html.Div:
+    back = visit.link(edit=None)
+    name = "" if run.name == run.model else run.name
+    form = [
+        html.H3(f"Edit {run_title(run)}"),
+        fields(
+            field("Name", text_input("run-edit-name", name, placeholder=MODEL_LABELS[run.model])),
+            field("Tags", text_input("run-edit-tags", ", ".join(run.tags)), "Separated by commas"),
+        ),
+        field("Notes", dcc.Textarea(id="run-edit-notes", value=run.notes, rows=3)),
+        row(button("Save", "run-edit-save", "primary"), link_button("Cancel", back)),
+        dcc.Store("run-edit", data={"run": run.id, "then": back}),
+    ]
+    return html.Div(form, id=f"run-edit-{run.id}", className="stack run-edit")
+
+
+def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> list[Any]:
+    """Only for runs that the user has ticked: the default selection is there to fill the plots."""
+    if "runs" not in visit.query or not selected:
+        return []
+    names = ", ".join(map(run_title, selected)) if len(selected) <= 5 else counted(len(selected), "run")
+    order = {"runs": [run.id for run in selected], "archive": not archived}
+    return [
+        button("Restore" if archived else "Archive", "selection-archive"),
+        confirm_button("Delete", "selection-delete", f"Delete {names}? This cannot be undone."),
+        dcc.Store("selection", data=order | {"then": visit.link(runs=None, edit=None, page=None)}),
+    ]
+
+
+def register_editing(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Input("run-edit-save", "n_clicks"),
+        State("run-edit", "data"),
+        *(State(f"run-edit-{part}", "value") for part in ("name", "tags", "notes")),
+        prevent_initial_call=True,
+    )
+    def save(clicks: int | None, form: dict[str, Any], name: str, tags: str, notes: str) -> None:
+        if not clicks:
+            raise PreventUpdate
+        annotate_run(
+            workspace, form["run"], Annotation(name=name or "", tags=(tags or "",), notes=notes or "")
+        )
+        navigate(form["then"])
+
+    @app.callback(
+        Input("selection-archive", "n_clicks"), State("selection", "data"), prevent_initial_call=True
+    )
+    def archive(clicks: int | None, order: dict[str, Any]) -> None:
+        if not clicks:
+            raise PreventUpdate
+        for run in order["runs"]:
+            annotate_run(workspace, run, Annotation(archived=order["archive"]))
+        notify(f"{'Archived' if order['archive'] else 'Restored'} {counted(len(order['runs']), 'run')}.")
+        navigate(order["then"])
+
+    @app.callback(
+        Input("selection-delete", "n_clicks"), State("selection", "data"), prevent_initial_call=True
+    )
+    def delete(clicks: int | None, order: dict[str, Any]) -> None:
+        if not clicks:
+            raise PreventUpdate
+        refusals = []
+        for run in order["runs"]:
+            try:
+                delete_run(workspace, run)
+            except UserError as error:
+                refusals.append(str(error))
+        deleted = counted(len(order["runs"]) - len(refusals), "run")
+        notify(" ".join([f"Deleted {deleted}.", *refusals]), "danger" if refusals else "ok")
+        navigate(order["then"])

@@ -1,0 +1,150 @@
+"""The history page: are the models getting better or worse?"""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.comparisons import listing
+from baseliner.dashboard.comparisons.coefficients import AXIS, MOST_COLUMNS, coefficient_table, trend_lines
+from baseliner.dashboard.comparisons.marks import run_link
+from baseliner.dashboard.comparisons.overlays import MOST_NAMED
+from baseliner.dashboard.comparisons.timeline import score_traces, timeline_figure
+from baseliner.dashboard.comparisons.verdicts import verdict_sentence
+from baseliner.dashboard.components import (
+    badge,
+    card,
+    empty_state,
+    fold_out,
+    grid,
+    link_button,
+    page_header,
+    row,
+)
+from baseliner.dashboard.figures import graph
+from baseliner.dashboard.formats import estimate, estimate_text, moment
+from baseliner.dashboard.forms import field, query_select
+from baseliner.dashboard.routing import Visit, project_url
+from baseliner.dashboard.tables import table
+from baseliner.dashboard.terms import metric_term, term
+from baseliner.db.leaderboard import Filter
+from baseliner.errors import UserError
+from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS, metric_in_words
+from baseliner.services.comparisons.history import MOST_RUNS, History, coefficient_history, project_history
+from baseliner.services.comparisons.leaderboard import metric_columns, run_groups
+from baseliner.services.comparisons.pairs import compare_runs, run_title
+from baseliner.services.datasets import list_datasets
+from baseliner.services.workspace import Workspace
+
+LINEAR = ("lasso", "elastic-net", "ridge", "unpenalized")
+
+
+def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    groups = [group for group in run_groups(workspace, visit.project) if not group.archived]
+    if not groups:
+        text = "Each training adds a point here, so that you can see whether the models are getting better."
+        return [page_header("History"), listing.no_runs(visit.project, text)]
+    objective = listing.chosen_objective(visit, groups)
+    wanted = Filter(**listing.objective_query(objective))
+    history = project_history(workspace, visit.project, wanted)
+    main, *others = TASK_METRICS[objective.task]
+    note = ["Bands are ", term("95% intervals"), ". Dashed lines mark a new dataset, green ones a promotion."]
+    note += [] if history.complete else [f" The latest {MOST_RUNS} runs are shown."]
+    return [
+        _header(workspace, visit, history, main),
+        listing.objective_tabs(visit, groups, objective),
+        card(
+            _score_plot(history, main, 360), title=[metric_term(main), f" for {objective.label}"], note=note
+        ),
+        grid(*(card(_score_plot(history, metric, 280), title=metric_term(metric)) for metric in others)),
+        _coefficients_card(workspace, visit, wanted, history),
+        _trainings_card(workspace, visit.project, history, main),
+    ]
+
+
+def _header(workspace: Workspace, visit: Visit, history: History, metric: str) -> html.Div:
+    latest = history.steps[-1].best
+    again = link_button("Train again", project_url(visit.project, "train", run=latest.id))
+    if len(history.steps) == 1:
+        figure = html.Strong(f"{metric_in_words(metric)} {estimate_text(latest.metrics[metric])}")
+        words = [f"One training so far, in which {run_title(latest)} did best, with ", figure, "."]
+        return page_header("History", words, [again])
+    previous = history.steps[-2].best
+    try:
+        words = verdict_sentence(compare_runs(workspace, latest.id, previous.id))
+    except UserError as error:
+        words = [str(error)]
+    compare = link_button(
+        "Compare the two", project_url(visit.project, "compare", runs=f"{latest.id},{previous.id}")
+    )
+    return page_header(
+        "History", ["Taking the best run of each of the last two trainings: ", *words], [again, compare]
+    )
+
+
+def _score_plot(history: History, metric: str, height: int) -> Any:
+    label = METRICS[metric].label
+    direction = "higher" if METRICS[metric].higher_is_better else "lower"
+    plot = timeline_figure(history, score_traces(history, metric), f"{label} ({direction} is better)")
+    return graph(plot, f"history-{metric}", height, f"{label} over time")
+
+
+def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, history: History) -> Any:
+    runs = {run.id: (place, run) for place, step in enumerate(history.steps) for run in step.runs}
+    trained = [run.model for _, run in runs.values()]
+    models = sorted((model for model in LINEAR if model in trained), key=lambda model: -trained.count(model))
+    title = [term("Coefficients"), " over retrainings"]
+    if not models or trained.count(models[0]) < 2:
+        text = "Train a linear model a second time to see how each of its coefficients moves."
+        return card(empty_state("Nothing to trace yet", text), title=title)
+    model = visit.query["model"] if visit.query.get("model") in models else models[0]
+    found = coefficient_history(workspace, visit.project, wanted, model)
+    names = list(dict.fromkeys(one.title for one in found.features))
+    picked = visit.query["feature"] if visit.query.get("feature") in names else None
+    shown = [one for one in found.features if picked in (None, one.title)][:MOST_NAMED]
+    x = [runs[run][0] if run in runs else None for run in found.runs]
+    plot = timeline_figure(history, trend_lines(x, shown), AXIS)
+    controls = row(
+        field("Model", query_select("model", {name: MODEL_LABELS[name] for name in models}, model)),
+        field("Feature", query_select("feature", names, picked, clearable=True, placeholder="The largest")),
+    )
+    titles = [f"#{run}" for run in found.runs]
+    figures = coefficient_table(titles, shown, found.features, range(len(titles))[-MOST_COLUMNS:])
+    return card(
+        controls,
+        graph(plot, "history-coefficients", 420, "Coefficients over retrainings"),
+        fold_out("The figures", figures),
+        title=title,
+        note="A feature marked ± has changed sign.",
+    )
+
+
+def _trainings_card(workspace: Workspace, project: str, history: History, metric: str) -> Any:
+    files = {dataset.id: dataset.filename for dataset in list_datasets(workspace, project)}
+    steps = history.steps[::-1]
+    rows = [
+        [
+            html.Span(moment(step.trained_at), className="nowrap"),
+            run_link(step.best),
+            estimate(step.best.metrics[metric]),
+            files.get(step.dataset),
+            row(
+                *(
+                    badge(change, "neutral" if change == "new dataset" else "ok")
+                    for change in history.changes(step)
+                )
+            ),
+        ]
+        for step in steps[:20]
+    ]
+    runs = [run for step in steps for run in step.runs]
+    data: dict[str, list[Any]] = {
+        "trained_at": [run.created_at.isoformat() for run in runs],
+        "run": [run.id for run in runs],
+        "model": [run.model for run in runs],
+        "file": [files.get(run.dataset) for run in runs],
+    }
+    header = ["Trained", "Best run", metric_term(metric), "Dataset", "Changes"]
+    return card(
+        table(header, rows, download="history.csv", data=data | metric_columns(runs)),
+        title="Latest trainings",
+    )

@@ -1,0 +1,216 @@
+"""The runs page: the answer, the ranking behind it, and the selected runs' curves."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from dash import html
+from msgspec import structs
+
+from baseliner.dashboard.comparisons import listing, overlays
+from baseliner.dashboard.comparisons.arrivals import is_training, training_status
+from baseliner.dashboard.comparisons.editing import edit_form, selection_actions
+from baseliner.dashboard.comparisons.headline import headline, next_steps
+from baseliner.dashboard.comparisons.run_table import run_table
+from baseliner.dashboard.components import (
+    attributes,
+    card,
+    empty_state,
+    findings_list,
+    fold_out,
+    grid,
+    link_button,
+    muted,
+    notice,
+    page_header,
+    row,
+)
+from baseliner.dashboard.formats import count, counted, moment
+from baseliner.dashboard.forms import field, query_select, text_input
+from baseliner.dashboard.projects.availability import availability_card
+from baseliner.dashboard.routing import Visit, api_url, project_url, with_query
+from baseliner.dashboard.terms import term
+from baseliner.db.leaderboard import Filter, Group, Objective
+from baseliner.db.runs import Run, Training
+from baseliner.decisions.wording import describe_costs
+from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
+from baseliner.services.comparisons.leader import find_leader
+from baseliner.services.comparisons.leaderboard import (
+    AGE,
+    Leaderboard,
+    Ranking,
+    find_runs,
+    rank_runs,
+    run_groups,
+)
+from baseliner.services.comparisons.pricing import COST
+from baseliner.services.datasets import list_datasets
+from baseliner.services.decisions.costs import saved_costs
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.jobs import project_jobs
+from baseliner.services.runs import load_summary
+from baseliner.services.trainings import TRAIN, get_training
+from baseliner.services.workspace import Workspace
+
+PAGE_SIZE = 20
+PRESELECTED = 5
+
+
+def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    project = visit.project
+    jobs = project_jobs(workspace, project, TRAIN.name)
+    status = training_status(workspace, project, jobs)
+    groups = run_groups(workspace, project)
+    if not groups:
+        if is_training(jobs):
+            return [page_header("Runs", "Each model appears here as soon as it is cross-validated."), status]
+        text = "A run is one model, cross-validated on your table. Train a few to see which predicts best."
+        return [page_header("Runs"), status, listing.no_runs(project, text)]
+
+    objective = listing.chosen_objective(visit, groups)
+    own = [group for group in groups if group.objective == objective]
+    wanted = listing.chosen_filter(visit, own, objective)
+    ranking = Ranking(visit.query.get("sort"), "reverse" in visit.query, visit.query.get("costs"))
+    page = max([1, *visit.integers("page")])
+    board = rank_runs(workspace, project, wanted, ranking, PAGE_SIZE, (page - 1) * PAGE_SIZE)
+    leader = find_leader(workspace, project, wanted, ranking)
+    training = get_training(workspace, leader.run.training) if leader else None
+    selected = _selection(workspace, visit, board, objective)
+    datasets = _dataset_names(workspace, project, own)
+    mixed = wanted.dataset is None and len(datasets) > 1
+    live = live_promotion(workspace, project)
+    edited = find_runs(workspace, project, visit.integers("edit")[:1])
+
+    table = card(
+        _controls(workspace, visit, own, wanted, datasets),
+        notice(_MIXED, "warning") if mixed else None,
+        edit_form(visit, edited[0]) if edited else None,
+        run_table(
+            visit, board, [run.id for run in selected], live and live.point.run, datasets if mixed else {}
+        )
+        if board.runs
+        else _nothing_matches(visit, objective),
+        _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
+        title=f"Predicting {objective.label}",
+        note=_method(training, board, datasets) if training and not mixed else None,
+    )
+    return [
+        page_header("Runs", leader and headline(leader, is_training(jobs)), next_steps(project, leader)),
+        status,
+        listing.objective_tabs(visit, groups, objective),
+        _dangers(training),
+        table,
+        *_curves(workspace, visit, selected),
+        availability_card(workspace, project),
+        _remarks(training),
+    ]
+
+
+_MIXED = (
+    "These runs were scored on different datasets, so a higher score need not mean a better model. "
+    "Select two and compare them to judge them on the same rows."
+)
+
+
+def _selection(workspace: Workspace, visit: Visit, board: Leaderboard, objective: Objective) -> list[Run]:
+    if "runs" not in visit.query:
+        return board.runs[:PRESELECTED]
+    found = find_runs(workspace, visit.project, visit.integers("runs")[: overlays.MOST_RUNS])
+    return [run for run in found if Objective.of(run) == objective]
+
+
+def _dataset_names(workspace: Workspace, project: str, groups: Sequence[Group]) -> dict[str, str]:
+    stored = {dataset.id: dataset for dataset in list_datasets(workspace, project)}
+    used = [stored[id] for id in dict.fromkeys(group.dataset for group in groups) if id in stored]
+    if len({dataset.filename for dataset in used}) == len(used):
+        return {dataset.id: dataset.filename for dataset in used}
+    return {one.id: f"{one.filename}, {counted(one.rows, 'row')}, {moment(one.uploaded_at)}" for one in used}
+
+
+def _method(training: Training, board: Leaderboard, datasets: dict[str, str]) -> list[Any]:
+    rows = f" on {counted(training.rows, 'row')} of {datasets.get(training.dataset)}"
+    held = (
+        [f"; {count(training.holdout_rows)} more are kept as a ", term("holdout")]
+        if training.holdout_rows
+        else []
+    )
+    priced = f" Costs: {describe_costs(board.costs)}." if board.costs else ""
+    return ["Scored by ", term("cross-validation"), rows, *held, ".", priced]
+
+
+def _controls(
+    workspace: Workspace, visit: Visit, groups: Sequence[Group], wanted: Filter, datasets: dict[str, str]
+) -> html.Div:
+    task, sort = groups[0].task, visit.query.get("sort")
+    saved = saved_costs(workspace, visit.project) if task == "binary" else []
+    sorts = {name: METRICS[name].label for name in (*TASK_METRICS[task], *([COST] if saved else []))}
+    search = text_input({"query": "search"}, wanted.search, placeholder="Name, tag or note", debounce=0.4)
+    controls = [
+        field("Search", search),
+        field("Rank by", query_select("sort", sorts | {AGE: "Newest first"}, sort or LEAD_METRIC[task])),
+    ]
+    if sort == COST and len(saved) > 1:
+        names = {costs.name: costs.name or "Unnamed" for costs in saved}
+        controls.append(field("Costs", query_select("costs", names, visit.query.get("costs", saved[0].name))))
+    if len(datasets) > 1:
+        options = datasets | {listing.ALL: f"All {len(datasets)} datasets"}
+        controls.append(field("Dataset", query_select("dataset", options, wanted.dataset or listing.ALL)))
+    shelved = sum(group.runs for group in groups if group.archived)
+    if shelved or wanted.archived:
+        shelves = {"active": "Active runs", "archived": f"Archived runs ({count(shelved)})"}
+        controls.append(
+            field("Show", query_select("show", shelves, "archived" if wanted.archived else "active"))
+        )
+    if wanted.tag is not None:
+        untag = attributes(aria_label=f"Stop filtering by the tag {wanted.tag}")
+        controls.append(link_button(f"Tag: {wanted.tag} ×", visit.link(tag=None, page=None), **untag))
+    return html.Div(controls, className="run-controls")
+
+
+def _nothing_matches(visit: Visit, objective: Objective) -> Any:
+    plain = with_query(visit.path, **listing.objective_query(objective))
+    text = "They may be on another dataset, archived or deleted."
+    return empty_state("No runs match", text, link_button("Clear the filters", plain))
+
+
+def _footer(
+    visit: Visit, board: Leaderboard, wanted: Filter, ranking: Ranking, selected: Sequence[Run], page: int
+) -> html.Div:
+    ids = ",".join(str(run.id) for run in selected)
+    compare = (
+        link_button(f"Compare {len(selected)} runs", project_url(visit.project, "compare", runs=ids))
+        if len(selected) > 1
+        else muted("Tick two or more runs to compare them.")
+    )
+    query = {key: value or None for key, value in (structs.asdict(wanted) | structs.asdict(ranking)).items()}
+    right = [link_button("Download CSV", api_url(visit.project, "leaderboard.csv", **query), "quiet")]
+    if page > 1 or board.next:
+        first = (page - 1) * PAGE_SIZE
+        right.append(muted(f"Runs {count(first + 1)} to {count(first + len(board.runs))}"))
+        right += [link_button("Previous", visit.link(page=page - 1))] if page > 1 else []
+        right += [link_button("Next", visit.link(page=page + 1))] if board.next else []
+    left = row(compare, *selection_actions(visit, selected, wanted.archived))
+    return html.Div([left, row(*right)], className="run-footer")
+
+
+def _curves(workspace: Workspace, visit: Visit, selected: Sequence[Run]) -> list[Any]:
+    if not selected or selected[0].task == "regression":
+        return [None, None]
+    summaries = [load_summary(workspace, run) for run in selected]
+    drawn, controls = overlays.chosen_curves(workspace, visit, selected, summaries)
+    plots = grid(overlays.roc_card(drawn), overlays.precision_recall_card(drawn)) if drawn else None
+    return [row(*controls), plots]
+
+
+def _dangers(training: Training | None) -> Any:
+    serious = [finding for finding in training.findings if finding.severity == "danger"] if training else []
+    return card(findings_list(serious), title="Before you trust these scores") if serious else None
+
+
+def _remarks(training: Training | None) -> Any:
+    others = [finding for finding in training.findings if finding.severity != "danger"] if training else []
+    if not others:
+        return None
+    warned = any(finding.severity == "warning" for finding in others)
+    return card(
+        fold_out(f"{counted(len(others), 'finding')} about this training", findings_list(others), open=warned)
+    )
