@@ -11,6 +11,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.source import BLOCK_BYTES
 
 _SAMPLE_BYTES = 64 * 1024
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _NOT_TEXT = (
     "The file is binary, or text in an encoding that must be named. "
@@ -57,8 +58,8 @@ def _detect(file: IO[bytes]) -> str:
         pass
     if len(sample) % 2:
         sample = sample.removesuffix(b"\n")  # half of a UTF-16 line end
-    # Tables are mostly digits and punctuation, which the default threshold takes for garbled text.
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
+    # The library's scores are made for prose. On digits and signs they can put cp1252 above valid UTF-8.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+    if not matches:
         raise UserError(_NOT_TEXT)
-    return match.encoding
+    return min((name for match in matches for name in match.could_be_from_charset), key=_ENCODINGS.index)

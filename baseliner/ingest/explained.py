@@ -37,7 +37,7 @@ def by_order(x: Floats, y: Floats) -> Floats:
 
 
 def by_few_columns(x: Floats, y: Floats, most: int, enough: float = 1.0) -> tuple[list[int], float]:
-    """The squared correlation of each column with the target: the greater of Pearson and Spearman."""
+    """Forward selection for least squares: the columns in the order chosen, and the share they explain."""
     x, y = _unit(x), _unit(y)
     rest, residual = x.copy(), y.copy()
     chosen: list[int] = []

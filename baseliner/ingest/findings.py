@@ -118,7 +118,7 @@ def _stands_apart(values: pl.Series, code: int) -> bool:
 
 
 def abridged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    """The gravest first. A wide table can have thousands of one kind, so those past the first few are counted."""
+    """The gravest first. A wide table can have thousands of one kind, so most of those are only counted."""
     kinds: dict[str, list[Finding]] = {}
     for finding in sorted(
         findings, key=lambda finding: ("danger", "warning", "note").index(finding.severity)

@@ -1,5 +1,6 @@
 """Tell a file's format from its first bytes, unpack it, and open it as a source."""
 
+import errno
 import gzip
 import zipfile
 import zlib
@@ -50,7 +51,9 @@ def open_source(path: Path, options: ReadOptions, known: Sequence[str], limits: 
                     file = _unpack(archive.open(_only_member(archive)), stack, limits)
             elif start.startswith(_GZIP):
                 file = _unpack(gzip.GzipFile(fileobj=file), stack, limits)
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, UnicodeError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+                raise  # the fault is the disk's, and not the file's
             raise UserError(f"The file is damaged or cut short ({error}). Export it again.") from error
         if source is None:
             file, encoding = to_utf8(file, options.encoding, stack)

@@ -60,7 +60,9 @@ def find_layout(rows: Sequence[Row], header_row: int | None, known: Sequence[str
     names = usable_names(header)
     unnamed = {name for name, cell in zip(names, header, strict=True) if not strip(cell)}
     if len(data) > 2 and _holds_units(rows[start + 1], data[1:]):
-        message = f"Skipped the row of units under the header: {listed([cell for cell in data[0] if strip(cell)])}."
+        message = (
+            f"Skipped the row of units under the header: {listed([cell for cell in data[0] if strip(cell)])}."
+        )
         findings["units_row"] = Finding("units_row", None, message)
         return Layout(names, unnamed, start + 1, start + 2, findings)
     return Layout(names, unnamed, start + 1, start + 1, findings)

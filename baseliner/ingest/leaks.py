@@ -5,6 +5,7 @@ Each search is held to the number of things that it tried, so that wide noise ra
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -156,9 +157,12 @@ class _Search:
         y = self.y[:, 0]
         chosen: list[int] = []
         if self.is_class:
-            path = by_few_columns(x, y, 3)[0]
-            sizes = (size for size in range(2, len(path) + 1) if self._is_telling(size))
-            chosen = next((path[:size] for size in sizes if separates(x[path[:size]], y)), [])
+            path = by_few_columns(x, y, 5)[0]
+            sets = (
+                list(few) for size in (2, 3) if self._is_telling(size) for few in combinations(path, size)
+            )
+            if path and separates(x[path], y):
+                chosen = next((few for few in sets if separates(x[few], y)), [])
         else:
             forms = [(x, y)]
             if (y > 0).all():  # a product or a ratio is a sum of logarithms

@@ -82,7 +82,11 @@ class Plan:
     def _from_numbers(self, name: str, numbers: NDArray[np.float64], pointed: bool) -> Typed:
         if self.codes:
             numbers[np.isin(numbers, self.codes)] = np.nan
-        return Typed(pl.Series(name, numbers, nan_to_null=True), "number", decimal="." if pointed else None)
+        # A format with numbers of its own says nothing about how its text cells write them.
+        is_written = pointed and self.source.reading.format == "csv"
+        return Typed(
+            pl.Series(name, numbers, nan_to_null=True), "number", decimal="." if is_written else None
+        )
 
     def _tie_breaks(self, name: str, cells: pl.Series, typed: dict[str, Typed]) -> Hints:
         """The date order and the decimal mark for a column whose own cells leave them open."""
