@@ -137,10 +137,12 @@ def _forest(
     problem: Problem, inputs: Any, y: Floats, weight: Floats | None, progress: Callable[[float], None]
 ) -> list[Tree]:
     drawn = min(len(y), MOST_ROWS_OF_A_TREE)
+    # A leaf must be able to hold a case of the rarest class, and larger leaves bound the model's size.
+    per_case = len(y) // np.bincount(y.astype(np.int8)).clip(min=1).min() if problem.classes else 3
     forest = (ensemble.RandomForestClassifier if problem.classes else ensemble.RandomForestRegressor)(
         max_features="sqrt" if problem.classes else 0.5,
         max_samples=drawn,
-        min_samples_leaf=max(1 + (len(y) > 200) * 2, drawn // 2000),  # also bounds the stored model's size
+        min_samples_leaf=int(max(1, min(2 * per_case, len(y) // 100), drawn // 2000)),
         warm_start=True,
         random_state=problem.settings.seed,
     )

@@ -117,7 +117,7 @@ def _add_date_parts(expansion: Expansion, dates: pl.Series) -> None:
     days = np.ptp(present.to_physical().to_numpy()) / MICROSECONDS_PER_DAY if len(present) else 0
     for part, needed in DAYS_FOR_PART.items():
         if days >= needed:
-            _add_category(expansion, date_part(present, part), part)
+            _add_category(expansion, pl.Series(date_part(present, part)).cast(pl.String), part)
 
 
 def _add_category(expansion: Expansion, series: pl.Series, part: DatePart | None) -> None:

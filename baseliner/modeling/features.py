@@ -13,7 +13,9 @@ Floats = NDArray[np.float64]
 DatePart = Literal["month", "weekday", "hour"]
 
 MICROSECONDS_PER_DAY = 86_400e6
-FEW_ROWS = 200  # below this, a Python loop is over before a Polars query has started
+FEW_ROWS = 1000  # below this, a Python loop is over before a Polars query has started
+# NumPy's unit, its count at the start of 1970 (a Thursday), the cycle's length, and its first number.
+CYCLES = {"month": ("M", 0, 12, 1), "weekday": ("D", 3, 7, 1), "hour": ("h", 0, 24, 0)}
 PART_NAMES = {
     "month": ("", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
     "weekday": ("", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"),
@@ -28,9 +30,13 @@ def numbers(series: pl.Series) -> Floats:
     return series.to_numpy().astype(np.float64, copy=False)
 
 
-def date_part(series: pl.Series, part: DatePart) -> pl.Series:
-    values: pl.Series = getattr(series.dt, part)()
-    return values.cast(pl.String)
+def date_part(series: pl.Series, part: DatePart) -> NDArray[np.int64]:
+    """The month from 1, the weekday from Monday as 1, or the hour from 0; −1 for missing."""
+    unit, shift, cycle, first = CYCLES[part]
+    dates = series.to_numpy()
+    return np.where(
+        np.isnat(dates), -1, (dates.astype(f"datetime64[{unit}]").view(np.int64) + shift) % cycle + first
+    )
 
 
 class Factor(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +53,8 @@ class Factor(Struct, frozen=True, omit_defaults=True):
 
     def values(self, frame: pl.DataFrame) -> Floats:
         series = frame.get_column(self.column)
+        if self.kind == "level" and len(series) < FEW_ROWS:
+            return np.array([cell == self.level for cell in series.to_list()], np.float64)
         if self.kind == "level":
             return series.eq_missing(self.level).to_numpy().astype(np.float64)
         values = numbers(series)
@@ -102,13 +110,16 @@ class Category(Struct, frozen=True, dict=True):
     def codes(self, frame: pl.DataFrame) -> NDArray[np.int16]:
         """Each row's indicator, counted from 0, or −1 for none."""
         series = frame.get_column(self.column)
-        if self.part:
-            series = date_part(series, self.part)
         known, other = self._code_of, len(self.levels) if self.pooled else -1
+        if self.part:
+            table = [known.get(str(number), other) for number in range(24)]
+            return np.array([*table, other], np.int16).take(date_part(series, self.part))
         if len(series) < FEW_ROWS:
             return np.array([known.get(level, other) for level in series.to_list()], np.int16)
         named = [level for level in known if level is not None]
-        places = series.cast(pl.Enum(named), strict=False).to_physical().cast(pl.Int16).fill_null(-1)
+        places = series.cast(pl.Enum(named), strict=False).to_physical()
+        if places.has_nulls():
+            places = places.cast(pl.Int16).fill_null(-1)
         codes = np.array([*(known[level] for level in named), other], np.int16).take(places.to_numpy())
         if series.has_nulls():
             codes[series.is_null().to_numpy()] = known.get(None, other)
