@@ -16,6 +16,11 @@ CONTEXT = "projects-context"
 WAITING = "projects-waiting"
 
 
+def setting(name: str) -> dict[str, str]:
+    """The id of the form field for a training setting."""
+    return {"setting": name}
+
+
 def action_parts(context: Mapping[str, Any], *waiting: Any) -> html.Div:
     """What a page with actions needs: their store, what they act on, and a place for a job's progress."""
     stores = [dcc.Store(ACTION), dcc.Store(CONTEXT, data=msgspec.to_builtins(context))]

@@ -10,9 +10,10 @@ from msgspec.structs import asdict, replace
 from baseliner.dashboard.components import card, fold_out, muted, row
 from baseliner.dashboard.formats import counted
 from baseliner.dashboard.forms import checkbox, checkboxes, field, fields, number_input, select
+from baseliner.dashboard.projects.column_choice import column_select
+from baseliner.dashboard.projects.controls import setting
 from baseliner.dashboard.projects.draft import (
     ROLE_LABELS,
-    ROLE_TYPES,
     Draft,
     column_named,
     label_counts,
@@ -38,15 +39,9 @@ ROLE_HINTS = {
 }
 
 
-def setting(name: str) -> dict[str, str]:
-    return {"setting": name}
-
-
 def settings_card(draft: Draft) -> html.Section:
     settings = draft.settings
-    roles = {column.name: role_of(column, settings) for column in draft.profile.columns}
-    free = [name for name, role in roles.items() if role in ("feature", "left-out")]
-    left_out = [name for name in free if roles[name] == "left-out"]
+    left_out = [column.name for column in draft.profile.columns if role_of(column, settings) == "left-out"]
     models = {model: term(label) for model, label in MODEL_LABELS.items() if model != "external"}
     changed = sum(
         value != getattr(DEFAULTS, name)
@@ -57,7 +52,7 @@ def settings_card(draft: Draft) -> html.Section:
         field("Models", checkboxes(setting("models"), models, settings.models)),
         field(
             "Columns to leave out",
-            select(setting("left_out"), free, left_out, multi=True, placeholder="None", searchable=True),
+            column_select(draft, "left_out", left_out, multi=True, placeholder="None"),
             "Leave out whatever will not be known when the decision is made.",
         ),
         fold_out(
@@ -109,14 +104,7 @@ def _number(name: str, value: float | None, **props: Any) -> Any:
 
 
 def _role_field(draft: Draft, role: str) -> html.Div:
-    held = getattr(draft.settings, role)
-    names = [
-        column.name
-        for column in draft.profile.columns
-        if column.name == held
-        or (column.name != draft.settings.target and column.type in ROLE_TYPES.get(role, (column.type,)))
-    ]
-    control = select(setting(role), names, held, clearable=True, placeholder="None")
+    control = column_select(draft, role, getattr(draft.settings, role), clearable=True, placeholder="None")
     return field(ROLE_LABELS[role], control, ROLE_HINTS[role])
 
 

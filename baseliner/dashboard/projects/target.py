@@ -7,11 +7,11 @@ from dash import dcc, html
 
 from baseliner.dashboard.components import card, findings_list, fold_out, muted, notice, row, stack
 from baseliner.dashboard.formats import count, counted, percent
-from baseliner.dashboard.forms import choices, field, select
+from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
-from baseliner.dashboard.projects.controls import action_button, action_parts
+from baseliner.dashboard.projects.column_choice import column_select
+from baseliner.dashboard.projects.controls import action_button, action_parts, setting
 from baseliner.dashboard.projects.draft import Draft, label_counts, role_of, with_remedy
-from baseliner.dashboard.projects.settings_form import setting
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.terms import term
 from baseliner.db.jobs import ACTIVE
@@ -39,6 +39,7 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
         "settings": draft.settings,
         "after_edit": visit.link(run=None, dataset=draft.dataset.id) if "run" in visit.query else visit.url,
         "after_reread": newest,
+        "columns": len(draft.profile.columns),
     }
     reads = [job for job in project_jobs(workspace, visit.project, READ.name) if job.state in ACTIVE]
     return action_parts(context, *(job_progress(job.id, "Reading a file", newest) for job in reads))
@@ -46,10 +47,9 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
 
 def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[Any]:
     """The target's card with the Train button, then the findings."""
-    names = [column.name for column in draft.profile.columns]
     label = [term("Target"), muted(" · our guess, please check") if draft.suggested else None]
     controls = [
-        field(label, select(setting("target"), names, draft.settings.target)),
+        field(label, column_select(draft, "target", draft.settings.target)),
         _positive_field(draft),
         row(*actions, action_button("Train", "train", "primary")),
     ]
