@@ -1,0 +1,170 @@
+"""Fits that share each pass, and the change of variables that standardises the matrix for each of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baseliner.modeling.solver.design import Stored
+from baseliner.modeling.solver.kernels import Array, kernel
+from baseliner.modeling.solver.moments import column_sums
+from baseliner.modeling.solver.sweep import LOGISTIC, SQUARED, Sweep, Target
+
+ABSENT = 1e-12  # the share that stands in for a class without rows
+
+
+def describe(stored: Stored, weights: Array) -> tuple[Array, Array, Array]:
+    """Each fit's means and standard deviations in stored units, and whether float32 fails to resolve them."""
+    columns, dense = len(stored.shadow), len(stored.matrix.dense)
+    sums, squares = column_sums(stored.matrix, weights)
+    rows = sums[:, :1]
+    present = rows - np.where(stored.shadow > 0, sums[:, stored.shadow], 0)
+    with np.errstate(all="ignore"):
+        mean = np.where(present > 1e-9 * rows, sums[:, :columns] / present, 0.0)
+        variance = (squares[:, :columns] - mean * sums[:, :columns]) / rows
+        resolved = (mean**2 * present <= 1e3 * variance * rows) & (variance < 1e20)
+        resolved &= (variance > 1e-20) | (squares[:, :columns] == 0)
+        # A level that every row has leaves only the rounding of its weights.
+        variance[:, dense:] *= mean[:, dense:] < 1 - 1e-7
+        deviation = np.sqrt(np.maximum(variance, 0))
+    mean[:, 0], deviation[:, 0] = 0, 1
+    return mean, deviation, ~resolved[:, 1:dense].all(axis=1)
+
+
+class Frame(NamedTuple):
+    """For each fit and column: standardised = (stored + fill × shadow − shift) × inverse."""
+
+    fill: Array
+    shift: Array
+    inverse: Array  # 0 for a column that is constant in the fit
+    shadow: Array
+    totals: Array  # of each fit's weights
+
+
+class Group:
+    """Coefficients here are (fits, classes × columns), on standardised columns with the intercept first."""
+
+    def __init__(
+        self,
+        members: Array,
+        stored: Stored,
+        target: Target,
+        mean: Array,
+        deviation: Array,
+        factor: Array,
+        y_centre: float,
+        y_unit: float,
+    ) -> None:
+        self.members, self.stored, self.target, self.factor = members, stored, target, factor
+        self.y_centre, self.y_unit = y_centre, y_unit
+        self.matrix, self.everyone = stored.matrix, np.arange(len(members))
+        self.sweep = Sweep(self.matrix, target, len(members))
+        inverse = np.divide(1, deviation, np.zeros(deviation.shape), where=deviation > 0)
+        totals = target.weights.sum(axis=1, dtype=np.float64)
+        self.frame = Frame(mean, mean.copy(), inverse, stored.shadow, totals)
+        self.shape = (len(members), target.classes, mean.shape[1])
+        self.shares = self._shares()
+
+    def evaluate(
+        self,
+        coef: Array,
+        fits: Array,
+        columns: Array,
+        loss: Array,
+        gradient: Array,
+        scores: Array | None = None,
+    ) -> None:
+        """Write the mean loss and its gradient for `fits`. Dense columns not in `columns` get no gradient."""
+        _to_stored(self.frame, coef, fits, self.sweep.table)
+        _from_stored(self.frame, self.sweep(fits, columns, scores), fits, loss, gradient)
+
+    def null_model(self) -> Array:
+        coef, shares = np.zeros(self.shape), self.shares
+        if self.target.loss == SQUARED:
+            coef[:, :, 0] = shares
+        elif self.target.loss == LOGISTIC:
+            coef[:, :, 0] = np.log(np.maximum(shares, ABSENT) / np.maximum(1 - shares, ABSENT))
+        else:
+            coef[:, :, 0] = np.log(np.maximum(shares, ABSENT))
+        return coef.reshape(len(coef), -1)
+
+    def null_gradient(self) -> Array:
+        coef = self.null_model()
+        gradient = np.zeros(coef.shape)
+        self.evaluate(coef, self.everyone, self.sweep.every_column, np.zeros(len(coef)), gradient)
+        return gradient.reshape(self.shape)
+
+    def null_curvature(self) -> float:
+        return 1.0 if self.target.loss == SQUARED else max(ABSENT, (self.shares * (1 - self.shares)).max())
+
+    def standardise(self, gram: Array, fit: int) -> Array:
+        """A Gram matrix of stored columns as the mean over a fit's standardised ones."""
+        result = np.empty((self.shape[2], self.shape[2]))
+        _standardise(self.frame, fit, gram, result)
+        return result
+
+    def in_own_units(self, coef: Array) -> tuple[Array, Array]:
+        """Slopes and intercepts in the design's units, from (fits, penalties, classes, columns)."""
+        frame, stored = self.frame, self.stored
+        slopes = coef[..., 1:] * (self.y_unit * frame.inverse / stored.unit)[:, None, None, 1:]
+        origin = (stored.centre + stored.unit * frame.shift)[:, 1:]
+        intercept = self.y_centre + self.y_unit * coef[..., 0] - np.einsum("fpkc,fc->fpk", slopes, origin)
+        if self.target.classes > 1:
+            intercept -= intercept.mean(axis=2, keepdims=True)
+        return slopes, intercept
+
+    def _shares(self) -> Array:
+        """Each fit's mean target, or its share of each class."""
+        y, classes = self.target.y[0], self.target.classes
+        outcomes = [y] if classes == 1 else [y == k for k in range(classes)]
+        sums = [
+            [(line * outcome).sum(dtype=np.float64) for outcome in outcomes] for line in self.target.weights
+        ]
+        shares: Array = np.array(sums) / self.frame.totals[:, None]
+        return shares
+
+
+@kernel
+def _to_stored(frame: Frame, coef: Array, fits: Array, table: Array) -> None:
+    columns = len(frame.shadow)
+    classes = coef.shape[1] // columns
+    for line in range(len(fits) * classes):
+        fit = fits[line // classes]
+        own = coef[fit, line % classes * columns :]
+        intercept = own[0]
+        for j in range(1, columns):
+            slope = own[j] * frame.inverse[fit, j]
+            table[j, line] = slope
+            intercept -= slope * frame.shift[fit, j]
+            if frame.shadow[j]:
+                table[frame.shadow[j], line] = slope * frame.fill[fit, j]
+        table[0, line] = intercept
+
+
+@kernel
+def _from_stored(frame: Frame, sums: Array, fits: Array, loss: Array, gradient: Array) -> None:
+    columns = len(frame.shadow)
+    classes = gradient.shape[1] // columns
+    for line in range(len(fits) * classes):
+        fit = fits[line // classes]
+        own, share = gradient[fit, line % classes * columns :], 1 / frame.totals[fit]
+        if line % classes == 0:
+            loss[fit] = sums[line, -1] * share
+        for j in range(columns):
+            value = sums[line, j] - frame.shift[fit, j] * sums[line, 0]
+            if frame.shadow[j]:
+                value += frame.fill[fit, j] * sums[line, frame.shadow[j]]
+            own[j] = value * frame.inverse[fit, j] * share
+
+
+@kernel
+def _standardise(frame: Frame, fit: int, gram: Array, result: Array) -> None:
+    fill, shift, inverse, shadow = frame.fill[fit], frame.shift[fit], frame.inverse[fit], frame.shadow
+    for i in range(len(result)):
+        own, gaps, ones = gram[i], gram[shadow[i]], gram[0]
+        filled, scale = fill[i] * (shadow[i] > 0), inverse[i] / frame.totals[fit]
+        first = own[0] + filled * gaps[0] - shift[i] * ones[0]
+        for j in range(len(result)):
+            value = own[j] + filled * gaps[j] - shift[i] * ones[j] - shift[j] * first
+            if shadow[j]:
+                value += fill[j] * (own[shadow[j]] + filled * gaps[shadow[j]] - shift[i] * ones[shadow[j]])
+            result[i, j] = value * scale * inverse[j]

@@ -1,0 +1,130 @@
+"""The regularisation paths of many fits at once, by proximal Newton steps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from baseliner.errors import UserError
+from baseliner.modeling.solver.descent import MAX_SWEEPS
+from baseliner.modeling.solver.fits import Fits
+from baseliner.modeling.solver.group import Group
+from baseliner.modeling.solver.kernels import Array
+from baseliner.modeling.solver.metrics import HessianMetric, RowMetric, choose_metric
+from baseliner.modeling.solver.state import State, advance, aim, review, settle
+from baseliner.modeling.solver.sweep import SQUARED
+
+TOLERANCE = 2e-4  # on the optimality conditions, times the root of the objective
+PRECISE_TOLERANCE = 1e-8
+SLIGHT_PENALTY = 1e-6  # below this the rounding of float32 would rival the penalty
+MAX_ITERATIONS = 100
+FORCING = 0.03  # share of the violation that an inner problem may leave
+
+
+@dataclass(frozen=True)
+class Path:
+    """Arrays start with (fits, penalties); for softmax, `coef` and `intercept` go on with (classes,)."""
+
+    lambdas: Array
+    l1_ratio: float
+    coef: Array  # in the columns' own units
+    intercept: Array
+    converged: Array
+    loss: Array  # the mean over each fit's own rows, without the penalty
+    fill: Array  # (fits, columns): the values that stand in for NaN
+    scale: Array  # (fits, columns): the penalty acts on coef × scale
+
+
+def fit_path(
+    fits: Fits,
+    lambdas: Array | Sequence[float],
+    l1_ratio: float = 1.0,
+    on_step: Callable[[float], None] | None = None,
+) -> Path:
+    """Minimise mean loss + λ (l1_ratio ‖b‖₁ + (1 − l1_ratio) ‖b‖² / 2) for every fit and penalty.
+
+    `on_step` is told the share of the work that is done after each penalty, and may raise to cancel.
+    """
+    lambdas = np.array(lambdas, np.float64, ndmin=1)
+    if lambdas.ndim != 1 or not len(lambdas) or not (np.isfinite(lambdas) & (lambdas >= 0)).all():
+        raise UserError("The penalties must be a list of one or more finite numbers, none below zero.")
+    if not 0 <= l1_ratio <= 1:
+        raise UserError(f"l1_ratio is {l1_ratio}. Use a number from 0 (ridge) to 1 (lasso).")
+    shape = (len(fits), len(lambdas))
+    coef = np.empty((*shape, fits.classes, fits.design.columns))
+    intercept, converged, loss = np.empty((*shape, fits.classes)), np.empty(shape, bool), np.empty(shape)
+    order = np.argsort(-lambdas, kind="stable")
+    slight = lambdas[order] * max(l1_ratio / fits.y_unit.max(), 1 - l1_ratio) < SLIGHT_PENALTY
+    done = 0
+    for precise, steps in ((False, order[~slight]), (True, order[slight])):
+        for group in fits.groups(precise) if len(steps) else ():
+            tracer = _Tracer(group, lambdas[steps], l1_ratio, precise)
+            for _ in tracer.solve_each():
+                done += len(group.members)
+                if on_step:
+                    on_step(done / loss.size)
+            place = np.ix_(group.members, steps)
+            solved = tracer.solved.reshape(len(group.members), len(steps), fits.classes, -1)
+            coef[place], intercept[place] = group.in_own_units(solved)
+            converged[place], loss[place] = tracer.converged, tracer.loss * group.y_unit**2
+    if fits.loss != "softmax":
+        coef, intercept = coef[:, :, 0], intercept[:, :, 0]
+    return Path(lambdas, l1_ratio, coef, intercept, converged, loss, fits.fill, fits.scale)
+
+
+class _Tracer:
+    """Follows one group's paths from the largest penalty down."""
+
+    def __init__(self, group: Group, lambdas: Array, l1_ratio: float, precise: bool) -> None:
+        self.group, self.lambdas, self.precise = group, lambdas.tolist(), precise
+        self.l1_share, self.l2_share = float(l1_ratio / group.y_unit), float(1 - l1_ratio)
+        self.tolerance, self.noise = (PRECISE_TOLERANCE, 1e-13) if precise else (TOLERANCE, 1e-6)
+        # A class without rows has no finite intercept: it keeps a negligible chance, and is reported.
+        present = (group.shares > 0) & (group.shares < 1) | (group.target.loss == SQUARED)
+        free = (group.frame.inverse > 0)[:, None] & present[:, :, None]
+        factor = np.tile(group.factor * (np.arange(group.shape[2]) > 0), group.target.classes)
+        self.state = State.at(group.null_model(), factor, free.reshape(factor.shape))
+        self.metric: HessianMetric | RowMetric = choose_metric(
+            group, self.state, smooth=l1_ratio == 0 or not lambdas.any()
+        )
+        self.solved = np.empty((len(factor), len(lambdas), factor.shape[1]))
+        self.converged = np.repeat(present.all(axis=1)[:, None], len(lambdas), axis=1)
+        self.loss = np.empty(self.converged.shape)
+
+    def solve_each(self) -> Iterator[None]:
+        state, lambdas, everyone = self.state, self.lambdas, self.group.everyone
+        self.metric.evaluate(everyone)
+        state.loss[:], state.gradient[:] = state.trial_loss, state.trial_gradient
+        state.floor[:] = 1e-3 * state.loss + 1e-12
+        for step, penalty in enumerate(lambdas):
+            l1, l2 = penalty * self.l1_share, penalty * self.l2_share
+            last = lambdas[step - 2] - lambdas[step - 1] if step > 1 else 0.0
+            reach = min((lambdas[step - 1] - penalty) / last, 1.0) if last else 0.0
+            aim(state, self.solved, step, reach, l1, l2, self.tolerance)
+            if self.metric.exact and not self.precise:
+                state.goal[:] /= 10
+                self.metric.descend(everyone, l1, l2, 0.0)
+                advance(state, self.metric.work.images)
+                self.converged[:, step] = state.sweeps < MAX_SWEEPS
+            else:
+                self._iterate(step, l1, l2)
+            self.solved[:, step], self.loss[:, step] = state.trial, state.trial_loss
+            yield
+
+    def _iterate(self, step: int, l1: float, l2: float) -> None:
+        state, metric, pending = self.state, self.metric, self.group.everyone.copy()
+        metric.descend(pending, l1, l2, FORCING / 3)
+        for iteration in range(MAX_ITERATIONS):
+            metric.evaluate(pending)
+            review(state, pending, l1, l2, self.tolerance, self.noise)
+            metric.renew(pending, iteration)
+            metric.descend(pending, l1, l2, FORCING)
+            pending = pending[: settle(state, pending, l1, l2, self.tolerance)]
+            if not len(pending):
+                break
+        else:
+            state.trial[pending], state.trial_loss[pending] = state.coef[pending], state.loss[pending]
+            self.converged[pending, step] = False
+        if l1 == l2 == 0 and self.group.target.loss != SQUARED:
+            # Where classes can be separated the gradient vanishes, but the steps never shrink.
+            self.converged[:, step] &= state.step < 1e-3

@@ -1,0 +1,135 @@
+"""Where each fit of a group stands, and the rules that accept a step and declare a fit solved."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baseliner.modeling.solver.kernels import Array, inner, kernel
+
+BACKTRACK = 0.4
+SAFE_STEP = 1e-2  # the longest last step that is taken without a pass to check it
+DECREASE = 25.0  # converts the squared tolerance into a share of the objective
+
+
+class State(NamedTuple):
+    """Arrays of (fits, coefficients), then arrays of (fits,)."""
+
+    coef: Array  # the last point that was evaluated and accepted
+    gradient: Array  # of the loss there
+    trial: Array  # the point to evaluate next; at the end, the solution
+    trial_gradient: Array
+    factor: Array  # on each coefficient's penalty; 0 for intercepts
+    free: Array  # False where a coefficient stays as it started
+    loss: Array
+    trial_loss: Array
+    floor: Array  # an objective below this counts as this in the tolerances
+    violation: Array  # of the optimality conditions, in tolerances
+    progress: Array  # the last step's violation over the one before
+    goal: Array  # the violation that the inner problem need not go below
+    step: Array  # the largest change that the model last asked for
+    sweeps: Array
+    rejected: Array
+
+    @classmethod
+    def at(cls, coef: Array, factor: Array, free: Array) -> "State":
+        gradient, trial_gradient = np.zeros((2, *coef.shape))
+        numbers = np.zeros((8, len(coef)))
+        return cls(
+            coef, gradient, coef.copy(), trial_gradient, factor, free, *numbers, np.zeros(len(coef), bool)
+        )
+
+
+@inner
+def violation_of(state: State, fit: int, j: int, l1: float, l2: float) -> float:
+    """How far the subgradient of coefficient j is from holding zero."""
+    value, factor = state.coef[fit, j], state.factor[fit, j]
+    slope = state.gradient[fit, j] + l2 * factor * factor * value
+    pull = l1 * factor
+    distance = abs(slope) - pull if value == 0 else abs(slope + (pull if value > 0 else -pull))
+    return float(max(distance, 0.0) if state.free[fit, j] else 0.0)
+
+
+@inner
+def _penalty(coef: Array, factor: Array, l1: float, l2: float) -> float:
+    penalty = 0.0
+    for j in range(len(coef)):
+        size = abs(coef[j]) * factor[j]
+        penalty += size * (l1 + l2 / 2 * size)
+    return penalty
+
+
+@kernel
+def aim(state: State, solved: Array, step: int, reach: float, l1: float, l2: float, tolerance: float) -> None:
+    """Start a penalty: carry each solution on in the path's direction, but never across zero."""
+    for fit in range(len(state.coef)):
+        trial, factor = state.trial[fit], state.factor[fit]
+        if reach > 0:
+            for j in range(len(trial)):
+                guess = trial[j] + reach * (trial[j] - solved[fit, step - 2, j])
+                trial[j] = guess if guess * trial[j] > 0 or l1 * factor[j] == 0 else 0.0
+        objective = state.loss[fit] + _penalty(state.coef[fit], factor, l1, l2)
+        state.goal[fit] = tolerance * np.sqrt(max(objective, state.floor[fit])) / 8
+        state.violation[fit], state.rejected[fit] = np.inf, False
+
+
+@kernel
+def review(state: State, fits: Array, l1: float, l2: float, tolerance: float, noise: float) -> None:
+    """Accept each evaluated trial if it lowers the objective, and otherwise shorten its step."""
+    for fit in fits:
+        coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
+        objective = state.trial_loss[fit] + _penalty(trial, factor, l1, l2)
+        before = state.loss[fit] + _penalty(coef, factor, l1, l2)
+        state.rejected[fit] = not objective <= before + noise * (before + 100 * state.floor[fit])
+        if state.rejected[fit]:
+            for j in range(len(coef)):
+                trial[j] = coef[j] + BACKTRACK * (trial[j] - coef[j])
+            state.progress[fit] = 1.0
+            continue
+        state.loss[fit], worst = state.trial_loss[fit], 0.0
+        for j in range(len(coef)):
+            coef[j], state.gradient[fit, j] = trial[j], state.trial_gradient[fit, j]
+        for j in range(len(coef)):
+            worst = max(worst, violation_of(state, fit, j, l1, l2))
+        violation = worst / (tolerance * np.sqrt(max(objective, state.floor[fit])))
+        state.progress[fit], state.violation[fit] = violation / state.violation[fit], violation
+
+
+@kernel
+def settle(state: State, fits: Array, l1: float, l2: float, tolerance: float) -> int:
+    """Move the fits that are not yet solved to the front of `fits`, and count them.
+
+    A fit is solved when it meets the optimality conditions and its model promises next to nothing more:
+    the first alone is too weak where the objective is nearly flat.
+    """
+    pending = 0
+    for fit in fits:
+        coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
+        change, step = 0.0, 0.0
+        for j in range(len(coef)):
+            change += state.gradient[fit, j] * (trial[j] - coef[j])
+            step = max(step, abs(trial[j] - coef[j]))
+        penalty = _penalty(coef, factor, l1, l2)
+        promise = penalty - _penalty(trial, factor, l1, l2) - change
+        allowed = DECREASE * tolerance**2 * max(state.loss[fit] + penalty, state.floor[fit])
+        state.step[fit] = step
+        if state.rejected[fit] or not (state.violation[fit] <= 1 and promise <= allowed):
+            fits[pending] = fit
+            pending += 1
+        elif step <= SAFE_STEP:
+            state.trial_loss[fit] = state.loss[fit] + change
+        else:
+            for j in range(len(coef)):
+                trial[j] = coef[j]
+    return pending
+
+
+@kernel
+def advance(state: State, images: Array) -> None:
+    """Accept every trial of an exact quadratic model, whose image is the change in the gradient."""
+    for fit in range(len(state.coef)):
+        for j in range(state.coef.shape[1]):
+            step, change = state.trial[fit, j] - state.coef[fit, j], images[fit, 0, j]
+            state.loss[fit] += step * (state.gradient[fit, j] + change / 2)
+            state.gradient[fit, j] += change
+            state.coef[fit, j] = state.trial[fit, j]
+        state.trial_loss[fit] = max(state.loss[fit], 0.0)

@@ -1,0 +1,186 @@
+"""One pass over the matrix gives the loss and the gradient of many fits."""
+
+from threading import local
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from baseliner.modeling.solver.kernels import CHUNK, Array, inner, kernel, over_chunks
+from baseliner.modeling.solver.lanes import LANES, exp, if_equal, larger, load, log, repeat, store, total
+from baseliner.modeling.solver.matrix import Matrix, aligned_zeros
+from baseliner.modeling.solver.products import (
+    BLOCK,
+    STRIDE,
+    add_dense_scores,
+    add_dense_sums,
+    add_sparse_sums,
+    empty_tally,
+    room_for,
+    set_sparse_scores,
+)
+
+Loss = Literal["squared", "logistic", "softmax"]
+LOSSES: tuple[Loss, ...] = ("squared", "logistic", "softmax")
+SQUARED, LOGISTIC = 0, 1
+TALLY_ROWS = 8 * BLOCK
+
+
+class Target(NamedTuple):
+    y: Array  # (1, padded rows)
+    weights: Array  # (fits, padded rows)
+    loss: int  # its place in LOSSES
+    classes: int  # lines for each fit: 1 except for softmax
+
+
+class Scratch(NamedTuple):
+    block: Array  # (lines, STRIDE): scores, then residuals
+    turned: Array  # (BLOCK, LANES)
+    tally: Array  # (width, lines): the sums of sparse columns
+    used: Array  # the dense columns that have a coefficient
+
+    @classmethod
+    def of(cls, matrix: Matrix, lines: int) -> "Scratch":
+        room, dtype = room_for(lines), matrix.dense.dtype
+        return cls(
+            aligned_zeros(room, STRIDE, dtype),
+            aligned_zeros(BLOCK, LANES, dtype),
+            aligned_zeros(matrix.width if len(matrix.starts) else 0, -(-room // LANES) * LANES, dtype),
+            np.zeros(len(matrix.dense) + 3, np.int64),
+        )
+
+
+def column_list(columns: Array) -> Array:
+    """Dense columns as the products take them, with three to spare at the end."""
+    return np.concatenate([columns, np.zeros(3, np.int64)])
+
+
+class Sweep:
+    """Evaluates the coefficients in `table`, which has a row for each stored column and a line for each
+    class of each fit. The last of a line's sums is the loss, in the fit's first line."""
+
+    def __init__(self, matrix: Matrix, target: Target, fits: int) -> None:
+        self.matrix, self.target, self.lines = matrix, target, fits * target.classes
+        self.table = aligned_zeros(matrix.width, -(-room_for(self.lines) // LANES) * LANES, target.y.dtype)
+        self.every_column = column_list(np.arange(len(matrix.dense)))
+        self._no_scores = np.zeros((0, 0), target.y.dtype)
+        self._thread = local()
+
+    def __call__(self, fits: Array, columns: Array, scores: Array | None = None) -> Array:
+        """Weighted sums of residuals over `columns` and the sparse ones; no sums if there is no column.
+
+        `fits` names the weights of each fit in the table. `scores` receives the linear scores.
+        """
+        kept, rows = self._no_scores if scores is None else scores, self.matrix.dense.shape[1]
+        if rows <= CHUNK:
+            return self._chunk(fits, columns, kept, 0, rows)
+        return np.sum(list(over_chunks(lambda *span: self._chunk(fits, columns, kept, *span), rows)), axis=0)
+
+    def _chunk(self, fits: Array, columns: Array, scores: Array, start: int, stop: int) -> Array:
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = Scratch.of(self.matrix, self.lines)
+        scratch = self._thread.scratch
+        sums = np.zeros((len(scratch.block), self.matrix.width + 1))
+        _sweep(self.matrix, self.target, self.table, fits, columns, start, stop, scratch, scores, sums)
+        return sums
+
+
+@kernel
+def _sweep(
+    matrix: Matrix,
+    target: Target,
+    table: Array,
+    fits: Array,
+    columns: Array,
+    start: int,
+    stop: int,
+    scratch: Scratch,
+    scores: Array,
+    sums: Array,
+) -> None:
+    block, lines, sparse = scratch.block, len(fits) * target.classes, len(matrix.starts) > 0
+    used = _find_used(table, len(matrix.dense), lines, scratch.used)
+    for first in range(start, stop, BLOCK):
+        size = min(BLOCK, stop - first)
+        for line in range(len(block)):
+            if line >= lines or not sparse:
+                for i in range(0, size, LANES):
+                    store(block, line, i, repeat(block, 0))
+        if sparse:
+            set_sparse_scores(matrix, table, first, size, block, lines, scratch.turned)
+        add_dense_scores(matrix.dense, scratch.used, used, table, first, size, block, lines)
+        for line in range(min(lines, len(scores))):
+            for i in range(0, size, LANES):
+                store(scores, line, first + i, load(block, line, i))
+        for k in range(len(fits)):
+            line = k * target.classes
+            if target.loss == SQUARED:
+                loss = _squared(target, fits[k], first, size, block, line)
+            elif target.loss == LOGISTIC:
+                loss = _logistic(target, fits[k], first, size, block, line)
+            else:
+                loss = _softmax(target, fits[k], first, size, block, line)
+            sums[line, matrix.width] += loss
+        add_dense_sums(matrix.dense, columns, len(columns) - 3, block, lines, first, size, sums)
+        if sparse and len(columns) > 3:
+            add_sparse_sums(matrix, block, lines, first, size, scratch.tally, scratch.turned)
+            if (first + size) % TALLY_ROWS == 0 or first + size == stop:
+                empty_tally(scratch.tally, len(matrix.dense), sums, lines)
+
+
+@inner
+def _find_used(table: Array, columns: int, lines: int, used: Array) -> int:
+    count = 0
+    for column in range(columns):
+        used[count], wanted = column, False
+        for line in range(lines):
+            wanted |= table[column, line] != 0
+        count += wanted
+    return count
+
+
+# Each loss turns one fit's scores into weighted residuals, in place, and returns the weighted sum of losses.
+
+
+@inner
+def _squared(target: Target, fit: int, start: int, size: int, block: Array, line: int) -> float:
+    loss = repeat(block, 0)
+    for i in range(0, size, LANES):
+        error = load(block, line, i) - load(target.y, 0, start + i)
+        residual = error * load(target.weights, fit, start + i)
+        store(block, line, i, residual)
+        loss += residual * error
+    return float(total(loss)) / 2
+
+
+@inner
+def _logistic(target: Target, fit: int, start: int, size: int, block: Array, line: int) -> float:
+    loss, zero = repeat(block, 0), repeat(block, 0)
+    for i in range(0, size, LANES):
+        sign, weight = load(target.y, 0, start + i) * -2 + 1, load(target.weights, fit, start + i)
+        against = load(block, line, i) * sign  # the log-odds of the wrong class
+        excess = larger(against, zero)
+        odds = exp(against - excess * 2)
+        store(block, line, i, if_equal(excess, zero, odds, 1) / (odds + 1) * (sign * weight))
+        loss += (log(odds + 1) + excess) * weight
+    return float(total(loss))
+
+
+@inner
+def _softmax(target: Target, fit: int, start: int, size: int, block: Array, line: int) -> float:
+    loss = repeat(block, 0)
+    for i in range(0, size, LANES):
+        y, weight = load(target.y, 0, start + i), load(target.weights, fit, start + i)
+        top = right = load(block, line, i)
+        for k in range(1, target.classes):
+            score = load(block, line + k, i)
+            top, right = larger(top, score), if_equal(y, k, score, right)
+        mass = repeat(block, 0)
+        for k in range(target.classes):
+            odds = exp(load(block, line + k, i) - top)
+            store(block, line + k, i, odds)
+            mass += odds
+        share = weight / mass
+        for k in range(target.classes):
+            store(block, line + k, i, load(block, line + k, i) * share - if_equal(y, k, weight, 0))
+        loss += (log(mass) + (top - right)) * weight
+    return float(total(loss))
