@@ -104,9 +104,9 @@ def receive_order(
     same = (
         d.id
         for d in earlier
-        if _digests(d.sources) == _digests(sources) and _over(d.options, options) == d.options
+        if _digests(d.sources) == _digests(sources) and overridden(d.options, options) == d.options
     )
-    dataset_id = next(same, None) or _identify(project, sources, _over(newest.options, options))
+    dataset_id = next(same, None) or _identify(project, sources, overridden(newest.options, options))
     return ReadOrder(project, dataset_id, sources, options, follows=newest.id, extends=extend)
 
 
@@ -123,7 +123,7 @@ def read_order(workspace: Workspace, order: ReadOrder) -> tuple[Table, ReadOptio
         return Table(load_frame(workspace, known), load_profile(workspace, known)), known.options
     if order.follows:
         earlier = get_dataset(workspace, order.follows)
-        profile, options = load_profile(workspace, earlier), _over(earlier.options, order.options)
+        profile, options = load_profile(workspace, earlier), overridden(earlier.options, order.options)
         if order.extends:
             later = read(order.sources[-1], options, profile.columns)
             return append_table(load_frame(workspace, earlier), profile, later), options
@@ -207,7 +207,7 @@ def _said(options: ReadOptions) -> dict[str, object]:
     return {name: value for name, value in asdict(options).items() if value != getattr(NO_OPTIONS, name)}
 
 
-def _over(remembered: ReadOptions, given: ReadOptions) -> ReadOptions:
+def overridden(remembered: ReadOptions, given: ReadOptions) -> ReadOptions:
     return replace(remembered, **_said(given) | {"types": remembered.types | given.types})
 
 
