@@ -1,11 +1,12 @@
 """The recommendation for a run and its costs, with what it takes to defend it."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baseliner.decisions.costs import Flags, prices_of
+from baseliner.decisions.costs import Flags, Floats, prices_of
 from baseliner.decisions.limits import as_candidate, within_limits
 from baseliner.decisions.optimiser import Choice, Optimiser
 from baseliner.decisions.records import (
@@ -28,24 +29,26 @@ CURVE_STEPS = 1000
 BAND_ERRORS = 2.2
 
 
-def recommend(optimiser: Optimiser, costs: Costs, live: Flags | None = None) -> Recommendation:
-    """`live` holds the live operating point's decisions on the same rows."""
+@dataclass(frozen=True)
+class Rival:
+    """The decisions of another way to decide, on all of the run's rows or on those at some positions."""
+
+    flagged: Flags
+    positions: NDArray[np.int64] | None = None
+
+
+def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> Recommendation:
     best, score, amounts = optimiser.best(costs), optimiser.predictions.score, optimiser.amounts
     honest = optimiser.row_costs(costs, optimiser.cross_fitted(costs))
-    rivals: dict[AlternativeName, Flags | None] = {
-        "nobody": np.zeros(len(score), dtype=bool),
-        "everybody": np.ones(len(score), dtype=bool),
-        "half": score >= 0.5,
+    rivals: dict[AlternativeName, Rival | None] = {
+        "nobody": Rival(np.zeros(len(score), dtype=bool)),
+        "everybody": Rival(np.ones(len(score), dtype=bool)),
+        "half": Rival(score >= 0.5),
         "live": live,
     }
-    alternatives = []
-    for name, flagged in rivals.items():
-        if flagged is not None:
-            theirs = optimiser.row_costs(costs, flagged)
-            counted = confusion(optimiser.predictions.actual, flagged, theirs)
-            saving = optimiser.estimate(theirs - honest)
-            allowed = within_limits(costs, *as_candidate(counted))
-            alternatives.append(Alternative(name, counted, saving, bool(allowed[0])))
+    alternatives = [
+        _alternative(optimiser, costs, honest, name, rival) for name, rival in rivals.items() if rival
+    ]
     row_by_row = None
     if amounts is not None:
         bar, flagged = optimiser.row_by_row(costs)
@@ -118,19 +121,35 @@ def cost_curve(optimiser: Optimiser, costs: Costs, marks: list[float]) -> CostCu
 
 
 def segments(
-    optimiser: Optimiser, costs: Costs, flagged: Flags, levels: dict[str, NDArray[np.int64]]
+    optimiser: Optimiser, costs: Costs | None, flagged: Flags, levels: dict[str, NDArray[np.int64]]
 ) -> list[Segment]:
     """`levels` holds the positions of each segment's rows."""
     actual, block = optimiser.predictions.actual, optimiser.predictions.block
-    row_costs = optimiser.row_costs(costs, flagged)
+    row_costs = None if costs is None else optimiser.row_costs(costs, flagged)
     return [
         Segment(
             level,
-            confusion(actual[rows], flagged[rows], row_costs[rows]),
+            confusion(actual[rows], flagged[rows], None if row_costs is None else row_costs[rows]),
             share_estimate(flagged[rows], None if block is None else block[rows]),
         )
         for level, rows in levels.items()
     ]
+
+
+def _alternative(
+    optimiser: Optimiser, costs: Costs, ours: Floats, name: AlternativeName, rival: Rival
+) -> Alternative:
+    predictions, amounts = optimiser.predictions, optimiser.amounts
+    if (rows := rival.positions) is not None:
+        predictions, ours, amounts = (
+            predictions.take(rows),
+            ours[rows],
+            None if amounts is None else amounts[rows],
+        )
+    theirs = prices_of(costs).row_costs(predictions.actual, rival.flagged, amounts)
+    counted = confusion(predictions.actual, rival.flagged, theirs)
+    saving = mean_estimate(theirs - ours, predictions.block, cross_validated=True)
+    return Alternative(name, counted, saving, bool(within_limits(costs, *as_candidate(counted))[0]))
 
 
 def _scenario(optimiser: Optimiser, costs: Costs, recommended: Choice, factor: float) -> Scenario:

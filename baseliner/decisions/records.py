@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from baseliner.ingest.records import Finding
 from baseliner.modeling.records import Estimate, ModelName, Task
@@ -149,6 +149,15 @@ class CostCurve(Struct, frozen=True):
     reach: float  # where the even steps end
 
 
+class RunCosts(Struct, frozen=True):
+    run: int
+    model: ModelName
+    threshold: float
+    allowed: bool  # some threshold of this run meets the limits
+    expected_cost_per_row: Estimate
+    by_factor: tuple[float, ...]  # the expected cost per row in each scenario
+
+
 class Segment(Struct, frozen=True):
     level: str
     confusion: Confusion
@@ -161,6 +170,7 @@ class Performance(Struct, frozen=True):
     rows: int
     metrics: dict[str, Estimate]  # with cost_per_row where there are costs
     confusion: Confusion | None = None
+    costs: Costs | None = None  # that it was charged
 
 
 class Contest(Struct, frozen=True):
@@ -181,21 +191,82 @@ class Verdict(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # why either of them is missing
 
 
+class Behaviour(Struct, frozen=True):
+    """What a model's scores look like on some rows. Each figure is None where the task has none."""
+
+    flag_rate: float | None
+    mean_score: float
+    calibration_error: float | None
+
+
+class Refit(Struct, frozen=True):
+    """The model that was fitted again on all rows, beside the run's, on the same rows."""
+
+    rows: int  # that it was fitted on
+    run: Behaviour
+    refitted: Behaviour
+    findings: tuple[Finding, ...]  # where the two part
+
+
+class Reason(Struct, frozen=True):
+    column: str
+    value: str | None
+    effect: float  # on the linear predictor, against the average training row
+
+
+class ScoredRow(Struct, frozen=True):
+    score: float  # the positive label's probability, the likeliest class's, or the predicted value
+    decision: bool | str | None  # whether to act, or the likeliest class
+    reasons: list[Reason] | None
+    promotion: int
+    control: bool | UnsetType = UNSET
+    scores: dict[str, float] | UnsetType = UNSET  # of each class, where there are many
+
+
 class Promotion(Struct, frozen=True, kw_only=True):
     id: int
     project: str
     point: OperatingPoint
-    dataset: int
+    dataset: str
     model: ModelName
     task: Task
     target: str
     positive: str | None
     by: str
     reason: str
-    created: datetime
+    created_at: datetime
     replaces: int | None  # the promotion that was live before
     restores: int | None  # a rollback: the earlier promotion that this one puts back
+    withdrawn: bool  # this entry takes the live model out of service
     control: float  # the share of ids that are left alone, whatever their score
     id_column: str | None
     verdict: Verdict
-    checks: tuple[Finding, ...]  # where the model refitted on all rows departs from the run's
+    refit: Refit
+
+
+class PointOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A threshold, or costs that choose one, or both. With neither, the run's saved operating point."""
+
+    costs: Costs | None = None
+    threshold: float | None = None
+    rule: Rule = "threshold"
+
+
+class HoldoutOrder(PointOrder, frozen=True, kw_only=True):
+    run: int
+
+
+class PromotionOrder(HoldoutOrder, frozen=True, kw_only=True):
+    by: str = ""
+    reason: str = ""
+    replaces: int | None = None  # the promotion that the sender takes to be live, or 0 for none
+    control: float = 0.0
+    id: str | None = None  # the column that the control group is chosen by
+
+
+class Reversal(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A rollback, or a withdrawal from service."""
+
+    by: str = ""
+    reason: str = ""
+    replaces: int | None = None

@@ -1,8 +1,10 @@
 """Money, costs and operating points in words, the same in every interface."""
 
 import math
+from collections.abc import Sequence
 
-from baseliner.decisions.records import Action, Costs, OperatingPoint, Recommendation
+from baseliner.decisions.records import Action, Costs, OperatingPoint, Promotion, Recommendation
+from baseliner.modeling.records import Estimate
 
 DEFAULT_VOLUME = 1000.0
 ALTERNATIVE_LABELS = {
@@ -35,6 +37,16 @@ def money(value: float, costs: Costs) -> str:
 
 def money_per_volume(per_row: float, costs: Costs) -> str:
     return money(per_row * volume_of(costs), costs)
+
+
+def money_range(per_row: Estimate, costs: Costs) -> str:
+    if per_row.low is None or per_row.high is None:
+        return ""
+    return f"({money_per_volume(per_row.low, costs)} to {money_per_volume(per_row.high, costs)})"
+
+
+def money_estimate(per_row: Estimate, costs: Costs) -> str:
+    return f"{money_per_volume(per_row.value or 0.0, costs)} {money_range(per_row, costs)}".strip()
 
 
 def in_currency(figure: str, costs: Costs) -> str:
@@ -88,5 +100,36 @@ def describe_point(point: OperatingPoint) -> str:
     return f"flag where the expected gain is above {bar}"
 
 
-def describe_recommendation(advice: Recommendation) -> str:
-    return describe_threshold(advice.threshold) if advice.tp + advice.fp else "flag nobody"
+def describe_change(entry: Promotion) -> str:
+    if entry.withdrawn:
+        return "Withdrawn"
+    return "Promoted" if entry.restores is None else f"Rolled back to {entry.restores}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def unmet_sentence(unmet: Sequence[str]) -> str:
+    return f"The limits cannot all be met. At the nearest point {'; '.join(unmet)}."
+
+
+def headline(advice: Recommendation, costs: Costs) -> tuple[str, str]:
+    """What to do, and what that saves over the best that can be done with no model."""
+    if not advice.tp + advice.fp:
+        return "Flag nobody:", "under these costs and limits, no threshold is cheaper than doing nothing."
+    if advice.threshold == 0:
+        return "Flag everybody:", "under these costs, no threshold is cheaper than acting on every row."
+    nobody, everybody = advice.alternatives[:2]
+    cheaper = (everybody.confusion.cost_per_row or 0) < (nobody.confusion.cost_per_row or 0)
+    rival = everybody if cheaper and everybody.allowed else nobody
+    saving, name = rival.saving_per_row, ALTERNATIVE_LABELS[rival.name].lower()
+    action, value = f"Flag at {exact(advice.threshold)}:", saving.value or 0.0
+    side = "less" if value >= 0 else "more"
+    sentence = f"about {money_per_volume(abs(value), costs)} {side} than {name}, {per_volume(costs)}"
+    if saving.low is None or saving.high is None:
+        return action, f"{sentence}."
+    if saving.low <= 0 <= saving.high:
+        return action, f"{sentence}, which is within the noise."
+    low, high = (money_per_volume(end, costs) for end in sorted((abs(saving.low), abs(saving.high))))
+    return action, f"{sentence} (95% interval {low} to {high})."

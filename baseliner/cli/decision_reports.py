@@ -1,0 +1,166 @@
+"""Recommendations, verdicts and promotions, printed for people."""
+
+from collections.abc import Sequence
+
+import click
+
+from baseliner.cli import console
+from baseliner.decisions import wording
+from baseliner.decisions.records import (
+    Costs,
+    OperatingPoint,
+    Promotion,
+    Recommendation,
+    RunCosts,
+    Segment,
+    Verdict,
+)
+from baseliner.decisions.wording import exact, money_estimate, money_per_volume
+from baseliner.modeling.metric_catalog import METRICS
+
+
+def print_recommendation(
+    advice: Recommendation,
+    costs: Costs,
+    segments: Sequence[Segment] = (),
+    ranking: Sequence[RunCosts] = (),
+    saved: OperatingPoint | None = None,
+) -> None:
+    volume, counted = wording.per_volume(costs), advice.confusion
+    _say(" ".join(wording.headline(advice, costs)))
+    if advice.unmet:
+        _say(wording.unmet_sentence(advice.unmet))
+    _say(f"Expected cost on new rows: {money_estimate(advice.expected_cost_per_row, costs)} {volume}.")
+    _say(
+        f"On the {counted.rows:,} out-of-fold rows it flags {counted.flag_rate:.1%}: {counted.tp:,} caught, "
+        f"{counted.fp:,} false alarms, {counted.fn:,} missed."
+    )
+    low, high = map(exact, advice.band)
+    _say(
+        f"Thresholds from {low} to {high} are as good within the noise. Break-even: {advice.break_even:.3g}."
+    )
+    if rule := advice.row_by_row:
+        _say(
+            f"Weighing each row's {costs.amount} saves another {money_estimate(rule.saving_per_row, costs)}."
+        )
+    _table(
+        ["Instead of", f"Cost {volume}", "The recommendation saves"],
+        [
+            [
+                wording.ALTERNATIVE_LABELS[other.name] + ("" if other.allowed else " (outside the limits)"),
+                money_per_volume(other.confusion.cost_per_row or 0, costs),
+                money_estimate(other.saving_per_row, costs),
+            ]
+            for other in advice.alternatives
+        ],
+    )
+    _table(
+        ["If a catch is worth", "Best threshold", "Flagged", "Keeping the recommended one loses"],
+        [
+            [
+                f"× {s.factor:g}",
+                exact(s.threshold),
+                _share(s.flag_rate),
+                money_per_volume(s.regret_per_row, costs),
+            ]
+            for s in advice.sensitivity
+        ],
+    )
+    _table(
+        ["Segment", "Rows", "Flagged", "Precision", "Recall", "False alarm rate"],
+        [
+            [
+                segment.level,
+                f"{c.rows:,}",
+                *map(_share, (c.flag_rate, c.precision, c.recall, c.false_alarm_rate)),
+            ]
+            for segment in segments
+            for c in [segment.confusion]
+        ],
+    )
+    _table(
+        ["Run", "Model", "Threshold", f"Expected cost {volume}"],
+        [
+            [
+                r.run,
+                r.model,
+                exact(r.threshold) if r.allowed else "outside the limits",
+                money_estimate(r.expected_cost_per_row, costs),
+            ]
+            for r in ranking
+        ],
+    )
+    if saved:
+        _say(f"\nSaved. To put it live: baseliner promote {saved.run}")
+
+
+def print_verdict(verdict: Verdict) -> None:
+    if verdict.holdout:
+        _say(f"Holdout of {verdict.holdout.rows:,} rows, opened {wording.times(verdict.openings)} so far.")
+        rows = [
+            [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
+        ]
+        _table(["", "Holdout"], rows)
+    if contest := verdict.contest:
+        sides = contest.candidate.metrics, contest.live.metrics, contest.difference
+        _table(
+            [
+                f"On {contest.live.rows:,} rows new to both",
+                "This run",
+                f"Promotion {contest.promotion}",
+                "Difference",
+            ],
+            [
+                [METRICS[name].label, *(console.show_estimate(s[name]) for s in sides)]
+                for name in contest.difference
+            ],
+        )
+    for note in verdict.notes:
+        _say(note)
+
+
+def print_promotion(promotion: Promotion) -> None:
+    print_change(promotion)
+    print_verdict(promotion.verdict)
+    console.print_findings(promotion.refit.findings)
+
+
+def print_change(entry: Promotion) -> None:
+    if entry.withdrawn:
+        _say(f"Run {entry.point.run} is out of service, and {entry.project} has no live model.")
+    else:
+        point = wording.describe_point(entry.point)
+        _say(f"Run {entry.point.run} ({entry.model}) is live as promotion {entry.id}: {point}.")
+
+
+def print_history(history: Sequence[Promotion]) -> None:
+    console.print_table(
+        ["Promotion", "When (UTC)", "What", "Run", "Operating point", "Who", "Why", "Costs"],
+        [
+            [
+                entry.id,
+                f"{entry.created_at:%Y-%m-%d %H:%M}",
+                wording.describe_change(entry),
+                f"{entry.point.run} ({entry.model})",
+                wording.describe_point(entry.point),
+                entry.by,
+                entry.reason,
+                entry.point.costs and wording.describe_costs(entry.point.costs),
+            ]
+            for entry in history
+        ],
+    )
+
+
+def _say(text: str) -> None:
+    click.echo("\n".join(map(console.printable, text.split("\n"))))
+
+
+def _share(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.1%}"
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        click.echo()
+        console.print_table(headers, rows)

@@ -1,0 +1,213 @@
+"""Commands that turn costs into a threshold, put it live, and score with it."""
+
+from __future__ import annotations
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from baseliner.cli import console
+from baseliner.cli.cost_options import cost_options, point_options, take_costs, take_point
+from baseliner.cli.options import file_argument, read_options, take_read_options
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+run_argument = click.argument("run", type=int)
+project_option = click.option("--project", required=True)
+
+
+def note_options(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--by", default=getpass.getuser, show_default="your account", help="Who decides.")(
+        command
+    )
+    command = click.option("--reason", default="", help="Why, for the record.")(command)
+    return click.option(
+        "--replaces", type=int, metavar="PROMOTION", help="Refuse unless this one is still live (0: none is)."
+    )(command)
+
+
+@click.command()
+@run_argument
+@cost_options
+@click.option(
+    "--row-by-row", is_flag=True, help="Use the rule that weighs each amount, for --save and --segment."
+)
+@click.option("--segment", metavar="COL", help="Also show flag rates and errors by this column.")
+@click.option("--rank", is_flag=True, help="Also rank the runs of the same training by cost.")
+@click.option("--save", is_flag=True, help="Save the result as the run's operating point.")
+@console.json_option
+def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bool, **values: Any) -> None:
+    """Find the cheapest threshold for a run, and what it will cost on new rows.
+
+    With no cost options, the costs are the project's latest saved ones.
+    """
+    from msgspec.structs import asdict
+
+    from baseliner.cli import decision_reports as reports
+    from baseliner.decisions.entry import assemble
+    from baseliner.decisions.records import PointOrder
+    from baseliner.services.decisions import costs, thresholds
+    from baseliner.services.runs import get_run
+
+    workspace = console.workspace()
+    project = get_run(workspace, run).project
+    given = take_costs(workspace, project, values) or next(iter(costs.saved_costs(workspace, project)), None)
+    given = given or assemble({})
+    advice, extras = thresholds.recommend(workspace, run, given), dict[str, Any]()
+    by_row = values["row_by_row"]
+    order = (
+        PointOrder(costs=given, rule="gain")
+        if by_row
+        else PointOrder(costs=given, threshold=advice.threshold)
+    )
+    if segment:
+        extras["segments"] = thresholds.segments(workspace, run, order, segment)
+    if rank:
+        extras["ranking"] = thresholds.rank_training(workspace, run, given)
+    if save:
+        extras["saved"] = thresholds.save_point(workspace, run, order if by_row else PointOrder(costs=given))
+    if as_json:
+        return console.print_json({"run": run, **asdict(advice), "costs": given, **extras})
+    return reports.print_recommendation(advice, given, **extras)
+
+
+@click.command()
+@project_option
+@click.option("--save", metavar="NAME", help="Save the costs that the other options give, under this name.")
+@click.option("--delete", metavar="NAME", help="Delete the costs of this name.")
+@cost_options
+@console.json_option
+def costs(project: str, save: str | None, delete: str | None, as_json: bool, **values: Any) -> None:
+    """List a project's saved costs, save some, or delete some."""
+    from msgspec.structs import replace
+
+    from baseliner.decisions.entry import assemble
+    from baseliner.decisions.wording import describe_costs, per_volume
+    from baseliner.services.decisions.costs import delete_costs, save_costs, saved_costs
+
+    workspace = console.workspace()
+    given = take_costs(workspace, project, values)
+    if save is not None:
+        save_costs(workspace, project, replace(given or assemble({}), name=save))
+    elif given:
+        raise click.UsageError("To save these costs, name them with --save NAME.")
+    if delete is not None:
+        delete_costs(workspace, project, delete)
+    saved = saved_costs(workspace, project)
+    if as_json:
+        return console.print_json(saved)
+    return console.print_table(
+        ["Name", "Costs", "Quoted"], [(c.name, describe_costs(c), per_volume(c)) for c in saved]
+    )
+
+
+@click.command()
+@run_argument
+@point_options
+@console.json_option
+def holdout(run: int, as_json: bool, **values: Any) -> None:
+    """Open a run's holdout without promoting it. Every opening is counted."""
+    from baseliner.cli.decision_reports import print_verdict
+    from baseliner.decisions.records import HoldoutOrder
+    from baseliner.services.decisions.holdout import open_holdout
+
+    workspace = console.workspace()
+    with console.in_process(workspace) as attempt:
+        verdict = open_holdout(workspace, attempt, HoldoutOrder(**take_point(workspace, run, values)))
+    (console.print_json if as_json else print_verdict)(verdict)
+
+
+@click.command()
+@run_argument
+@point_options
+@click.option("--control", type=float, default=0.0, metavar="SHARE", help="Leave this share of ids alone.")
+@click.option("--id", metavar="COL", help="What the control group is chosen by.  [default: the id column]")
+@note_options
+@console.json_option
+def promote(run: int, as_json: bool, **values: Any) -> None:
+    """Open a run's holdout, refit it on all rows, and make it the live model.
+
+    Give --threshold, or costs to choose it, or neither for the run's saved operating point.
+    """
+    from baseliner.cli.decision_reports import print_promotion
+    from baseliner.decisions.records import PromotionOrder
+    from baseliner.services.decisions import promotions
+
+    workspace = console.workspace()
+    point = take_point(workspace, run, values)
+    with console.in_process(workspace) as attempt:
+        promotion = promotions.promote(workspace, attempt, PromotionOrder(**point, **values))
+    (console.print_json if as_json else print_promotion)(promotion)
+
+
+@click.command()
+@project_option
+@console.json_option
+def promotions(project: str, as_json: bool) -> None:
+    """Show a project's promotions, newest first."""
+    from baseliner.cli.decision_reports import print_history
+    from baseliner.services.decisions.live import promotion_history
+
+    (console.print_json if as_json else print_history)(promotion_history(console.workspace(), project))
+
+
+@click.command()
+@project_option
+@click.option("--to", type=int, metavar="PROMOTION", help="[default: the one before the latest change]")
+@note_options
+@console.json_option
+def rollback(project: str, to: int | None, as_json: bool, **note: Any) -> None:
+    """Make an earlier promotion live again."""
+    from baseliner.cli.decision_reports import print_change
+    from baseliner.decisions.records import Reversal
+    from baseliner.services.decisions.history import roll_back
+
+    (console.print_json if as_json else print_change)(
+        roll_back(console.workspace(), project, Reversal(**note), to)
+    )
+
+
+@click.command()
+@project_option
+@note_options
+@console.json_option
+def withdraw(project: str, as_json: bool, **note: Any) -> None:
+    """Take the live model out of service."""
+    from baseliner.cli.decision_reports import print_change
+    from baseliner.decisions.records import Reversal
+    from baseliner.services.decisions import history
+
+    (console.print_json if as_json else print_change)(
+        history.withdraw(console.workspace(), project, Reversal(**note))
+    )
+
+
+@click.command()
+@file_argument
+@project_option
+@read_options
+@console.json_option
+def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
+    """Print a file's rows as CSV, each with the live model's score, decision and reasons."""
+    from baseliner.services.decisions import scoring
+    from baseliner.services.decisions.live import require_live
+    from baseliner.services.reading import overridden
+
+    workspace = console.workspace()
+    live = require_live(workspace, project)
+    table = scoring.read_file(
+        workspace, live, file, file.name, overridden(live.options, take_read_options(values))
+    )
+    for finding in scoring.doubts(live, table):
+        click.echo(f"Warning: {console.printable(finding.message)}", err=True)
+    if as_json:
+        return console.print_json({"rows": scoring.as_rows(live, table.frame)})
+    with console.in_process(workspace) as attempt:
+        scoring.write_scores(live, table, console.print_bytes, attempt.progress)
+    return None
+
+
+COMMANDS: list[click.Command] = [threshold, costs, holdout, promote, promotions, rollback, withdraw, score]

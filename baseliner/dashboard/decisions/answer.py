@@ -1,0 +1,153 @@
+"""The recommendation in money, and the tables that defend it."""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import badge, card, empty_state, muted, notice, stat, stats
+from baseliner.dashboard.formats import count, percent
+from baseliner.dashboard.routing import project_url
+from baseliner.dashboard.tables import table
+from baseliner.dashboard.terms import term
+from baseliner.decisions import wording
+from baseliner.decisions.records import Alternative, Costs, Recommendation, RowByRow, RunCosts, Segment
+from baseliner.decisions.wording import exact, money_per_volume, per_volume
+from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.modeling.records import Estimate
+
+AGAINST = {
+    "nobody": "doing nothing",
+    "everybody": "acting on everybody",
+    "half": "threshold 0.5",
+    "live": "the live model",
+}
+CROSS_FITTED = (
+    "Each fold is decided by the threshold that the other folds chose. The rows that choose a threshold "
+    "flatter it, so this is usually a little above the lowest point of the curve."
+)
+
+
+def invitation() -> Any:
+    return empty_state(
+        "What does a mistake cost?",
+        "Type the cost of a false alarm and of a miss. Rough figures will do: you get the cheapest "
+        "threshold, what it saves, and how much it matters if your figures are off.",
+    )
+
+
+def answer_card(advice: Recommendation, costs: Costs) -> Any:
+    action, benefit = wording.headline(advice, costs)
+    low, high = advice.band
+    spread = f" Any threshold from {exact(low)} to {exact(high)} is as good, within the noise."
+    return card(
+        html.P([html.Strong(action), " ", benefit], className="answer", id="answer-sentence"),
+        notice(wording.unmet_sentence(advice.unmet), "warning") if advice.unmet else None,
+        stats(*(_alternative(other, advice, costs) for other in advice.alternatives)),
+        _row_by_row(advice.row_by_row, costs) if advice.row_by_row else None,
+        html.P(
+            [
+                term("Expected cost on new rows", CROSS_FITTED),
+                f": {wording.money_estimate(advice.expected_cost_per_row, costs)} {per_volume(costs)}.",
+                spread if low < high else "",
+            ],
+            className="muted",
+        ),
+    )
+
+
+def money_figure(per_row: Estimate, costs: Costs) -> html.Span:
+    interval = html.Span(wording.money_range(per_row, costs), className="interval")
+    return html.Span([money_per_volume(per_row.value or 0.0, costs), " ", interval], className="estimate")
+
+
+def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCosts]) -> Any:
+    def best_run(place: int) -> str:
+        best = min(ranking, key=lambda entry: (not entry.allowed, entry.by_factor[place]))
+        return f"{MODEL_LABELS[best.model]} #{best.run}"
+
+    return table(
+        ["If a catch is worth", "Best threshold", "Flagged", "Not moving loses", "Cheapest run"],
+        [
+            [
+                "what you typed" if scenario.factor == 1 else f"{scenario.factor:g} × that",
+                exact(scenario.threshold),
+                percent(scenario.flag_rate),
+                money_per_volume(scenario.regret_per_row, costs),
+                best_run(place),
+            ]
+            for place, scenario in enumerate(advice.sensitivity)
+        ],
+        numeric=(1, 2, 3),
+        highlight=[place for place, scenario in enumerate(advice.sensitivity) if scenario.factor == 1],
+    )
+
+
+def ranking_table(
+    project: str, run: int, ranking: list[RunCosts], costs: Costs, query: dict[str, Any]
+) -> Any:
+    return table(
+        ["Run", "Its threshold", f"Expected cost {per_volume(costs)}"],
+        [
+            [
+                html.A(
+                    f"{MODEL_LABELS[entry.model]} #{entry.run}",
+                    href=project_url(project, "runs", entry.run, "threshold", **query),
+                ),
+                exact(entry.threshold) if entry.allowed else badge("Outside the limits", "warning"),
+                money_figure(entry.expected_cost_per_row, costs),
+            ]
+            for entry in ranking
+        ],
+        numeric=(1, 2),
+        highlight=[place for place, entry in enumerate(ranking) if entry.run == run],
+    )
+
+
+def segments_table(segments: list[Segment], column: str, costs: Costs, rule: str) -> list[Any]:
+    def cells(segment: Segment) -> list[Any]:
+        counted, rate = segment.confusion, segment.flag_rate
+        spread = html.Span(f"({percent(rate.low, 0)} to {percent(rate.high, 0)})", className="interval")
+        return [
+            segment.level,
+            count(counted.rows),
+            [percent(rate.value), " ", spread],
+            percent(counted.precision),
+            percent(None if counted.recall is None else 1 - counted.recall),
+            percent(counted.false_alarm_rate),
+            wording.money(counted.cost_per_row or 0.0, costs),
+        ]
+
+    missed = term("Missed", "The share of the segment's real cases that are not flagged.")
+    alarms = term("False alarms", "The share of the segment's other rows that are flagged.")
+    header = [column, "Rows", "Flagged", term("Precision"), missed, alarms, "Cost per row"]
+    return [
+        muted(f"If you {rule}:"),
+        table(header, map(cells, segments), numeric=range(1, 7), download="segments.csv"),
+    ]
+
+
+def _alternative(other: Alternative, advice: Recommendation, costs: Costs) -> Any:
+    notes = [f"That costs {money_per_volume(other.confusion.cost_per_row or 0.0, costs)}"]
+    if other.confusion.rows != advice.confusion.rows:
+        notes.append(f"on the {count(other.confusion.rows)} rows that both can be judged on")
+    if not other.allowed:
+        notes.append("outside your limits")
+    return stat(
+        f"Saved over {AGAINST[other.name]}", money_figure(other.saving_per_row, costs), ", ".join(notes)
+    )
+
+
+def _row_by_row(rule: RowByRow, costs: Costs) -> Any:
+    saving = rule.saving_per_row
+    clear = (saving.low or 0) > 0 and not rule.unmet
+    sentence = (
+        f"Acting on the expected gain, given each row's {costs.amount}, flags "
+        f"{percent(rule.confusion.flag_rate)} and saves {wording.money_estimate(saving, costs)} over "
+        "the best single threshold. "
+    )
+    ending = "You can choose this rule below." if clear else "On this evidence one threshold will do."
+    return notice(
+        sentence + (wording.unmet_sentence(rule.unmet) if rule.unmet else ending),
+        "ok" if clear else "neutral",
+        "Row by row",
+    )

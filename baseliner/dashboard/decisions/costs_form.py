@@ -1,0 +1,153 @@
+"""The form in which costs are typed. Its values are also the page's address, so a link carries them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import button, card, fold_out, muted, row
+from baseliner.dashboard.forms import choices, field, number_input, select, text_input
+from baseliner.dashboard.routing import Visit, with_query
+from baseliner.dashboard.terms import term
+from baseliner.decisions.costs import SHARES
+from baseliner.decisions.entry import ACTION_FIELDS, LIMIT_FIELDS, MATRIX_FIELDS, assemble, flatten
+from baseliner.decisions.records import Action, Costs
+
+NUMBERS = (*MATRIX_FIELDS, *ACTION_FIELDS, *LIMIT_FIELDS, "volume")
+TEXTS = ("form", "amount", "currency", "unit")
+FIELDS = (*NUMBERS, *TEXTS)
+TYPING_PAUSE = 0.3
+
+
+def field_id(name: str) -> str:
+    return f"costs-{name}"
+
+
+def values_of(costs: Costs) -> dict[str, Any]:
+    """Shares are typed as percentages."""
+    values = flatten(costs) | {"form": "action" if isinstance(costs.prices, Action) else "matrix"}
+    return values | {name: round(100 * values[name], 10) for name in SHARES if values.get(name) is not None}
+
+
+def values_in(visit: Visit) -> dict[str, Any]:
+    texts = {name: visit.query[name] for name in TEXTS if name in visit.query}
+    return texts | {name: visit.number(name) for name in NUMBERS if name in visit.query}
+
+
+def costs_of(values: Mapping[str, Any]) -> Costs | None:
+    """None until both costs of the chosen form are there."""
+    used, unused = (
+        (ACTION_FIELDS, MATRIX_FIELDS) if values["form"] == "action" else (MATRIX_FIELDS, ACTION_FIELDS)
+    )
+    if values[used[0]] is None or values[used[1]] is None:
+        return None
+    numbers = {
+        name: values[name] / (100 if name in SHARES else 1)
+        for name in NUMBERS
+        if name not in unused and values[name] is not None
+    }
+    return assemble(numbers | {name: (values[name] or "").strip() for name in TEXTS})
+
+
+def costs_card(
+    visit: Visit, values: Mapping[str, Any], positive: str, amounts: Sequence[str], saved: list[Costs]
+) -> Any:
+    def number(name: str, label: Any, hint: str | None = None, placeholder: str = "") -> Any:
+        control = number_input(
+            field_id(name), values.get(name), debounce=TYPING_PAUSE, placeholder=placeholder
+        )
+        return field(label, control, hint)
+
+    def text(name: str, label: str, placeholder: str) -> Any:
+        return field(
+            label,
+            text_input(field_id(name), values.get(name), debounce=TYPING_PAUSE, placeholder=placeholder),
+        )
+
+    def any_of(*names: str) -> bool:
+        return any(values.get(name) for name in names)
+
+    forms = {"matrix": "Mistakes", "action": "An action"}
+    amount = select(
+        field_id("amount"), amounts, values.get("amount"), clearable=True, placeholder="The same for all rows"
+    )
+    return card(
+        choices(field_id("form"), forms, "action" if values.get("form") == "action" else "matrix"),
+        _group(
+            "matrix",
+            number(
+                "fp",
+                "A false alarm costs",
+                f"Flagging a row that does not turn out {positive}.",
+                "such as 10",
+            ),
+            number("fn", "A miss costs", f"Not flagging a row that turns out {positive}.", "such as 200"),
+        ),
+        _group(
+            "action",
+            number("price", "An action costs", "Paid for every flagged row.", "such as 10"),
+            number("worth", "A case is worth", f"Lost when a row turns out {positive}.", "such as 200"),
+            number("success", "The action works (%)", "The share of flagged cases that it saves.", "100"),
+        ),
+        fold_out(
+            "Currency and volume",
+            _pair(
+                text("currency", "Currency", "$, €, CHF"), number("volume", "Quote per", placeholder="1000")
+            ),
+            text("unit", "Of what", "customers a month"),
+            open=any_of("currency", "volume"),
+        ),
+        fold_out(
+            "Limits",
+            _pair(number("max_flagged", "Flag at most (%)"), number("max_count", "or this many")),
+            number("budget", "Spend at most", "The number and the budget are for one volume."),
+            _pair(
+                number("min_precision", [term("Precision"), " ≥ (%)"]),
+                number("min_recall", [term("Recall"), " ≥ (%)"]),
+            ),
+            open=any(values.get(name) is not None for name in LIMIT_FIELDS),
+        ),
+        fold_out(
+            "More costs",
+            field(
+                "Worth from a column", amount, "Multiplies the miss's cost, or the case's worth, row by row."
+            ),
+            _group(
+                "matrix",
+                _pair(
+                    number("tp", "A caught case", placeholder="0"),
+                    number("tn", "Rightly left", placeholder="0"),
+                ),
+                html.Small("A gain is a negative cost.", className="muted"),
+            ),
+            open=any_of("amount", "tp", "tn"),
+        ),
+        fold_out(
+            "Saved costs",
+            html.Div(saved_links(visit.path, saved), id="costs-saved"),
+            field(
+                "Save these as",
+                text_input("costs-name", values.get("name"), placeholder="default", maxLength=80),
+            ),
+            button("Save costs", "costs-save"),
+            open=len(saved) > 1,
+        ),
+        title="Costs",
+        id="costs-card",
+    )
+
+
+def saved_links(path: str, saved: list[Costs]) -> Any:
+    links = [
+        html.A(costs.name, href=with_query(path, costs=costs.name), className="badge accent")
+        for costs in saved
+    ]
+    return row(*links) if links else muted("None yet. Saved costs can rank the project's runs.")
+
+
+def _group(form: str, *children: Any) -> html.Div:
+    return html.Div(list(children), className=f"stack form-{form}")
+
+
+def _pair(*children: Any) -> html.Div:
+    return html.Div(list(children), className="field-pair")

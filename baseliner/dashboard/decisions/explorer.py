@@ -1,0 +1,165 @@
+"""The cost curve and all that follows the threshold as it is dragged.
+
+The server counts and words every stop of the curve beforehand. assets/decisions.js only picks one, so the
+browser needs no request and cannot disagree with the server.
+"""
+
+from typing import Any
+
+from dash import dcc, html
+
+from baseliner.dashboard import figures
+from baseliner.dashboard.components import button, card, grid, stat, stats
+from baseliner.dashboard.formats import count, percent
+from baseliner.dashboard.forms import number_input
+from baseliner.dashboard.tables import decision_matrix
+from baseliner.dashboard.terms import term
+from baseliner.decisions.records import Confusion, CostCurve, Costs, Recommendation
+from baseliner.decisions.wording import money_per_volume, per_volume, volume_of
+
+FOLLOWERS = [
+    f"drag-{name}" for name in ("cost", "verdict", "flagged", "precision", "recall", "tp", "fp", "fn", "tn")
+]
+# The plot's margins are fixed, so that the slider lines up under it and a pointer's place gives a threshold.
+LEFT, RIGHT = 60, 14
+EMPTY = figures.figure([])
+
+
+def explorer_card() -> Any:
+    plot = figures.graph(EMPTY, "drag-curve", 290, "Cost against threshold", displayModeBar=False)
+    slider = dcc.Slider(
+        0, 1, 0.001, id="drag-slider", marks=None, updatemode="drag", allow_direct_input=False
+    )
+    return card(
+        html.Div(
+            [html.Div(plot, id="drag-surface"), html.Div(slider, className="drag-track")],
+            style={"--left": f"{LEFT}px", "--right": f"{RIGHT}px"},
+        ),
+        html.Div(
+            [
+                html.Label("Threshold", htmlFor="drag-typed"),
+                number_input("drag-typed", None, debounce=True),
+                html.Span(id="drag-verdict", className="muted", role="status"),
+                button("Back to the recommended", "drag-reset", "quiet"),
+            ],
+            className="drag-line",
+        ),
+        stats(
+            stat("Cost on these rows", "", id="drag-cost"),
+            stat("Flagged", "", id="drag-flagged"),
+            stat(term("Precision"), "", id="drag-precision"),
+            stat(term("Recall"), "", id="drag-recall"),
+        ),
+        grid(
+            decision_matrix(0, 0, 0, 0, id="drag"),
+            figures.graph(EMPTY, "drag-roc", 250, "ROC curve", displayModeBar=False),
+        ),
+        title="Try another threshold",
+        note=html.Span(id="drag-note"),
+        id="drag-card",
+    )
+
+
+def note(advice: Recommendation) -> list[Any]:
+    return [
+        f"Drag along the curve. Counted on {count(advice.confusion.rows)} ",
+        term("out-of-fold"),
+        " rows. The shaded thresholds are as good as the cheapest, within the noise.",
+    ]
+
+
+def stops(curve: CostCurve, advice: Recommendation, costs: Costs, live: float | None) -> dict[str, Any]:
+    texts = [_texts(curve, index, advice, costs) for index in range(len(curve.threshold))]
+    fpr = [round(fp / max(curve.negatives, 1), 5) for fp in curve.fp]
+    tpr = [round(tp / max(curve.positives, 1), 5) for tp in curve.tp]
+    roc = figures.roc_figure([figures.line(fpr, tpr, "This run", figures.ACCENT)], point=(0, 0))
+    roc["layout"] |= {"showlegend": False, "margin": {"t": 8}, "dragmode": False}
+    roc["layout"]["yaxis"]["title"] = {"text": "Recall"}
+    return {
+        "thresholds": curve.threshold,
+        "texts": texts,
+        "reach": curve.reach,
+        "recommended": advice.threshold,
+        "curve": _cost_figure(curve, advice, costs, live),
+        "roc": roc,
+    }
+
+
+def _texts(curve: CostCurve, index: int, advice: Recommendation, costs: Costs) -> list[str]:
+    threshold, tp, fp, cost = (
+        curve.threshold[index],
+        curve.tp[index],
+        curve.fp[index],
+        curve.cost_per_row[index],
+    )
+    counted = Confusion(tp, fp, curve.positives - tp, curve.negatives - fp, cost)
+    extra = cost - advice.cost_per_row
+    verdict = f"{money_per_volume(abs(extra), costs)} {'more' if extra >= 0 else 'less'} than the recommended"
+    if threshold == advice.threshold:
+        verdict = "The nearest to your limits" if advice.unmet else "The recommended threshold"
+    elif not curve.allowed[index]:
+        verdict += ", and outside your limits"
+    elif counted == advice.confusion:
+        verdict = "The same decisions as the recommended"
+    elif advice.band[0] <= threshold <= advice.band[1]:
+        verdict += ", within the noise"
+    shares = map(percent, (counted.flag_rate, counted.precision, counted.recall))
+    return [money_per_volume(cost, costs), verdict, *shares, *map(count, (tp, fp, counted.fn, counted.tn))]
+
+
+def _cost_figure(
+    curve: CostCurve, advice: Recommendation, costs: Costs, live: float | None
+) -> figures.Figure:
+    """The first trace is the whole curve and the last is the marker, as the script expects."""
+    volume = volume_of(costs)
+    money = [cost * volume for cost in curve.cost_per_row]
+    within = [cost if allowed else None for cost, allowed in zip(money, curve.allowed, strict=True)]
+    cheapest = {"size": 9, "color": figures.GOOD, "symbol": "diamond"}
+    handle = {
+        "size": 12,
+        "color": figures.BAD,
+        "line": {"width": 6, "color": figures.translucent(figures.BAD, 0.3)},
+    }
+    traces = [
+        figures.line(
+            curve.threshold,
+            money,
+            "Outside the limits",
+            figures.MUTED,
+            line={"width": 1.5, "dash": "dot"},
+            showlegend=not all(curve.allowed),
+        ),
+        figures.line(curve.threshold, within, "Cost", figures.ACCENT, line={"width": 2.5}, showlegend=False),
+        figures.line(
+            [advice.threshold],
+            [advice.cost_per_row * volume],
+            "Recommended",
+            figures.GOOD,
+            mode="markers",
+            marker=cheapest,
+            cliponaxis=False,
+        ),
+        figures.line([], [], "Your threshold", figures.BAD, mode="markers", marker=handle, cliponaxis=False),
+    ]
+    band = {"type": "rect", "x0": advice.band[0], "x1": advice.band[1], "yref": "paper", "y0": 0, "y1": 1}
+    band |= {"fillcolor": figures.translucent(figures.GOOD, 0.16), "line": {"width": 0}, "layer": "below"}
+    shapes = [band, figures.rule(x=advice.break_even, label=f" Break-even {advice.break_even:.3g}")]
+    if live is not None:
+        shapes.append(figures.rule(x=live, label=" Live", colour=figures.WARNING))
+        shapes[-1]["label"] |= {"textposition": "middle"}
+    return figures.figure(
+        traces,
+        None,
+        figures.plain(f"Cost {per_volume(costs)}"),
+        xaxis={"range": [0, curve.reach], "fixedrange": True, "automargin": False, "zeroline": False},
+        yaxis={
+            "fixedrange": True,
+            "automargin": False,
+            "tickformat": "~s" if max(map(abs, money)) >= 2000 else "",
+        },
+        margin={"l": LEFT, "r": RIGHT, "t": 28, "b": 24, "autoexpand": False},
+        legend={"itemclick": False, "itemdoubleclick": False},
+        hovermode=False,
+        dragmode=False,
+        shapes=shapes,
+    )

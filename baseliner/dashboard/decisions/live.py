@@ -1,0 +1,205 @@
+"""The live page: what is in service, scoring a file with it, and the history of promotions."""
+
+from typing import Any
+
+import msgspec
+from dash import ALL, Dash, Input, State, ctx, dcc, html
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard import components as ui
+from baseliner.dashboard.decisions.promotion import name_field
+from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
+from baseliner.dashboard.formats import ago, count, counted, moment, percent
+from baseliner.dashboard.forms import field, fields, text_input
+from baseliner.dashboard.progress import drop_zone, job_progress
+from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh
+from baseliner.dashboard.tables import table
+from baseliner.db.jobs import ACTIVE
+from baseliner.decisions import wording
+from baseliner.decisions.records import Promotion, Reversal
+from baseliner.errors import Conflict
+from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.services.decisions import history, jobs
+from baseliner.services.decisions.live import live_model, live_promotion, promotion_history
+from baseliner.services.jobs import project_jobs
+from baseliner.services.workspace import Workspace
+
+PAGE_ROWS = 25
+NAMED_COLUMNS = 30
+WITHDRAW = "Take the live model out of service? Scoring is refused until you promote a run or roll back."
+
+
+def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    project, live = visit.project, live_promotion(workspace, visit.project)
+    entries = promotion_history(workspace, project, next(iter(visit.integers("before")), None), PAGE_ROWS + 1)
+    waiting = [job for job in project_jobs(workspace, project, jobs.PROMOTE.name) if job.state in ACTIVE]
+    progress = [job_progress(job.id, "Promoting") for job in waiting]
+    past = [_history_card(visit, entries, live)] if entries else []
+    if live is None:
+        runs = ui.link_button("Choose a run", project_url(project, "runs"), "primary")
+        text = (
+            "Open a run, set its threshold and promote it. You can then score new rows with it, and watch it."
+        )
+        return [
+            ui.page_header("Live model"),
+            *progress,
+            ui.empty_state("No model is live", text, runs),
+            *past,
+        ]
+    return [
+        _header(live),
+        *progress,
+        *(ui.notice(finding.message, "warning") for finding in live.refit.findings),
+        ui.grid(_scoring_card(workspace, live), _point_card(live)),
+        ui.card(
+            *verdict_parts(live.verdict),
+            ui.fold_out("The refit on all rows", refit_table(live.refit)) if live.verdict.holdout else None,
+            title="The verdict at promotion",
+        ),
+        *past,
+    ]
+
+
+def _title(entry: Promotion) -> str:
+    return f"{MODEL_LABELS[entry.model]} #{entry.point.run}"
+
+
+def _header(live: Promotion) -> Any:
+    rule = f": {wording.describe_point(live.point)}" if live.task == "binary" else ""
+    who = f" by {live.by}" if live.by else ""
+    change = "Promoted" if live.restores is None else "Brought back"
+    lead = [html.Strong(f"{_title(live)} is live{rule}."), f" {change} {ago(live.created_at)}{who}."]
+    actions = [ui.confirm_button("Withdraw", {"reverse": "withdraw", "to": 0}, WITHDRAW, "quiet")]
+    if live.replaces:
+        actions.append(
+            ui.button(f"Roll back to promotion {live.replaces}", {"reverse": "last", "to": live.replaces})
+        )
+    return ui.page_header("Live model", lead, actions)
+
+
+def _point_card(live: Promotion) -> Any:
+    point = live.point
+    run_url = project_url(live.project, "runs", point.run)
+    shown = {
+        "Run": html.A(_title(live), href=run_url),
+        "Predicts": live.target if live.positive is None else f"{live.target} = {live.positive}",
+        "Rule": live.task == "binary" and _sentence(wording.describe_point(point)),
+        "Control group": live.control and f"{percent(live.control, 0)}, by {live.id_column}",
+        "Costs": point.costs and _sentence(wording.describe_costs(point.costs)),
+        "Why": live.reason,
+    }
+    change = (
+        [ui.link_button("Change the threshold", f"{run_url}/threshold", "quiet")]
+        if live.task == "binary"
+        else []
+    )
+    facts = ui.facts(
+        {label: value for label, value in shown.items() if isinstance(value, str | html.A) and value != ""}
+    )
+    return ui.card(facts, title=f"Promotion {live.id}", actions=change)
+
+
+def _scoring_card(workspace: Workspace, live: Promotion) -> Any:
+    from baseliner.decisions.scoring import needed_columns
+    from baseliner.ingest.names import listed
+
+    url = api_url(live.project, "scorings")
+    results = []
+    for job in project_jobs(workspace, live.project, jobs.SCORE.name):
+        if job.state in ACTIVE:
+            results.append(job_progress(job.id, "Scoring"))
+        elif job.state == "done":
+            results.append(_scored(msgspec.convert(job.result, jobs.ScoredFile), f"{url}/{job.id}"))
+    needed = needed_columns(live_model(workspace, live).model, live)
+    call = f'POST {api_url(live.project, "score")}\n{{"rows": [{{"column": "value", …}}]}}'
+    return ui.card(
+        drop_zone("score-file", url, "Drop the rows to score", compact=True),
+        *results,
+        ui.fold_out(
+            "Columns, and scoring over HTTP",
+            ui.muted(
+                f"Needed, in any order: {listed(needed, NAMED_COLUMNS) or 'none'}. Other columns are kept."
+            ),
+            html.Pre(call, className="request mono small"),
+        ),
+        title="Score a file",
+    )
+
+
+def _scored(scored: jobs.ScoredFile, url: str) -> Any:
+    flagged = (
+        ""
+        if scored.flagged is None
+        else f", {count(scored.flagged)} flagged ({percent(scored.flagged / scored.rows)})"
+    )
+    download = ui.link_button("Download", url, "primary", download=scored.filename)
+    summary = f"{counted(scored.rows, 'row')}{flagged}, by promotion {scored.promotion}."
+    return ui.stack(
+        ui.notice(summary, "ok", scored.filename, [download]),
+        ui.findings_list(scored.findings) if scored.findings else None,
+    )
+
+
+def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None) -> Any:
+    def cells(entry: Promotion) -> list[Any]:
+        costs, action = entry.point.costs, None
+        if live and entry.id == live.id:
+            action = ui.badge("Live", "ok")
+        elif not entry.withdrawn and entry.restores is None and not (live and live.restores == entry.id):
+            action = ui.button("Bring back", {"reverse": "row", "to": entry.id})
+        return [
+            str(entry.id),
+            _two_lines(wording.describe_change(entry), moment(entry.created_at)),
+            html.A(
+                _title(entry), href=project_url(entry.project, "runs", entry.point.run), className="nowrap"
+            ),
+            _two_lines(
+                _sentence(wording.describe_point(entry.point)),
+                costs and _sentence(wording.describe_costs(costs)),
+            ),
+            _two_lines(entry.by or ui.muted("No name given"), entry.reason),
+            action,
+        ]
+
+    shown = entries[:PAGE_ROWS]
+    reason = field("Why", text_input("reverse-reason", "", placeholder="For the record", maxLength=2000))
+    return ui.card(
+        table(["#", "What", "Run", "Operating point", "Who and why", ""], map(cells, shown)),
+        html.A("Older", href=visit.link(before=shown[-1].id)) if len(entries) > PAGE_ROWS else None,
+        ui.fold_out("Sign the next rollback", fields(name_field(), reason)),
+        dcc.Store("live-page", data={"project": visit.project, "live": live.id if live else 0}),
+        title="History",
+        note="Nothing here is ever changed. A rollback is a new entry.",
+        id="promotion-history",
+    )
+
+
+def _two_lines(first: Any, second: str | None) -> list[Any]:
+    return [html.Div(first), html.Div(second, className="muted small")]
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Input({"reverse": ALL, "to": ALL}, "n_clicks"),
+        State("live-page", "data", allow_optional=True),
+        State("decider", "value", allow_optional=True),
+        State("reverse-reason", "value", allow_optional=True),
+        prevent_initial_call=True,
+    )
+    def reverse(_clicks: list[Any], page: dict[str, Any], by: str | None, reason: str | None) -> None:
+        if not ctx.triggered[0]["value"]:
+            raise PreventUpdate
+        order, to = Reversal(by=by or "", reason=reason or "", replaces=page["live"]), ctx.triggered_id["to"]
+        try:
+            if to:
+                entry = history.roll_back(workspace, page["project"], order, to)
+                notify(f"{_title(entry)} is live again.")
+            else:
+                history.withdraw(workspace, page["project"], order)
+        except Conflict as conflict:
+            notify(str(conflict), "danger")
+        refresh()

@@ -1,0 +1,154 @@
+"""The card that saves an operating point, opens the holdout and promotes."""
+
+from typing import Any
+
+import msgspec
+from dash import Dash, Input, Output, State, ctx, dcc, html
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard.components import button, card, fold_out, row, stack
+from baseliner.dashboard.decisions.verdicts import verdict_parts
+from baseliner.dashboard.forms import choices, field, fields, number_input, select, text_input
+from baseliner.dashboard.progress import job_progress
+from baseliner.dashboard.routing import notify, project_url, refresh
+from baseliner.db.runs import Run
+from baseliner.decisions.records import Costs, HoldoutOrder, Promotion, PromotionOrder, Verdict
+from baseliner.decisions.wording import describe_point, times
+from baseliner.errors import Conflict
+from baseliner.services.decisions import jobs
+from baseliner.services.decisions.live import default_id_column
+from baseliner.services.trainings import get_training
+from baseliner.services.workspace import Workspace
+
+RULES = {"threshold": "One threshold", "gain": "Row by row"}
+
+
+def name_field() -> Any:
+    return field("Your name", text_input("decider", "", persistence=True, maxLength=80))
+
+
+def promotion_card(
+    workspace: Workspace, run: Run, live: Promotion | None, columns: list[str], rule: str
+) -> Any:
+    training = get_training(workspace, run.training)
+    steps = "This training kept no holdout, so promoting makes the run live as it is."
+    if training.holdout_rows:
+        state = (
+            f"opened {times(training.holdout_opened)} so far" if training.holdout_opened else "still sealed"
+        )
+        steps = f"Promoting opens the holdout ({state}), refits the model on all rows and makes it live."
+    if live:
+        steps += f" It replaces run {live.point.run}, which one click brings back."
+    control = fields(
+        field(
+            "Leave alone (%)",
+            number_input("promote-control", None, placeholder="0"),
+            "Shows what the action achieves.",
+        ),
+        field(
+            "Chosen by",
+            select("promote-id", columns, default_id_column(workspace, run)),
+            "An id keeps its side.",
+        ),
+    )
+    return card(
+        html.Div(choices("promote-rule", RULES, rule), className="with-amounts"),
+        html.Div(
+            fields(
+                field(
+                    "Threshold",
+                    number_input("promote-threshold", None, placeholder="0 to 1"),
+                    "To go live without costs.",
+                )
+            ),
+            className="without-costs",
+        ),
+        fields(
+            name_field(),
+            field("Why", text_input("promote-reason", "", placeholder="For the record", maxLength=2000)),
+        ),
+        html.Div(fold_out("Keep a control group", control), className="two-classes"),
+        row(
+            button("Promote", "promote-start", "primary"),
+            html.Span(button("Save operating point", "promote-save"), className="two-classes"),
+            button("Only open the holdout", "promote-holdout", "quiet", disabled=not training.holdout_rows),
+        ),
+        html.Div(id="promote-job"),
+        html.Div(id="promote-verdict"),
+        dcc.Store("promote-opened"),
+        title="Put it to work",
+        note=steps,
+        id="promote-card",
+    )
+
+
+def shown_point(
+    page: dict[str, Any], shown: Any, dragged: float | None, typed: float | None, rule: str
+) -> HoldoutOrder:
+    """The operating point as the page shows it, whatever is still being typed."""
+    if not shown:
+        return HoldoutOrder(run=page["run"], threshold=typed)
+    costs = msgspec.convert(shown["costs"], Costs)
+    if rule == "gain" and costs.amount:
+        return HoldoutOrder(run=page["run"], costs=costs, rule="gain")
+    return HoldoutOrder(run=page["run"], costs=costs, threshold=dragged)
+
+
+POINT = [
+    State("threshold-page", "data"),
+    State("threshold-costs", "data"),
+    State("drag-chosen", "data"),
+    State("promote-threshold", "value"),
+    State("promote-rule", "value"),
+]
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(Input("promote-save", "n_clicks"), POINT, prevent_initial_call=True)
+    def save(clicks: int | None, *point: Any) -> None:
+        from baseliner.services.decisions import costs, thresholds
+
+        if not clicks:
+            raise PreventUpdate
+        order, project = shown_point(*point), point[0]["project"]
+        saved = thresholds.save_point(workspace, order.run, order)
+        if saved.costs and not costs.saved_costs(workspace, project):
+            costs.save_costs(workspace, project, saved.costs)
+        notify(f"Saved as this run's operating point: {describe_point(saved)}.")
+
+    @app.callback(
+        Output("promote-job", "children"),
+        Input("promote-start", "n_clicks"),
+        Input("promote-holdout", "n_clicks"),
+        [State(id, "value") for id in ("decider", "promote-reason", "promote-control", "promote-id")],
+        POINT,
+        prevent_initial_call=True,
+    )
+    def start(
+        _promote: Any, _open: Any, by: str, reason: str, control: Any, id: str | None, *point: Any
+    ) -> Any:
+        if not ctx.triggered[0]["value"]:
+            raise PreventUpdate
+        page, shown = point[0], shown_point(*point)
+        if ctx.triggered_id == "promote-holdout":
+            return job_progress(
+                jobs.submit_holdout(workspace, shown), "Opening the holdout", store="promote-opened"
+            )
+        note = {"by": by or "", "reason": reason or "", "control": (control or 0) / 100, "id": id}
+        try:
+            job = jobs.submit_promotion(
+                workspace, PromotionOrder(**msgspec.structs.asdict(shown), **note, replaces=page["live"])
+            )
+        except Conflict as conflict:
+            notify(str(conflict), "danger")
+            refresh()
+            return None
+        return job_progress(job, "Promoting", then=project_url(page["project"], "live"))
+
+    @app.callback(
+        Output("promote-verdict", "children"), Input("promote-opened", "data"), prevent_initial_call=True
+    )
+    def show_verdict(job: dict[str, Any] | None) -> Any:
+        if not job or job["state"] != "done":
+            return None
+        return stack(*verdict_parts(msgspec.convert(job["result"], Verdict)))

@@ -1,0 +1,235 @@
+"""A run's threshold page: costs in, a recommendation out, and the way to put it live."""
+
+from typing import Any
+
+import msgspec
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard.components import button, card, fold_out, loading, muted, notice, page_header, row
+from baseliner.dashboard.decisions import answer, costs_form, explorer
+from baseliner.dashboard.decisions.promotion import POINT, promotion_card, shown_point
+from baseliner.dashboard.forms import select
+from baseliner.dashboard.routing import Visit, notify, project_url, remember_query
+from baseliner.db.runs import Run
+from baseliner.decisions.records import Costs, OperatingPoint, Promotion
+from baseliner.decisions.wording import describe_point
+from baseliner.errors import NotFound, UserError
+from baseliner.modeling.metric_catalog import run_label
+from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.runs import get_run
+from baseliner.services.workspace import Workspace
+
+FORM = [costs_form.field_id(name) for name in costs_form.FIELDS]
+
+
+def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    from baseliner.services.decisions.costs import saved_costs
+
+    run = get_run(workspace, visit.args["run"])
+    if run.project != visit.project:
+        raise NotFound(f"Run {run.id} belongs to another project. Look in this project's list of runs.")
+    live, columns = (
+        live_promotion(workspace, run.project),
+        load_profile(workspace, get_dataset(workspace, run.dataset)).columns,
+    )
+    names, title = [column.name for column in columns], f"{run_label(run.model, run.name)} #{run.id}"
+    back = title, project_url(run.project, "runs", run.id)
+    page = {"run": run.id, "project": run.project, "path": visit.path, "live": live.id if live else 0}
+    stores = [dcc.Store(id) for id in ("drag-stops", "drag-chosen", "threshold-costs")]
+    if run.task != "binary":
+        kind = "a number" if run.task == "regression" else "one of many classes"
+        return [
+            page_header(
+                "Promote", f"{title} predicts {run.target}, {kind}, so it needs no threshold.", back=back
+            ),
+            html.Div(
+                [
+                    promotion_card(workspace, run, live, names, "threshold"),
+                    dcc.Store("threshold-page", data=page),
+                    *stores,
+                ],
+                className="no-threshold",
+            ),
+        ]
+    saved = saved_costs(workspace, run.project)
+    values, start = _starting_point(workspace, visit, run, saved, live)
+    page |= {
+        "start": start.threshold,
+        "live_threshold": live.point.threshold if live and live.point.run == run.id else None,
+    }
+    amounts = [column.name for column in columns if column.type == "number" and column.name != run.target]
+    segments = [column.name for column in columns if column.type != "text" and column.name != run.target]
+    results = [
+        html.Div(id="threshold-answer"),
+        explorer.explorer_card(),
+        promotion_card(workspace, run, live, names, "threshold" if start.min_gain is None else "gain"),
+        _details_card(segments),
+    ]
+    event = f"{run.target} = {run.positive}"
+    return [
+        page_header(
+            "Threshold",
+            ["A row is flagged when its chance of ", html.Strong(event), " reaches the threshold."],
+            back=back,
+        ),
+        html.Div(
+            [
+                costs_form.costs_card(visit, values, event, amounts, saved),
+                html.Div(results, className="stack"),
+            ],
+            id="threshold-layout",
+            className="waiting",
+        ),
+        html.Div([dcc.Store("threshold-page", data=page), *stores], hidden=True),
+    ]
+
+
+def _starting_point(
+    workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
+) -> tuple[dict[str, Any], OperatingPoint]:
+    """The address comes first, then the run's own point, then the project's latest costs."""
+    from baseliner.services.decisions.costs import get_costs
+    from baseliner.services.decisions.thresholds import saved_point
+
+    asked = OperatingPoint(run=run.id, threshold=visit.number("threshold"))
+    if values := costs_form.values_in(visit):
+        return values, asked
+    if name := visit.query.get("costs"):
+        return costs_form.values_of(get_costs(workspace, run.project, name)), asked
+    own = saved_point(workspace, run.id) or (live.point if live and live.point.run == run.id else None)
+    if own and own.costs:
+        return costs_form.values_of(own.costs), own if asked.threshold is None else asked
+    costs = saved[0] if saved else live.point.costs if live else None
+    return costs_form.values_of(costs) if costs else {}, asked
+
+
+def _details_card(segments: list[str]) -> Any:
+    column = select("segments-column", segments, None, placeholder="Choose a column")
+    return card(
+        fold_out(
+            "If the costs are off",
+            muted(
+                "What changes if catching a case is worth less, or more, against the cost of a false alarm."
+            ),
+            loading(html.Div(id="threshold-sensitivity")),
+        ),
+        fold_out(
+            "This training's runs, by cost",
+            muted("Each at its own cheapest threshold. A gap well inside the intervals may be noise."),
+            loading(html.Div(id="threshold-ranking")),
+        ),
+        fold_out(
+            "Who gets flagged, by segment",
+            row(column, button("Recount at my threshold", "segments-again", "quiet")),
+            loading(html.Div(id="segments-table", className="stack")),
+        ),
+        title="Defend it",
+        id="threshold-details",
+    )
+
+
+def register(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Output("threshold-answer", "children"),
+        Output("threshold-layout", "className"),
+        Output("drag-stops", "data"),
+        Output("drag-note", "children"),
+        [Input(id, "value") for id in FORM],
+        State("threshold-page", "data"),
+    )
+    def recommend(*arguments: Any) -> tuple[Any, str, Any, Any]:
+        from baseliner.services.decisions import thresholds
+
+        values, page = dict(zip(costs_form.FIELDS, arguments, strict=False)), arguments[-1]
+        start = None if ctx.triggered_id else page["start"]
+        if ctx.triggered_id:
+            remember_query(**values, costs=None, threshold=None)
+        try:
+            if (costs := costs_form.costs_of(values)) is None:
+                return answer.invitation(), "empty", None, None
+            advice = thresholds.recommend(workspace, page["run"], costs)
+            marks = [mark for mark in (advice.threshold, start, page["live_threshold"]) if mark is not None]
+            curve = thresholds.cost_curve(workspace, page["run"], costs, marks)
+        except UserError as mistake:
+            return notice(str(mistake), "danger"), "refused", None, None
+        stops = explorer.stops(curve, advice, costs, page["live_threshold"])
+        stops |= {"start": start, "costs": msgspec.to_builtins(costs), "query": values}
+        return (
+            answer.answer_card(advice, costs),
+            "amounts" if costs.amount else "",
+            stops,
+            explorer.note(advice),
+        )
+
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("decisions", "follow"),
+        [Output(id, "children") for id in explorer.FOLLOWERS],
+        [Output("drag-curve", "figure"), Output("drag-roc", "figure"), Output("drag-chosen", "data")],
+        [Output("drag-slider", name) for name in ("value", "max", "step")],
+        Output("drag-typed", "value"),
+        Output("drag-reset", "disabled"),
+        Output("threshold-costs", "data"),
+        Input("drag-stops", "data"),
+        Input("drag-slider", "value"),
+        Input("drag-typed", "value"),
+        Input("drag-reset", "n_clicks"),
+    )
+
+    @app.callback(
+        Output("threshold-sensitivity", "children"),
+        Output("threshold-ranking", "children"),
+        Input("threshold-costs", "data"),
+        State("threshold-page", "data"),
+    )
+    def defend(shown: Any, page: dict[str, Any]) -> tuple[Any, Any]:
+        from baseliner.services.decisions import thresholds
+
+        if not shown:
+            raise PreventUpdate
+        costs = msgspec.convert(shown["costs"], Costs)
+        advice = thresholds.recommend(workspace, page["run"], costs)
+        ranking = thresholds.rank_training(workspace, page["run"], costs)
+        query = {name: value for name, value in shown["query"].items() if value != ""}
+        return (
+            answer.sensitivity_table(advice, costs, ranking),
+            answer.ranking_table(page["project"], page["run"], ranking, costs, query),
+        )
+
+    @app.callback(
+        Output("segments-table", "children"),
+        Input("segments-column", "value"),
+        Input("segments-again", "n_clicks"),
+        Input("threshold-costs", "data"),
+        POINT,
+    )
+    def by_segment(column: str | None, _clicks: Any, _costs: Any, *point: Any) -> Any:
+        from baseliner.services.decisions import thresholds
+
+        order = shown_point(*point)
+        if not column or not order.costs:
+            return None
+        rule = describe_point(thresholds.operating_point(workspace, order.run, order))
+        return answer.segments_table(
+            thresholds.segments(workspace, order.run, order, column), column, order.costs, rule
+        )
+
+    @app.callback(
+        Output("costs-saved", "children"),
+        Input("costs-save", "n_clicks"),
+        State("costs-name", "value"),
+        State("threshold-page", "data"),
+        [State(id, "value") for id in FORM],
+        prevent_initial_call=True,
+    )
+    def save_costs(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
+        from baseliner.services.decisions import costs
+
+        if not clicks:
+            raise PreventUpdate
+        if (typed := costs_form.costs_of(dict(zip(costs_form.FIELDS, values, strict=True)))) is None:
+            raise UserError("There are no costs to save yet. Type them first.")
+        saved = costs.save_costs(workspace, page["project"], msgspec.structs.replace(typed, name=name or ""))
+        notify(f"Saved the costs as “{saved.name}”.")
+        return costs_form.saved_links(page["path"], costs.saved_costs(workspace, page["project"]))

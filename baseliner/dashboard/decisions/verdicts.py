@@ -1,0 +1,95 @@
+"""What the holdout showed, and how the refitted model compares with the run's."""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import Tone, badge, muted, stat, stats
+from baseliner.dashboard.decisions.answer import money_figure
+from baseliner.dashboard.formats import count, estimate, number, percent
+from baseliner.dashboard.tables import table
+from baseliner.dashboard.terms import metric_term
+from baseliner.decisions.records import Contest, Costs, Refit, Verdict
+from baseliner.decisions.wording import per_volume, times
+from baseliner.modeling.metric_catalog import standing
+from baseliner.modeling.records import Estimate
+
+COST = "cost_per_row"
+STANDINGS: dict[str, tuple[str, Tone]] = {
+    "better": ("Better", "ok"),
+    "worse": ("Worse", "danger"),
+    "close": ("Too close to call", "neutral"),
+    "unknown": ("Undefined", "neutral"),
+}
+
+
+def verdict_parts(verdict: Verdict) -> list[Any]:
+    parts: list[Any] = []
+    if holdout := verdict.holdout:
+        costs = holdout.costs
+        shown = [
+            stat(_label(name, costs), _figure(name, holdout.metrics[name], costs))
+            for name in _main(holdout.metrics)
+        ]
+        if counted := holdout.confusion:
+            caught = f"{count(counted.tp)} of {count(counted.tp + counted.fn)} cases caught"
+            shown.append(stat("Flagged", percent(counted.flag_rate), caught))
+        opened = f"Opened {times(verdict.openings)}, this time included."
+        wear = (
+            " Every choice made after a look makes the next one less of a test."
+            if verdict.openings > 1
+            else ""
+        )
+        parts += [
+            muted(f"On {count(holdout.rows)} holdout rows that played no part in training. {opened}{wear}"),
+            stats(*shown),
+        ]
+    if verdict.contest:
+        parts.append(_contest_table(verdict.contest))
+    return [*parts, *(html.P(note, className="muted small") for note in verdict.notes)]
+
+
+def refit_table(refit: Refit) -> Any:
+    before, after = refit.run, refit.refitted
+    rows = [["Mean score", number(before.mean_score), number(after.mean_score)]]
+    if before.flag_rate is not None:
+        rows.append(["Flagged", percent(before.flag_rate), percent(after.flag_rate)])
+    if before.calibration_error is not None:
+        rows.append(
+            ["Calibration error", percent(before.calibration_error), percent(after.calibration_error)]
+        )
+    return table(
+        ["On the run's rows", "The run", f"Refitted on {count(refit.rows)} rows"], rows, numeric=(1, 2)
+    )
+
+
+def _contest_table(contest: Contest) -> Any:
+    sides = contest.candidate.metrics, contest.live.metrics, contest.difference
+    header = [
+        f"On {count(contest.live.rows)} rows new to both",
+        "This run",
+        f"Promotion {contest.promotion}",
+        "Difference",
+        "",
+    ]
+    rows = [
+        [
+            _label(name, contest.live.costs),
+            *(_figure(name, side[name], contest.live.costs) for side in sides),
+            badge(*STANDINGS[standing(name, contest.difference[name])]),
+        ]
+        for name in _main(contest.difference)
+    ]
+    return table(header, rows, numeric=(1, 2, 3))
+
+
+def _main(metrics: dict[str, Estimate]) -> list[str]:
+    return sorted(metrics, key=lambda name: name != COST)[:3]
+
+
+def _label(name: str, costs: Costs | None) -> Any:
+    return f"Cost {per_volume(costs)}" if name == COST and costs else metric_term(name)
+
+
+def _figure(name: str, figure: Estimate, costs: Costs | None) -> Any:
+    return money_figure(figure, costs) if name == COST and costs else estimate(figure)

@@ -1,0 +1,119 @@
+"""Saved costs, saved operating points, and the promotions, which are only ever added to."""
+
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from baseliner.db.projects import projects
+from baseliner.db.runs import runs, trainings
+from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, records
+from baseliner.decisions.records import Costs, OperatingPoint, Promotion
+
+costs = sa.Table(
+    "costs",
+    metadata,
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("saved_at", Moment, nullable=False),
+    sa.Column("costs", Json, nullable=False),
+)
+
+operating_points = sa.Table(
+    "operating_points",
+    metadata,
+    sa.Column("run_id", Id, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("saved_at", Moment, nullable=False),
+    sa.Column("point", Json, nullable=False),
+)
+
+promotions = sa.Table(
+    "promotions",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("project_id", Id, sa.ForeignKey("projects.id", ondelete="CASCADE"), nullable=False),
+    # With no cascade, this key keeps a promoted run, and so its dataset, from being deleted.
+    sa.Column("run_id", Id, sa.ForeignKey("runs.id"), nullable=False, index=True),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("by", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("replaces", Id),
+    sa.Column("restores", Id),
+    sa.Column("withdrawn", sa.Boolean, nullable=False),
+    sa.Column("control", sa.Double, nullable=False),
+    sa.Column("id_column", sa.Text),
+    sa.Column("point", Json, nullable=False),
+    sa.Column("verdict", Json, nullable=False),
+    sa.Column("refit", Json, nullable=False),
+    sa.Index(None, "project_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+_PROMOTIONS = sa.select(
+    promotions,
+    projects.c.name.label("project"),
+    trainings.c.dataset_id.label("dataset"),
+    runs.c.model,
+    trainings.c.task,
+    trainings.c.target,
+    trainings.c.positive,
+).select_from(promotions.join(runs).join(trainings).join(projects, projects.c.id == promotions.c.project_id))
+
+_NEWEST = (
+    sa.select(promotions.c.id, promotions.c.withdrawn)
+    .join(projects)
+    .where(projects.c.name == sa.bindparam("project"))
+    .order_by(promotions.c.id.desc())
+    .limit(1)
+)
+
+
+def live_id(connection: sa.Connection, project: str) -> int | None:
+    newest = connection.execute(_NEWEST, {"project": project}).first()
+    return None if newest is None or newest.withdrawn else int(newest.id)
+
+
+def find_promotions(
+    connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int | None = None
+) -> list[Promotion]:
+    """Newest first."""
+    return records(
+        connection, _PROMOTIONS.where(condition).order_by(promotions.c.id.desc()).limit(limit), Promotion
+    )
+
+
+def insert_promotion(connection: sa.Connection, project_id: int, promotion: Promotion) -> int:
+    stored = set(promotions.c.keys()) - {"id"}
+    values = {name: value for name, value in msgspec.structs.asdict(promotion).items() if name in stored}
+    return insert_returning_id(
+        connection, promotions, project_id=project_id, run_id=promotion.point.run, **values
+    )
+
+
+def project_costs(connection: sa.Connection, project_id: int) -> list[Costs]:
+    """The latest saved first."""
+    query = sa.select(costs.c.costs).where(costs.c.project_id == project_id).order_by(costs.c.saved_at.desc())
+    return msgspec.convert(connection.scalars(query).all(), list[Costs])
+
+
+def put_costs(connection: sa.Connection, project_id: int, given: Costs) -> None:
+    _put(connection, costs, {"project_id": project_id, "name": given.name}, costs=given)
+
+
+def delete_costs(connection: sa.Connection, project_id: int, name: str) -> None:
+    connection.execute(costs.delete().filter_by(project_id=project_id, name=name))
+
+
+def find_point(connection: sa.Connection, run_id: int) -> OperatingPoint | None:
+    stored = connection.scalar(sa.select(operating_points.c.point).filter_by(run_id=run_id))
+    return None if stored is None else msgspec.convert(stored, OperatingPoint)
+
+
+def put_point(connection: sa.Connection, point: OperatingPoint) -> None:
+    _put(connection, operating_points, {"run_id": point.run}, point=point)
+
+
+def _put(connection: sa.Connection, table: sa.Table, key: dict[str, Any], **values: Any) -> None:
+    """The caller holds the project's lock."""
+    connection.execute(table.delete().filter_by(**key))
+    connection.execute(table.insert().values(saved_at=now(), **key, **values))

@@ -1,0 +1,126 @@
+"""Scores, decisions and reasons for new rows, under a promotion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec import UNSET
+from numpy.typing import NDArray
+
+from baseliner.decisions.control import in_control
+from baseliner.decisions.costs import Flags, Floats
+from baseliner.decisions.records import Promotion, Reason, ScoredRow
+from baseliner.decisions.rules import amounts_of, flag
+from baseliner.ingest.cells import as_text
+from baseliner.modeling.model import LinearModel, Model
+
+REASONS = 3
+DECIMALS = 3  # of a reason's effect
+
+
+@dataclass(frozen=True)
+class Scores:
+    score: Floats
+    decision: NDArray[Any] | None
+    control: Flags | None
+    by_class: dict[str, Floats]
+    causes: NDArray[np.int64] | None  # (rows, reasons): places among the model's columns
+    effects: Floats | None  # the same shape, with 0 where a row has fewer reasons
+
+
+def needed_columns(model: Model, promotion: Promotion) -> list[str]:
+    point = promotion.point
+    amount = point.costs.amount if point.costs and point.min_gain is not None else None
+    return [name for name in dict.fromkeys((*model.columns, amount, promotion.id_column)) if name]
+
+
+def score(model: Model, promotion: Promotion, frame: pl.DataFrame) -> Scores:
+    shares = model.contributions(frame) if isinstance(model, LinearModel) else None
+    if isinstance(model, LinearModel) and shares is not None:
+        values = model.respond(model.base + shares.sum(axis=1))
+    else:
+        values = model.predict(frame)
+    decision, control, by_class = None, None, {}
+    upwards = None if shares is None else shares.sum(axis=1) >= 0
+    if model.task == "binary":
+        upwards = decision = flag(promotion.point, values, amounts_of(promotion.point, frame))
+        if promotion.id_column:
+            control = in_control(frame[promotion.id_column], promotion.control, promotion.project)
+            decision = decision & ~control
+    elif model.task == "multiclass":
+        by_class, likeliest = dict(zip(model.classes, values.T, strict=True)), values.argmax(axis=1)
+        decision, values = np.array(model.classes)[likeliest], values.max(axis=1)
+        if shares is not None:
+            # What lifts every class alike lifts none of them.
+            shares = shares[np.arange(len(values)), :, likeliest] - shares.mean(axis=2)
+            upwards = np.ones(len(values), dtype=bool)
+    if shares is None or upwards is None:
+        return Scores(values, decision, control, by_class, None, None)
+    return Scores(values, decision, control, by_class, *_strongest(shares, upwards))
+
+
+def as_frame(model: Model, promotion: Promotion, frame: pl.DataFrame) -> pl.DataFrame:
+    scores = score(model, promotion, frame)
+    columns: dict[str, Any] = {
+        "score": scores.score,
+        "decision": pl.lit(None, pl.String) if scores.decision is None else scores.decision,
+        "reasons": _reason_text(model, frame, scores),
+        "promotion": promotion.id,
+    }
+    if scores.control is not None:
+        columns["control"] = scores.control
+    columns |= {f"score_{label}": values for label, values in scores.by_class.items()}
+    return pl.select(**columns)
+
+
+def as_rows(model: Model, promotion: Promotion, frame: pl.DataFrame) -> list[ScoredRow]:
+    scores, blank = score(model, promotion, frame), [None] * frame.height
+    reasons: list[Any] = blank
+    if scores.causes is not None and scores.effects is not None:
+        names = model.columns
+        cited = np.unique(scores.causes[scores.effects != 0]).tolist()
+        cells = {place: as_text(frame[names[place]]).to_list() for place in cited}
+        reasons = [
+            [Reason(names[k], cells[k][row], size) for k, size in zip(causes, effects, strict=True) if size]
+            for row, (causes, effects) in enumerate(
+                zip(scores.causes.tolist(), scores.effects.tolist(), strict=True)
+            )
+        ]
+    decisions = blank if scores.decision is None else scores.decision.tolist()
+    return [
+        ScoredRow(
+            value,
+            decisions[row],
+            reasons[row],
+            promotion.id,
+            UNSET if scores.control is None else bool(scores.control[row]),
+            {label: float(values[row]) for label, values in scores.by_class.items()} or UNSET,
+        )
+        for row, value in enumerate(scores.score.tolist())
+    ]
+
+
+def _strongest(shares: Floats, upwards: Flags) -> tuple[NDArray[np.int64], Floats]:
+    """The columns that push hardest towards each row's decision, and their effects."""
+    push = np.where(upwards[:, None], shares, -shares)
+    causes = np.argsort(-push, axis=1, kind="stable")[:, :REASONS]
+    effects = np.take_along_axis(shares, causes, axis=1) * (np.take_along_axis(push, causes, axis=1) > 0)
+    return causes, effects.round(DECIMALS)
+
+
+def _reason_text(model: Model, frame: pl.DataFrame, scores: Scores) -> pl.Expr:
+    if scores.causes is None or scores.effects is None or not model.columns:
+        return pl.lit(None, pl.String)
+    names = pl.Series(model.columns)
+    cells = pl.concat([as_text(frame[name]).alias("") for name in model.columns]).fill_null("blank")
+    parts = []
+    for causes, effects in zip(scores.causes.T, scores.effects.T, strict=True):
+        cell, effect = (
+            cells.gather(causes * frame.height + np.arange(frame.height)),
+            pl.lit(pl.Series(effects)),
+        )
+        sign = pl.when(effect > 0).then(pl.lit("+")).otherwise(pl.lit(""))
+        text = pl.format("{} = {} ({}{})", pl.lit(names.gather(causes)), pl.lit(cell), sign, effect)
+        parts.append(pl.when(effect != 0).then(text))
+    return pl.concat_str(parts, separator="; ", ignore_nulls=True)

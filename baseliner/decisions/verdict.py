@@ -1,0 +1,91 @@
+"""Judges an operating point on rows that its model never saw, and checks the model refitted on all rows."""
+
+import numpy as np
+import polars as pl
+
+from baseliner.decisions.costs import Floats, prices_of
+from baseliner.decisions.records import Behaviour, Contest, OperatingPoint, Performance, Refit
+from baseliner.decisions.rules import amounts_of, confusion, flag
+from baseliner.ingest.records import Finding
+from baseliner.modeling.curves import calibration
+from baseliner.modeling.intervals import mean_estimate
+from baseliner.modeling.metrics import estimate_differences, estimate_metrics
+from baseliner.modeling.predictions import Predictions
+
+# How far the refitted model may move from the run's before the promotion carries a warning.
+FLAG_RATE_SHARE = 0.1  # of the smaller of the flagged and the unflagged
+CALIBRATION_ERROR = 0.03
+MEAN_SHIFT = 0.1  # standard deviations of the target
+
+
+def performance(
+    predictions: Predictions, frame: pl.DataFrame, point: OperatingPoint, priced: OperatingPoint
+) -> tuple[Performance, Floats | None]:
+    """What `point` decides for the frame's rows under the costs of `priced`, and the cost of each row."""
+    metrics, rows = estimate_metrics(predictions), len(predictions.row)
+    if predictions.task != "binary":
+        return Performance(rows, metrics), None
+    flagged, row_costs = flag(point, predictions.score, amounts_of(point, frame)), None
+    if priced.costs is not None:
+        row_costs = prices_of(priced.costs).row_costs(predictions.actual, flagged, amounts_of(priced, frame))
+        metrics["cost_per_row"] = mean_estimate(row_costs, predictions.block)
+    return Performance(
+        rows, metrics, confusion(predictions.actual, flagged, row_costs), priced.costs
+    ), row_costs
+
+
+def contest(
+    promotion: int,
+    frame: pl.DataFrame,
+    candidate: tuple[Predictions, OperatingPoint],
+    live: tuple[Predictions, OperatingPoint],
+) -> Contest:
+    """Both are charged the same costs: the candidate's, or the live point's where it has none."""
+    priced = candidate[1] if candidate[1].costs else live[1]
+    ours, our_costs = performance(candidate[0], frame, candidate[1], priced)
+    theirs, their_costs = performance(live[0], frame, live[1], priced)
+    difference = estimate_differences(candidate[0], live[0])
+    if our_costs is not None and their_costs is not None:
+        difference["cost_per_row"] = mean_estimate(our_costs - their_costs, candidate[0].block)
+    return Contest(promotion, ours, theirs, difference)
+
+
+def check_refit(
+    rows: int, frame: pl.DataFrame, point: OperatingPoint, run: Predictions, refitted: Predictions
+) -> Refit:
+    before, after = _behaviour(run, frame, point), _behaviour(refitted, frame, point)
+    found = []
+    if before.flag_rate is not None and after.flag_rate is not None:
+        room = min(before.flag_rate, 1 - before.flag_rate)
+        noise = 2 * np.sqrt(max(room, 1 / frame.height) / frame.height)
+        if abs(after.flag_rate - before.flag_rate) > max(FLAG_RATE_SHARE * room, noise):
+            found.append(
+                f"Refitted on all rows, the model flags {after.flag_rate:.1%} where the run flagged "
+                f"{before.flag_rate:.1%}. Check the first scored file against your capacity."
+            )
+    if before.calibration_error is not None and after.calibration_error is not None:
+        if after.calibration_error > before.calibration_error + CALIBRATION_ERROR:
+            found.append(
+                f"Refitted on all rows, the model's probabilities are off by {after.calibration_error:.1%} "
+                f"on the run's rows, where the run's were off by {before.calibration_error:.1%}. The holdout "
+                "may follow another pattern: train again on recent rows before you rely on the threshold."
+            )
+    elif abs(after.mean_score - before.mean_score) > MEAN_SHIFT * run.actual.std():
+        found.append(
+            f"Refitted on all rows, the model predicts {after.mean_score:,.4g} on average where the run "
+            f"predicted {before.mean_score:,.4g}. The holdout may follow another pattern than the other rows."
+        )
+    return Refit(rows, before, after, tuple(Finding("refit", None, text, "warning") for text in found))
+
+
+def _behaviour(predictions: Predictions, frame: pl.DataFrame, point: OperatingPoint) -> Behaviour:
+    actual, score, flag_rate = predictions.actual, predictions.score, None
+    if predictions.task == "regression":
+        return Behaviour(None, float(score.mean()), None)
+    if predictions.task == "multiclass":
+        actual, score = (score.argmax(axis=1) == actual).astype(float), score.max(axis=1)
+    else:
+        flag_rate = float(flag(point, score, amounts_of(point, frame)).mean())
+    bins = calibration(actual, score)
+    error = np.average(np.abs(np.subtract(bins.predicted, bins.observed)), weights=bins.rows)
+    return Behaviour(flag_rate, float(score.mean()), float(error))

@@ -1,0 +1,107 @@
+"""Scores files and rows with the live model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from baseliner.decisions import scoring
+from baseliner.decisions.records import ScoredRow
+from baseliner.errors import TooLarge, UserError
+from baseliner.ingest.names import listed
+from baseliner.ingest.reader import Table, read_rows, read_table, require_columns
+from baseliner.ingest.records import Finding, Limits, ReadOptions
+from baseliner.ingest.spreadsheet import safe_csv
+from baseliner.services.attempts import Attempt
+from baseliner.services.decisions.jobs import ScoredFile, ScoringOrder
+from baseliner.services.decisions.live import Live, get_promotion, live_model, require_live
+from baseliner.services.projects import get_project
+from baseliner.services.workspace import Workspace
+
+MOST_ROWS = 10_000  # in one request
+CELLS_AT_ONCE = 2_000_000
+
+
+def score_frame(live: Live, frame: pl.DataFrame) -> pl.DataFrame:
+    return scoring.as_frame(live.model, live.promotion, frame)
+
+
+def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
+    return scoring.as_rows(live.model, live.promotion, frame)
+
+
+def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:
+    if len(rows) > MOST_ROWS:
+        raise TooLarge(
+            f"A request may hold {MOST_ROWS:,} rows, not {len(rows):,}. Send them in parts, or as a file."
+        )
+    live = require_live(workspace, project)
+    if not rows:
+        return []
+    needed = scoring.needed_columns(live.model, live.promotion)
+    frame = read_rows(rows, live.options, [column for column in live.columns if column.name in needed])
+    if absent := [name for name in needed if name not in frame.schema]:
+        raise UserError(
+            f"The model needs {listed(absent, 20)}, which no row has. Send null where it is blank."
+        )
+    if not frame.width:
+        frame = pl.DataFrame(height=len(rows))  # the dummy needs no column
+    return as_rows(live, frame)
+
+
+def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:
+    limits = Limits(file_bytes=workspace.settings.max_upload_bytes)
+    table = read_table(path, filename, options, live.columns, limits=limits, keep_cells=True)
+    require_columns(table, scoring.needed_columns(live.model, live.promotion))
+    return table
+
+
+def doubts(live: Live, table: Table) -> list[Finding]:
+    """What reading the file showed about the rows, and about the columns that scoring uses."""
+    needed = {None, *scoring.needed_columns(live.model, live.promotion)}
+    return [found for found in table.profile.findings if found.column in needed and found.severity != "note"]
+
+
+def write_scores(
+    live: Live, table: Table, write: Callable[[bytes], object], progress: Callable[[float, str], None]
+) -> int | None:
+    """Writes the rows as they came, each with its score, as CSV. Returns how many were flagged."""
+    assert table.cells is not None, "read_file keeps the cells"
+    step, flagged = 1 + CELLS_AT_ONCE // table.frame.width, 0
+    # A refusal must come before the first line is written, not in the middle of a file.
+    if live.promotion.model == "external":
+        live.model.predict(table.frame)
+    for start in range(0, table.frame.height, step):
+        progress(0.3 + 0.7 * start / table.frame.height, "Scoring")
+        scored = score_frame(live, table.frame.slice(start, step))
+        write(safe_csv(beside(table.cells.slice(start, step), scored), header=start == 0))
+        flagged += int(scored["decision"].sum()) if live.promotion.task == "binary" else 0
+    return flagged if live.promotion.task == "binary" else None
+
+
+def beside(cells: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
+    """The file's own columns give way where one of them is named like one of ours."""
+    taken, names = {*cells.columns, *scored.columns}, {}
+    for name in set(cells.columns) & set(scored.columns):
+        names[name] = name
+        while names[name] in taken:
+            names[name] += " (input)"
+    return cells.rename(names).hstack(scored)
+
+
+def score_upload(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> ScoredFile:
+    live = live_model(workspace, get_promotion(workspace, order.promotion))
+    attempt.progress(0.05, "Reading the file")
+    with workspace.storage.reading(order.upload.key) as path:
+        table = read_file(workspace, live, path, order.upload.filename, live.options)
+    key = workspace.storage.new_folder(f"{get_project(workspace, live.promotion.project).folder}/scored")
+    with workspace.storage.removed_on_error(key):
+        with workspace.storage.writing(key) as path, path.open("wb") as out:
+            flagged = write_scores(live, table, out.write, attempt.progress)
+        name = f"{Path(order.upload.filename).stem}-scored.csv"
+        result = ScoredFile(name, table.frame.height, flagged, order.promotion, doubts(live, table), key)
+        with attempt.transaction() as connection:
+            attempt.finish(connection, result)
+    workspace.storage.remove(order.upload.key)
+    return result

@@ -1,0 +1,19 @@
+import pytest
+
+from baseliner.decisions.records import PromotionOrder
+from baseliner.services.attempts import Direct
+from baseliner.services.decisions import promotions
+from tests.support.tables import churn
+
+
+@pytest.fixture
+def ridge(trained):
+    (run,) = trained(churn(2000, 0), "churned", models=["ridge"])
+    return run
+
+
+@pytest.fixture
+def promote(workspace):
+    return lambda run, **order: promotions.promote(
+        workspace, Direct(workspace), PromotionOrder(run=run.id, **order)
+    )
