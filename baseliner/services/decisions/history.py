@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from baseliner.db import decisions
+from baseliner.db.alerts import close_superseded
 from baseliner.db.projects import ensure_project
 from baseliner.db.runs import find_run
 from baseliner.db.schema import now
@@ -49,7 +50,9 @@ def append(connection: sa.Connection, promotion: Promotion) -> Promotion:
     live_id = decisions.live_id(connection, promotion.project)
     live = decisions.find_promotions(connection, decisions.promotions.c.id == live_id)
     expect_live(live[0] if live else None, promotion.replaces or 0)
-    return replace(promotion, id=decisions.insert_promotion(connection, project_id, promotion))
+    promotion_id = decisions.insert_promotion(connection, project_id, promotion)
+    close_superseded(connection, project_id, promotion_id)
+    return replace(promotion, id=promotion_id)
 
 
 def expect_live(live: Promotion | None, expected: int | None) -> None:

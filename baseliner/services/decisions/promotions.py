@@ -18,8 +18,9 @@ from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.decisions.history import append, check_note, expect_live
 from baseliner.services.decisions.holdout import judge
-from baseliner.services.decisions.live import REFITTED_FILE, default_id_column, live_promotion
+from baseliner.services.decisions.live import REFITTED_FILE, assemble, default_id_column, live_promotion
 from baseliner.services.decisions.thresholds import operating_point
+from baseliner.services.monitoring.reference import store_reference
 from baseliner.services.trainings import get_training, load_problem
 from baseliner.services.workspace import Workspace
 
@@ -61,6 +62,7 @@ def promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Pr
         verdict=verdict,
         refit=_check(workspace, run, problem, point, model),
     )
+    store_reference(workspace, assemble(workspace, promotion, model), problem.frame)
     with attempt.transaction() as connection:
         promotion = append(connection, promotion)
         if verdict.holdout:

@@ -16,6 +16,7 @@ from baseliner.ingest.spreadsheet import safe_csv
 from baseliner.services.attempts import Attempt
 from baseliner.services.decisions.jobs import ScoredFile, ScoringOrder
 from baseliner.services.decisions.live import Live, get_promotion, live_model, require_live
+from baseliner.services.monitoring.scored import gather_scored
 from baseliner.services.projects import get_project
 from baseliner.services.workspace import Workspace
 
@@ -28,7 +29,9 @@ def score_frame(live: Live, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
-    return scoring.as_rows(live.model, live.promotion, frame)
+    scored = scoring.as_rows(live.model, live.promotion, frame)
+    gather_scored(workspace, live, rows)
+    return scored
 
 
 def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:

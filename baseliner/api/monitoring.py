@@ -1,0 +1,178 @@
+"""Routes for batches, outcomes, periods, alerts, retraining and replays."""
+
+from typing import IO, Annotated, Any
+
+from msgspec import Meta, Struct
+
+from baseliner.api.routing import Routes
+from baseliner.api.runs import Queued
+from baseliner.db.alerts import LastingAlert
+from baseliner.db.monitoring import Batch
+from baseliner.db.retrainings import Retraining
+from baseliner.errors import NotFound
+from baseliner.monitoring.retraining_records import Replay, ReplayOrder
+from baseliner.monitoring.watch_records import Period, WatchSettings
+from baseliner.services.decisions.jobs import submit_promotion
+from baseliner.services.monitoring import jobs, remedies, replays, watches
+from baseliner.services.monitoring.jobs import ProjectOrder
+from baseliner.services.monitoring.watches import Health, PeriodReport
+from baseliner.services.runs import get_run
+from baseliner.services.workspace import Workspace
+
+routes = Routes()
+
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class Batches(Struct):
+    batches: list[Batch]
+
+
+class Periods(Struct):
+    periods: list[Period]
+    next: int | None
+
+
+class Alerts(Struct):
+    alerts: list[LastingAlert]
+    next: int | None
+
+
+class Retrainings(Struct):
+    retrainings: list[Retraining]
+
+
+@routes.post("/projects/<project>/batches", status=202)
+def send_batch(workspace: Workspace, project: str, upload: IO[bytes], filename: str = "batch") -> Queued:
+    """Measure a batch, given as the request's body. Outcomes are read where it has the target column.
+
+    The job's result is the report. A file that is sent twice counts once.
+    """
+    return Queued(jobs.submit_file(workspace, project, upload, filename, "batch"))
+
+
+@routes.post("/projects/<project>/outcomes", status=202)
+def send_outcomes(
+    workspace: Workspace,
+    project: str,
+    upload: IO[bytes],
+    filename: str = "outcomes",
+    period: str | None = None,
+) -> Queued:
+    """Join outcomes to their rows. The body is a table with the id, the target and, best, the time column.
+
+    Where it has no time column, `period` may name one: by its id, or by a date within it.
+    """
+    return Queued(jobs.submit_file(workspace, project, upload, filename, "outcomes", period))
+
+
+@routes.get("/projects/<project>/batches")
+def list_batches(workspace: Workspace, project: str, limit: Limit = 100) -> Batches:
+    """The latest files of rows and of outcomes."""
+    return Batches(watches.list_batches(workspace, project, limit))
+
+
+@routes.get("/projects/<project>/health")
+def get_health(workspace: Workspace, project: str) -> Health:
+    """The live model's status, its open alerts and its latest periods."""
+    return watches.health(workspace, project)
+
+
+@routes.get("/projects/<project>/periods")
+def list_periods(
+    workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100
+) -> Periods:
+    """Periods, the latest first. `next` is the value of `before` for the next page."""
+    found = watches.list_periods(workspace, project, limit + 1, before)
+    return Periods(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+@routes.get("/projects/<project>/periods/<period>")
+def get_period(workspace: Workspace, project: str, period: int) -> PeriodReport:
+    """Everything that was measured of one period."""
+    return watches.get_report(workspace, project, period)
+
+
+@routes.delete("/projects/<project>/periods/<period>")
+def delete_period(workspace: Workspace, project: str, period: int) -> None:
+    """Delete a period with its rows and outcomes."""
+    watches.delete_period(workspace, project, period)
+
+
+@routes.get("/projects/<project>/alerts")
+def list_alerts(workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100) -> Alerts:
+    """Open and resolved alerts, the latest first. `next` is the value of `before` for the next page."""
+    found = watches.list_alerts(workspace, project, limit + 1, before)
+    return Alerts(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+@routes.post("/projects/<project>/alerts/<alert>/acknowledgement")
+def acknowledge(workspace: Workspace, project: str, alert: int, by: str = "") -> LastingAlert:
+    """Acknowledge an alert. It stays open until a period shows the fault gone."""
+    return watches.acknowledge(workspace, project, alert, by)
+
+
+@routes.post("/projects/<project>/alerts/<alert>/promotion", status=202)
+def move_threshold(workspace: Workspace, project: str, alert: int, by: str = "") -> Queued:
+    """Promote the live run again, at the threshold that this alert advises."""
+    return Queued(submit_promotion(workspace, remedies.threshold_order(workspace, project, alert, by)))
+
+
+@routes.get("/projects/<project>/monitoring")
+def get_settings(workspace: Workspace, project: str) -> WatchSettings:
+    """How the project is watched and retrained."""
+    return watches.get_settings(workspace, project)
+
+
+@routes.patch("/projects/<project>/monitoring")
+def change_settings(workspace: Workspace, project: str, body: dict[str, Any]) -> WatchSettings:
+    """Change the settings that the body names. They are those of the answer."""
+    return watches.change_settings(workspace, project, body)
+
+
+@routes.post("/projects/<project>/gatherings", status=202)
+def gather(workspace: Workspace, project: str) -> Queued:
+    """Gather the rows scored over HTTP into periods now, and not within the next minute."""
+    return Queued(jobs.submit_duty(workspace, jobs.UPKEEP, ProjectOrder(project)))
+
+
+@routes.post("/projects/<project>/pickups", status=202)
+def pick_up(workspace: Workspace, project: str) -> Queued:
+    """Pick up new files from the project's source now."""
+    return Queued(jobs.submit_duty(workspace, jobs.PICKUP, ProjectOrder(project)))
+
+
+@routes.post("/projects/<project>/retrainings", status=202)
+def retrain(
+    workspace: Workspace, project: str, window: Annotated[int, Meta(ge=0, le=10_000)] | None = None
+) -> Queued:
+    """Retrain the live model, on the latest `window` periods (0: on everything), and compare the two."""
+    return Queued(jobs.submit_duty(workspace, jobs.RETRAIN, ProjectOrder(project, window=window)))
+
+
+@routes.get("/projects/<project>/retrainings")
+def list_retrainings(workspace: Workspace, project: str, limit: Limit = 100) -> Retrainings:
+    """Retrainings, the latest first."""
+    return Retrainings(watches.list_retrainings(workspace, project, limit))
+
+
+@routes.post("/projects/<project>/retrainings/<retraining>/promotion", status=202)
+def promote_retraining(workspace: Workspace, project: str, retraining: int, by: str = "") -> Queued:
+    """Promote a retrained run. The answer is 409 if the model that it was compared with is no longer live."""
+    return Queued(submit_promotion(workspace, remedies.retraining_order(workspace, project, retraining, by)))
+
+
+@routes.post("/projects/<project>/replays", status=202)
+def replay(workspace: Workspace, project: str, body: ReplayOrder) -> Queued:
+    """Replay a run's table in time order, with and without retraining."""
+    if get_run(workspace, body.run).project != project:
+        raise NotFound(f"Run {body.run} belongs to another project. Check the run and the project's name.")
+    return Queued(jobs.submit_replay(workspace, body))
+
+
+@routes.get("/projects/<project>/replay")
+def latest_replay(workspace: Workspace, project: str) -> Replay:
+    """The project's latest replay."""
+    if (found := replays.latest_replay(workspace, project)) is None:
+        raise NotFound("This project has no replay yet. Start one from any of its runs.")
+    return found

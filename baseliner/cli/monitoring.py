@@ -1,0 +1,210 @@
+"""Commands that watch the live model, and retrain it."""
+
+from __future__ import annotations
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from baseliner.cli import console
+from baseliner.cli.cost_options import cost_options, take_costs
+from baseliner.cli.decisions import project_option, run_argument
+from baseliner.cli.options import file_argument
+
+if TYPE_CHECKING:
+    from baseliner.db.monitoring import BatchKind
+
+LENGTHS = click.Choice(["day", "week", "month"])
+by_option = click.option("--by", default=getpass.getuser, show_default="your account", help="For the record.")
+
+
+def _send(file: Path, project: str, kind: BatchKind, period: str | None, as_json: bool) -> None:
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.services.monitoring import intake, jobs, webhooks
+
+    workspace = console.workspace()
+    with file.open("rb") as stream:
+        order = jobs.receive(workspace, project, stream, file.name, kind, period)
+    with workspace.storage.removed_on_error(order.upload.key), console.in_process(workspace) as attempt:
+        receipt = intake.take_in(workspace, attempt, order)
+    (console.print_json if as_json else reports.print_receipt)(receipt)
+    webhooks.deliver(workspace)
+
+
+@click.command()
+@file_argument
+@project_option
+@console.json_option
+def monitor(file: Path, project: str, as_json: bool) -> None:
+    """Measure a batch against the live model's reference. Outcomes are read where it has the target."""
+    _send(file, project, "batch", None, as_json)
+
+
+@click.command()
+@file_argument
+@project_option
+@click.option("--period", help="A period's id, or a date within it, where the file has no time column.")
+@console.json_option
+def outcomes(file: Path, project: str, period: str | None, as_json: bool) -> None:
+    """Join late outcomes to their rows, by id and period."""
+    _send(file, project, "outcomes", period, as_json)
+
+
+@click.command()
+@project_option
+@click.option("--acknowledge", type=int, metavar="ALERT", help="Acknowledge this alert first.")
+@by_option
+@console.json_option
+def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> None:
+    """Show the live model's health and its open alerts."""
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.services.monitoring import watches
+
+    workspace = console.workspace()
+    if acknowledge is not None:
+        watches.acknowledge(workspace, project, acknowledge, by)
+    (console.print_json if as_json else reports.print_health)(watches.health(workspace, project))
+
+
+@click.command()
+@project_option
+@click.option("--show", type=int, metavar="PERIOD", help="Print this period's whole report.")
+@click.option("--delete", type=int, metavar="PERIOD", help="Delete this period first.")
+@click.option("--limit", type=click.IntRange(1, 10_000), default=30, show_default=True)
+@console.json_option
+def periods(project: str, show: int | None, delete: int | None, limit: int, as_json: bool) -> None:
+    """List the periods that have been measured, the latest first."""
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.services.monitoring import watches
+
+    workspace = console.workspace()
+    if delete is not None:
+        watches.delete_period(workspace, project, delete)
+    if show is not None:
+        (console.print_json if as_json else reports.print_report)(
+            watches.get_report(workspace, project, show)
+        )
+    else:
+        (console.print_json if as_json else reports.print_periods)(
+            watches.list_periods(workspace, project, limit)
+        )
+
+
+@click.command()
+@project_option
+@click.option("--id", metavar="COL", help="The column that outcomes are joined on.")
+@click.option("--time", metavar="COL", help="The dates that split a batch into periods.")
+@click.option("--period", type=LENGTHS)
+@click.option("--segment", "segments", metavar="COL", multiple=True, help="Show metrics by this column.")
+@click.option(
+    "--outcome-delay", "outcome_delay_days", type=float, metavar="DAYS", help="Until outcomes are complete."
+)
+@click.option("--action-changes-outcome", type=bool, metavar="yes|no")
+@click.option("--retrain-every", "retrain_every_days", type=float, metavar="DAYS", help="0 turns it off.")
+@click.option("--retrain-on-alert", type=bool, metavar="yes|no")
+@click.option("--retrain-on-outcomes", type=bool, metavar="yes|no")
+@click.option(
+    "--retrain-window", type=int, metavar="PERIODS", help="0 takes them all, and the training data."
+)
+@click.option(
+    "--promote-automatically", type=bool, metavar="yes|no", help="Where the gain is beyond the noise."
+)
+@click.option(
+    "--source", metavar="PLACE", help="A folder or S3 prefix to pick up files from; '' turns it off."
+)
+@click.option("--pickup-every", "pickup_minutes", type=float, metavar="MINUTES")
+@click.option("--pick-up", is_flag=True, help="Also pick up new files now.")
+@console.json_option
+def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
+    """Show or change how a project is watched and retrained. Schedules run in a server or worker."""
+    from msgspec.structs import asdict
+
+    from baseliner.services.monitoring import watches
+
+    workspace = console.workspace()
+    changes = {
+        name: None if value == "" else value for name, value in given.items() if value not in (None, ())
+    }
+    settings = watches.change_settings(workspace, project, changes)
+    if pick_up:
+        from baseliner.services.monitoring import pickup
+
+        with console.in_process(workspace) as attempt:
+            for picked in pickup.pick_up(workspace, attempt, project):
+                click.echo(console.printable(f"{picked.name}: {picked.error or 'taken in'}"), err=True)
+    if as_json:
+        console.print_json(settings)
+    else:
+        console.print_table(
+            ["Setting", "Value"],
+            [(k, ", ".join(v) if isinstance(v, tuple) else v) for k, v in asdict(settings).items()],
+        )
+
+
+@click.command()
+@project_option
+@click.option(
+    "--window",
+    type=click.IntRange(0, 10_000),
+    metavar="PERIODS",
+    help="0 takes them all, and the training data.",
+)
+@click.option("--promote", "promoting", is_flag=True, help="Promote the new run if it wins beyond the noise.")
+@by_option
+@console.json_option
+def retrain(project: str, window: int | None, promoting: bool, by: str, as_json: bool) -> None:
+    """Retrain the live model on the outcomes since, and compare the two on the latest rows."""
+    from msgspec.structs import replace
+
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.services.decisions.promotions import promote
+    from baseliner.services.monitoring import jobs, remedies, retraining
+
+    workspace = console.workspace()
+    with console.in_process(workspace) as attempt:
+        found = retraining.retrain(workspace, attempt, jobs.ProjectOrder(project, window=window))
+        if promoting and not found.promoted and not found.challenge.held_back:
+            order = remedies.retraining_order(workspace, project, found.id, by)
+            found = replace(found, promoted=promote(workspace, attempt, order).id)
+    (console.print_json if as_json else reports.print_retraining)(found)
+
+
+@click.command()
+@run_argument
+@click.option(
+    "--time", metavar="COL", help="The clock. Default: the training's time column, or the row order."
+)
+@click.option("--period", type=LENGTHS)
+@click.option(
+    "--period-rows", type=click.IntRange(1), help="Periods of this many rows, in place of calendar ones."
+)
+@click.option(
+    "--start",
+    type=click.FloatRange(0.01, 0.95),
+    default=0.25,
+    show_default=True,
+    help="The first model's share of the rows.",
+)
+@click.option(
+    "--delay", type=click.IntRange(0), default=0, show_default=True, help="Periods until outcomes are known."
+)
+@cost_options
+@console.json_option
+def replay(run: int, as_json: bool, **values: Any) -> None:
+    """Replay a run's table in time order: what keeping the first model, or retraining, would have cost."""
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.monitoring.retraining_records import ReplayOrder
+    from baseliner.services.monitoring import replays
+    from baseliner.services.runs import get_run
+
+    workspace = console.workspace()
+    costs = take_costs(workspace, get_run(workspace, run).project, values)
+    own = {name: values[name] for name in ("time", "period", "period_rows", "start", "delay")}
+    with console.in_process(workspace) as attempt:
+        found = replays.replay(workspace, attempt, ReplayOrder(run=run, costs=costs, **own))
+    (console.print_json if as_json else reports.print_replay)(found)
+
+
+COMMANDS = [monitor, outcomes, alerts, periods, watch, retrain, replay]

@@ -1,0 +1,55 @@
+"""Retrainings and replays."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from baseliner.db.decisions import promotions
+from baseliner.db.monitoring import project_key
+from baseliner.db.schema import Id, Json, Moment, metadata, records
+from baseliner.monitoring.retraining_records import Challenge
+
+retrainings = sa.Table(
+    "retrainings",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    project_key(index=True),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("run", Id, sa.ForeignKey("runs.id", ondelete="SET NULL"), index=True),
+    sa.Column("dataset", sa.Text, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False),  # the uploaded dataset that its line of models began with
+    sa.Column("digest", sa.Text, nullable=False),  # of all that went into it
+    sa.Column("challenge", Json, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+replays = sa.Table(
+    "replays",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    project_key(index=True),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("replay", Json, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+class Retraining(Struct, frozen=True):
+    id: int
+    created_at: datetime
+    run: int | None  # None once it is deleted
+    dataset: str
+    origin: str
+    challenge: Challenge
+    promoted: int | None  # the promotion that first made it live
+
+
+def find_retrainings(
+    connection: sa.Connection, project_id: int, *conditions: sa.ColumnElement[bool], limit: int | None = None
+) -> list[Retraining]:
+    """The latest first."""
+    promoted = sa.select(sa.func.min(promotions.c.id)).where(promotions.c.run_id == retrainings.c.run)
+    query = sa.select(retrainings, promoted.scalar_subquery().label("promoted"))
+    query = query.where(retrainings.c.project_id == project_id, *conditions)
+    return records(connection, query.order_by(retrainings.c.id.desc()).limit(limit), Retraining)

@@ -1,0 +1,173 @@
+"""What outcomes show, on the rows that can show it without bias."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from baseliner.decisions.costs import Flags
+from baseliner.decisions.optimiser import Optimiser
+from baseliner.decisions.rules import confusion
+from baseliner.ingest.cells import as_text
+from baseliner.modeling.curves import calibration
+from baseliner.modeling.features import Floats
+from baseliner.modeling.intervals import Measure, interval, mean_estimate, mean_measure, share_estimate
+from baseliner.modeling.metric_catalog import LEAD_METRIC
+from baseliner.modeling.metrics import estimate_metrics, measure
+from baseliner.modeling.records import Estimate
+from baseliner.monitoring import gaps
+from baseliner.monitoring.estimates import estimate, standard_error
+from baseliner.monitoring.noise import Noise
+from baseliner.monitoring.records import ActionEffect, Coverage, Judgement, Regret, Segment
+from baseliner.monitoring.reference_records import Relation
+from baseliner.monitoring.subject import Rows, Subject
+
+LOPSIDED = 0.8  # the lesser share of rows with outcomes, over the greater
+REGRET_THAT_MATTERS = 0.02  # of the cost
+REGRET_FOLDS = 5
+FEWEST_FOR_REGRET = 100
+MOST_SEGMENTS = 8
+NO_CONTROL = (
+    "The action changes the outcome of flagged rows, and none with an outcome was left alone, so only the "
+    "unflagged rows were checked. Promote with a control group to measure the model and the action."
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows whose outcomes can be trusted, and the weights that make them stand for all."""
+
+    coverage: Coverage
+    usable: Flags
+    weights: Floats | None = None  # for the usable rows
+    withheld: str | None = None  # why they cannot stand for all
+
+
+def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
+    """`left_alone` marks the control group, and is given only where the action changes the outcome."""
+    known = ~np.isnan(rows.actual)
+    confidence = rows.score.max(axis=1) if rows.score.ndim == 2 else rows.score
+    upper = confidence > np.median(confidence) if rows.flagged is None else rows.flagged
+    coverage = Coverage(int(known.sum()), _share(known[upper]), _share(known[~upper]))
+    if left_alone is not None and (treated := upper & ~left_alone).any():
+        usable = known & ~treated
+        if not (usable & upper).any():
+            return Sample(coverage, usable, withheld=NO_CONTROL)
+        if not _is_lopsided(known[upper & ~treated], known[~upper]):
+            sides = upper[usable].astype(np.int64)
+            totals = np.bincount(upper.astype(np.int64), minlength=2)
+            return Sample(coverage, usable, totals[sides] / np.bincount(sides)[sides])
+    elif not _is_lopsided(known[upper], known[~upper]):
+        return Sample(coverage, known)
+    more, less = ("high-scoring", "low-scoring") if rows.flagged is None else ("flagged", "unflagged")
+    reason = (
+        f"Outcomes are known for {coverage.flagged or 0:.0%} of the {more} rows and "
+        f"{coverage.unflagged or 0:.0%} of the {less} ones, which would bias the metrics. "
+        "Send the rest, negative outcomes included."
+    )
+    return Sample(coverage, np.zeros(len(rows), bool), withheld=reason)
+
+
+def judge(
+    subject: Subject,
+    relation: Relation,
+    rows: Rows,
+    estimated: dict[str, Estimate],
+    noise: Noise,
+    left_alone: Flags | None,
+    segments: pl.DataFrame,
+) -> Judgement:
+    sample = choose_sample(rows, left_alone)
+    if not sample.usable.any():
+        return Judgement(coverage=sample.coverage, withheld=sample.withheld)
+    judged = replace(rows.take(sample.usable), weights=sample.weights)
+    if sample.weights is None and len(judged) < len(rows):
+        estimated = estimate(subject, relation, judged)
+    shortfall = gaps.shortfall(subject, relation, judged, estimated, noise)
+    bias = gaps.bias(subject, relation, judged, noise)
+    if sample.withheld:
+        return Judgement(coverage=sample.coverage, withheld=sample.withheld, shortfall=shortfall, bias=bias)
+    metrics = estimate_metrics(judged.predictions(gaps.target_mean(relation)), judged.weights)
+    excess = None
+    if (costs := subject.row_costs(judged, judged.actual)) is not None:
+        metrics["cost_per_row"] = mean_estimate(costs, weights=judged.weights)
+        excess = (metrics["cost_per_row"].value or 0.0) - (estimated["cost_per_row"].value or 0.0)
+    binary, plain = judged.flagged is not None, judged.weights is None
+    return Judgement(
+        coverage=sample.coverage,
+        note=None if plain else "Measured on the unflagged rows and the control group, reweighted.",
+        metrics=metrics,
+        confusion=confusion(judged.actual, judged.flagged, costs)
+        if judged.flagged is not None and plain
+        else None,
+        calibration=calibration(judged.actual, judged.score, weights=judged.weights) if binary else None,
+        segments=tuple(
+            segment
+            for column in segments.iter_columns()
+            for segment in _segments(subject, relation, judged, column.filter(sample.usable))
+        ),
+        shortfall=shortfall,
+        bias=bias,
+        excess_cost=excess,
+        regret=_regret(subject, judged, noise),
+        effect=None if plain or left_alone is None else _action_effect(rows, left_alone),
+    )
+
+
+def _share(hits: Flags) -> float | None:
+    return float(hits.mean()) if len(hits) else None
+
+
+def _is_lopsided(first: Flags, second: Flags) -> bool:
+    if not len(first) or not len(second):
+        return False
+    low, high = sorted((first.mean(), second.mean()))
+    pooled = (first.sum() + second.sum()) / (len(first) + len(second))
+    error = math.sqrt(pooled * (1 - pooled) * (1 / len(first) + 1 / len(second)))
+    return bool(low < LOPSIDED * high and high - low > 3 * error)
+
+
+def _segments(subject: Subject, relation: Relation, rows: Rows, column: pl.Series) -> list[Segment]:
+    labels = as_text(column).fill_null("(missing)").rename("level")
+    counts = labels.value_counts(name="rows").sort("rows", "level", descending=[True, False])
+    name, found = LEAD_METRIC[subject.model.task], []
+    for level, size in counts.head(MOST_SEGMENTS).iter_rows():
+        part = rows.take((labels == level).to_numpy())
+        metrics = {name: interval(measure(part.predictions(gaps.target_mean(relation)), name, part.weights))}
+        if (costs := subject.row_costs(part, part.actual)) is not None:
+            metrics["cost_per_row"] = mean_estimate(costs, weights=part.weights)
+        if part.score.ndim == 1:
+            mean = mean_estimate if part.flagged is None else share_estimate
+            metrics["mean_score"] = mean_estimate(part.score, weights=part.weights)
+            metrics["mean_outcome"] = mean(part.actual, weights=part.weights)
+        found.append(Segment(column.name, level, size, metrics))
+    return found
+
+
+def _regret(subject: Subject, rows: Rows, noise: Noise) -> Regret | None:
+    """Each row is judged at a threshold that other rows chose, or hindsight would always find a saving."""
+    costs, rng = subject.point.costs, np.random.default_rng(0)
+    if rows.weights is not None:  # the optimiser counts rows, so thin the commoner kind to an even sample
+        rows = rows.take(rng.random(len(rows)) < rows.weights / rows.weights.max())
+    live = subject.row_costs(rows, rows.actual)
+    if costs is None or live is None or subject.point.threshold is None or len(rows) < FEWEST_FOR_REGRET:
+        return None
+    if not 0 < rows.actual.sum() < len(rows):
+        return None
+    folds = rng.permutation(len(rows)) % REGRET_FOLDS
+    optimiser = Optimiser(replace(rows.predictions(), fold=folds), rows.amounts)
+    lost = mean_estimate(live - optimiser.row_costs(costs, optimiser.cross_fitted(costs)))
+    limit = max(REGRET_THAT_MATTERS * abs(live.mean()), noise.z * standard_error(lost))
+    return Regret(optimiser.best(costs).threshold, lost, bool((lost.value or 0.0) > limit))
+
+
+def _action_effect(rows: Rows, left_alone: Flags) -> ActionEffect | None:
+    assert rows.flagged is not None
+    flagged = rows.flagged & ~np.isnan(rows.actual)
+    left, acted = rows.actual[flagged & left_alone], rows.actual[flagged & ~left_alone]
+    if not len(acted):
+        return None
+    first, second = mean_measure(left), mean_measure(acted)
+    prevented = Measure(first.value - second.value, np.concatenate([first.influence, -second.influence]))
+    return ActionEffect(len(left), first.value, interval(prevented))

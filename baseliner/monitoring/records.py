@@ -1,0 +1,123 @@
+"""What is measured on a period's rows. These records are stored as JSON, and import nothing heavy."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baseliner.decisions.records import Confusion
+from baseliner.modeling.curve_records import Calibration
+from baseliner.modeling.records import Estimate
+
+Length = Literal["day", "week", "month"]
+Fault = Literal["absent", "missing", "unseen", "range"]
+AlertKind = Fault | Literal["volume", "drift", "score", "relation", "calibration", "threshold"]
+Action = Literal["repair", "threshold", "recalibrate", "retrain", "watch"]
+Severity = Literal["note", "warning", "danger"]
+
+SEVERITIES: tuple[Severity, ...] = ("danger", "warning", "note")
+DATA_KINDS: tuple[AlertKind, ...] = ("absent", "missing", "unseen", "range", "volume")
+OUTCOME_KINDS: tuple[AlertKind, ...] = ("relation", "calibration", "threshold")
+
+
+class Alert(Struct, frozen=True, kw_only=True):
+    kind: AlertKind
+    column: str | None = None
+    severity: Severity
+    title: str
+    message: str  # what moved, and by how much
+    cost: str | None = None  # what that costs, in words
+    action: Action
+    advice: str
+    threshold: float | None = None  # the one to move to
+
+
+class ColumnReport(Struct, frozen=True, kw_only=True):
+    name: str
+    drift: float  # the largest change in the share of any range of values, or any set of levels
+    limit: float  # the drift that counts: large enough to matter, and beyond the noise
+    drifted: bool
+    score_shift: float | None = None  # linear models: its part of the change in the mean linear predictor
+    effect: float = 0.0  # what the columns are ranked by
+    missing: float
+    strays: float  # the share of rows out of range, or on levels never seen
+    examples: tuple[str, ...] = ()  # of those
+    faults: tuple[Fault, ...] = ()
+    mean: float | None
+    plotted: tuple[float, ...]
+
+
+class Gap(Struct, frozen=True):
+    """What the scores foretold against what came."""
+
+    expected: float
+    realized: float
+    size: float  # the difference that is judged
+    limit: float  # the size that counts
+    label: str | None = None  # the class, for a share
+
+    @property
+    def counts(self) -> bool:
+        return self.size > self.limit
+
+
+class Coverage(Struct, frozen=True):
+    """Which rows have outcomes. Without decisions, the rows with the higher scores stand for the flagged."""
+
+    known: int
+    flagged: float | None
+    unflagged: float | None
+
+
+class Segment(Struct, frozen=True):
+    column: str
+    level: str
+    rows: int
+    metrics: dict[str, Estimate]
+
+
+class ActionEffect(Struct, frozen=True):
+    """Among flagged rows: how many were positive when left alone, and how many fewer when acted on."""
+
+    control_rows: int
+    left_alone: float
+    prevented: Estimate
+
+
+class Regret(Struct, frozen=True):
+    """What keeping the live threshold loses on each row, against the best one for these rows."""
+
+    threshold: float
+    per_row: Estimate
+    counts: bool
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """What the outcomes show."""
+
+    coverage: Coverage
+    withheld: str | None = None  # why there are no metrics
+    note: str | None = None
+    metrics: dict[str, Estimate] | None = None
+    confusion: Confusion | None = None
+    calibration: Calibration | None = None
+    segments: tuple[Segment, ...] = ()
+    shortfall: Gap | None = None  # of the metric that tells a changed relation
+    bias: Gap | None = None
+    excess_cost: float | None = None  # realised minus estimated, for each row
+    regret: Regret | None = None
+    effect: ActionEffect | None = None
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    rows: int
+    alerts: tuple[Alert, ...] = ()
+    score_shift: float | None
+    shift_class: str | None = None  # with many classes: the one that moved most, which the shifts are of
+    columns: tuple[ColumnReport, ...]  # by effect on the score, largest first
+    score: ColumnReport | None  # None where no row could be scored
+    flag_rate: float | None = None
+    flag_rate_moved: bool = False
+    noise: Literal["rows", "periods"]  # where the noise was taken from
+    estimated: dict[str, Estimate]
+    realized: dict[str, Estimate] | None = None
+    outcomes: Judgement | None = None

@@ -1,0 +1,112 @@
+"""Builds the reference profile, once, from the rows that the model was fitted on."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from baseliner.modeling.features import Floats
+from baseliner.modeling.model import ExternalModel, LinearModel
+from baseliner.modeling.predictions import Predictions
+from baseliner.modeling.records import Estimate
+from baseliner.monitoring import gaps
+from baseliner.monitoring.bins import describe_column
+from baseliner.monitoring.estimates import estimate, expectation, learn_relation
+from baseliner.monitoring.noise import noise_for
+from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
+from baseliner.monitoring.spreads import measure_spreads
+from baseliner.monitoring.subject import Subject, evenly
+
+ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
+MOST_SCORED_ROWS = 200_000
+IMPORTANCE_ROWS = 2000
+MOST_SHUFFLED_COLUMNS = 300
+TREND_MARGIN = 0.5  # over time, columns wander a little way out of their range with nothing broken
+
+
+def build_reference(
+    subject: Subject,
+    frame: pl.DataFrame,
+    validation: Predictions,
+    validated: dict[str, Estimate],
+    companions: Sequence[str] = (),
+) -> Reference:
+    """`validation` holds out-of-fold scores of rows of `frame`. `companions` are watched but not needed."""
+    model = subject.model
+    labelled = np.flatnonzero(~np.isnan(subject.outcomes(frame)) & subject.scorable(frame))
+    picked = evenly(len(validation.row), MOST_SCORED_ROWS)
+    deciding = [name for name in (subject.target, subject.point.costs and subject.point.costs.amount) if name]
+    held_out = subject.rows(frame.select(deciding)[validation.row[picked]], validation.score[picked])
+    scored = np.searchsorted(labelled, validation.row[picked])
+    frame = frame if len(labelled) == frame.height else frame[labelled]
+
+    honest = isinstance(model, ExternalModel) or (
+        isinstance(model, LinearModel) and model.features.size * ROWS_FOR_A_FEATURE <= frame.height
+    )
+    rows = held_out
+    if honest:
+        scored = evenly(frame.height, MOST_SCORED_ROWS)
+        rows = subject.score(frame if len(scored) == frame.height else frame[scored])[0]
+    # Forward folds show how early models aged, which says little of the model that has seen it all.
+    judged = rows if subject.time else held_out
+    relation = learn_relation(subject, judged)
+
+    names = dict.fromkeys([*model.columns, *companions])
+    columns = [describe_column(frame[name], TREND_MARGIN if subject.time else 0.0) for name in names]
+    reference = Reference(
+        rows=frame.height,
+        units=min(subject.units(frame), len(rows)),
+        columns=_weighed(subject, relation, frame[evenly(frame.height, IMPORTANCE_ROWS)], columns),
+        score=describe_column(subject.score_column(rows.score)),
+        out_of_fold=not honest,
+        flag_rate=None if rows.flagged is None else float(rows.flagged.mean()),
+        relation=relation,
+        expected=estimate(subject, relation, rows),
+        validated=validated,
+    )
+    noise = noise_for(reference, len(judged), None)
+    estimated = estimate(subject, relation, judged, [gaps.GAP_METRIC[model.task]])
+    if gap := gaps.shortfall(subject, relation, judged, estimated, noise):
+        reference = replace(reference, relation=replace(relation, shortfall=max(gap.size, 0.0)))
+    if subject.time is None:
+        return reference
+    return replace(reference, spreads=measure_spreads(subject, reference, frame, rows, scored))
+
+
+def _weighed(
+    subject: Subject, relation: Relation, sample: pl.DataFrame, columns: list[ColumnReference]
+) -> tuple[ColumnReference, ...]:
+    """Each column with what its loss does to the scores, and to the cost of the decisions."""
+    model = subject.model
+    if isinstance(model, ExternalModel):
+        return tuple(replace(column, needed=column.name in model.columns) for column in columns)
+    if not isinstance(model, LinearModel) and len(columns) > MOST_SHUFFLED_COLUMNS:
+        return tuple(columns)
+    score = model.predict(sample)
+    chance = expectation(relation, score)
+
+    def cost(scores: Floats) -> float | None:
+        costs = subject.row_costs(subject.rows(sample.drop(subject.target), scores), chance)
+        return None if costs is None else float(costs.mean())
+
+    usual, moves, losses = cost(score), [], []
+    for without in _scores_without(subject, sample):
+        moves.append(float(np.mean((without - score) ** 2)))
+        losses.append(None if usual is None else max((cost(without) or 0.0) - usual, 0.0))
+    sizes = np.sqrt(moves) / (np.sqrt(moves).sum() or 1.0)
+    return tuple(
+        replace(column, importance=size, blank_cost=loss)
+        for column, size, loss in zip(columns, sizes.tolist(), losses, strict=True)
+    )
+
+
+def _scores_without(subject: Subject, sample: pl.DataFrame) -> Iterator[Floats]:
+    """For each column in turn, the scores once it tells nothing: held at its mean, or else shuffled."""
+    model = subject.model
+    if isinstance(model, LinearModel):
+        parts = model.contributions(sample)
+        predictor = parts.sum(axis=1) + model.base
+        return (model.respond(predictor - parts[:, place]) for place in range(len(model.columns)))
+    order = np.random.default_rng(0).permutation(sample.height)
+    return (model.predict(sample.with_columns(sample[name].gather(order))) for name in model.columns)

@@ -1,0 +1,72 @@
+"""Measures some rows against the reference: everything that is known of one batch or period."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from baseliner.decisions.costs import Flags
+from baseliner.monitoring.alerts import raise_alerts
+from baseliner.monitoring.columns import conform, flag_rate_moved, report_column, report_score, with_shifts
+from baseliner.monitoring.estimates import estimate
+from baseliner.monitoring.noise import noise_for
+from baseliner.monitoring.outcomes import choose_sample, judge
+from baseliner.monitoring.records import Judgement, Report
+from baseliner.monitoring.reference_records import Reference
+from baseliner.monitoring.spreads import time_covered
+from baseliner.monitoring.subject import Subject
+
+
+def measure_rows(
+    subject: Subject,
+    reference: Reference,
+    frame: pl.DataFrame,
+    *,
+    left_alone: Flags | None = None,
+    segments: Sequence[str] = (),
+    waiting: str | None = None,
+) -> Report:
+    """`left_alone` marks the control group, and is given only where the action changes the outcome.
+
+    `waiting` is a reason why the outcomes cannot be judged yet.
+    """
+    sent, frame = set(frame.columns), conform(reference, frame)
+    noise = noise_for(reference, subject.units(frame), time_covered(subject, frame))
+    present = [column for column in reference.columns if column.needed or column.name in sent]
+    columns = [report_column(c, frame.get_column(c.name), noise, c.name not in sent) for c in present]
+    report = Report(
+        rows=frame.height,
+        score_shift=None,
+        columns=(),
+        score=None,
+        noise="periods" if noise.spread else "rows",
+        estimated={},
+    )
+    if (scorable := subject.scorable(frame)).any():
+        frame = frame if scorable.all() else frame.filter(scorable)
+        rows, shifts = subject.score(frame)
+        if shifts is not None:
+            if shifts.ndim == 2:
+                moved = int(np.abs(shifts.sum(axis=0)).argmax())
+                shifts, report = shifts[:, moved], replace(report, shift_class=subject.model.classes[moved])
+            columns = with_shifts(columns, subject.model.columns, shifts)
+        rate = None if rows.flagged is None else float(rows.flagged.mean())
+        report = replace(
+            report,
+            score_shift=None if shifts is None else float(shifts.sum()),
+            score=report_score(reference, subject.score_column(rows.score), noise),
+            flag_rate=rate,
+            flag_rate_moved=rate is not None and flag_rate_moved(reference, rate, noise),
+            estimated=estimate(subject, reference.relation, rows),
+        )
+        if not np.isnan(rows.actual).all():
+            left_alone = None if left_alone is None else left_alone[scorable]
+            if waiting:
+                seen = Judgement(coverage=choose_sample(rows, left_alone).coverage, withheld=waiting)
+            else:
+                by = frame.select(name for name in segments if name in sent)
+                seen = judge(subject, reference.relation, rows, report.estimated, noise, left_alone, by)
+            report = replace(report, outcomes=seen, realized=seen.metrics)
+    report = replace(report, columns=tuple(sorted(columns, key=lambda column: -column.effect)))
+    return replace(report, alerts=raise_alerts(subject, reference, report))

@@ -1,0 +1,70 @@
+"""What retraining and replays found. Stored as JSON; imports nothing heavy."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from baseliner.decisions.records import Contest, Costs, OperatingPoint
+from baseliner.modeling.metric_catalog import Standing
+from baseliner.modeling.records import Estimate, Task
+from baseliner.monitoring.records import Length
+
+
+class Challenge(Struct, frozen=True, kw_only=True):
+    """A retrained run against the live model."""
+
+    cause: str  # "request", "schedule", "alert" or "outcomes"
+    promotion: int  # that was live
+    point: OperatingPoint
+    rows: int
+    period_rows: dict[int, int]  # how many each period gave
+    window: int
+    contest: Contest | None
+    standing: Standing
+    sentence: str
+    notes: tuple[str, ...]
+    held_back: str | None  # why it may not go live automatically
+
+
+class ReplayOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    run: int  # gives the table, the features and the kind of model
+    time: str | None = None  # unset: the training's time column, or else the order of the rows
+    period: Length | None = None
+    period_rows: Annotated[int, Meta(ge=1)] | None = None  # where the clock is no calendar
+    start: Annotated[float, Meta(gt=0, lt=1)] = 0.25  # the share of the rows that the first model gets
+    delay: Annotated[int, Meta(ge=0)] = 0  # periods that pass before a period's outcomes are known
+    costs: Costs | None = None
+
+
+class Strategy(Struct, frozen=True, kw_only=True):
+    name: str
+    every: int  # periods between retrainings; 0 for never
+    window: int  # periods that each is fitted on; 0 for all that came before
+    retrainings: int
+    losses: tuple[float, ...]  # for each row, period by period
+    loss: Estimate
+    saving: Estimate  # for each row, against never retraining
+
+
+class ReplayedPeriod(Struct, frozen=True, kw_only=True):
+    """A period as the monitor would have seen it, with the first model kept."""
+
+    label: str
+    rows: int
+    estimated: float | None
+    realized: float | None
+    alerts: tuple[str, ...]
+    calls_for_retraining: bool
+
+
+class Replay(Struct, frozen=True, kw_only=True):
+    order: ReplayOrder
+    task: Task
+    unit: str  # what a period is: "week", "month", "period"
+    first_rows: int
+    metric: str  # of the periods' estimated and realised figures
+    loss_name: str
+    periods: tuple[ReplayedPeriod, ...]
+    strategies: tuple[Strategy, ...]  # never retraining comes first
+    story: tuple[str, ...]
+    notes: tuple[str, ...]

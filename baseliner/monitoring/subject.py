@@ -1,0 +1,97 @@
+"""The model under watch, and a table's rows as it scores and flags them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from baseliner.decisions import rules
+from baseliner.decisions.costs import Flags, Floats, prices_of
+from baseliner.decisions.records import OperatingPoint
+from baseliner.modeling.model import ExternalModel, LinearModel, Model
+from baseliner.modeling.predictions import Predictions
+from baseliner.modeling.target import encode_target
+
+CELLS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Rows:
+    score: Floats
+    flagged: Flags | None  # None where the model makes no decisions
+    amounts: Floats | None
+    actual: Floats  # NaN until the outcome is known
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def take(self, kept: np.ndarray | slice) -> Self:
+        return replace(self, **{name: part[kept] for name, part in vars(self).items() if part is not None})
+
+    def predictions(self, target_mean: float | None = None) -> Predictions:
+        size = len(self)
+        baseline = None if target_mean is None else np.full(size, target_mean)
+        return Predictions(np.arange(size), np.zeros(size, np.int64), self.actual, self.score, None, baseline)
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    point: OperatingPoint
+    target: str
+    time: str | None = None
+    group: str | None = None
+
+    def outcomes(self, frame: pl.DataFrame) -> Floats:
+        if self.target not in frame.columns:
+            return np.full(frame.height, np.nan)
+        return encode_target(frame[self.target], self.model.task, self.model.classes)
+
+    def scorable(self, frame: pl.DataFrame) -> Flags:
+        """Our own models score any row. An outside model's score can be blank, or no probability."""
+        if not isinstance(self.model, ExternalModel):
+            return np.ones(frame.height, bool)
+        return frame[self.model.columns[0]].is_between(0, 1).fill_null(False).to_numpy()
+
+    def rows(self, frame: pl.DataFrame, score: Floats) -> Rows:
+        amounts = rules.amounts_of(self.point, frame)
+        flagged = rules.flag(self.point, score, amounts) if self.model.task == "binary" else None
+        return Rows(score, flagged, amounts, self.outcomes(frame))
+
+    def score(self, frame: pl.DataFrame) -> tuple[Rows, Floats | None]:
+        """The rows and, for a linear model, each column's mean contribution to their linear predictor."""
+        model = self.model
+        if not isinstance(model, LinearModel):
+            return self.rows(frame, model.predict(frame)), None
+        predictors, totals = [], []
+        for chunk in frame.iter_slices(max(1000, CELLS_AT_ONCE // max(1, len(model.columns)))):
+            parts = model.contributions(chunk)
+            predictors.append(parts.sum(axis=1) + model.base)
+            totals.append(parts.sum(axis=0))
+        return self.rows(frame, model.respond(np.concatenate(predictors))), np.sum(totals, 0) / frame.height
+
+    def row_costs(self, rows: Rows, cases: Floats) -> Floats | None:
+        """`cases` are outcomes, or probabilities for the expected cost."""
+        if self.point.costs is None or rows.flagged is None:
+            return None
+        return prices_of(self.point.costs).row_costs(cases, rows.flagged, rows.amounts)
+
+    def score_column(self, score: Floats) -> pl.Series:
+        """What is watched of the scores: their values or, with many classes, the predicted class."""
+        if score.ndim == 2:
+            return pl.Series("score", self.model.classes).gather(score.argmax(axis=1))
+        return pl.Series("score", score)
+
+    def units(self, frame: pl.DataFrame) -> int:
+        """Rows of one group are near copies, so each group counts once. A blank group is one of its own."""
+        if self.group is None or self.group not in frame.columns:
+            return frame.height
+        return frame[self.group].drop_nulls().n_unique() + frame[self.group].null_count()
+
+
+def evenly(size: int, most: int) -> np.ndarray:
+    """At most `most` positions, spread evenly over `size`."""
+    count = min(size, most)
+    return np.arange(count) * size // count

@@ -1,0 +1,138 @@
+"""One promotion's monitor: its model, its reference, and the project's settings with the blanks filled."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from baseliner.db.schema import now
+from baseliner.decisions.control import in_control
+from baseliner.decisions.costs import Flags
+from baseliner.decisions.records import Action
+from baseliner.ingest.cells import as_text
+from baseliner.ingest.names import match_column
+from baseliner.modeling.metric_catalog import LEAD_METRIC
+from baseliner.monitoring.bins import DTYPES
+from baseliner.monitoring.columns import conform
+from baseliner.monitoring.outcomes import MOST_SEGMENTS, Sample, choose_sample
+from baseliner.monitoring.periods import ID, TIME, plausible
+from baseliner.monitoring.records import Report
+from baseliner.monitoring.reference_records import Reference
+from baseliner.monitoring.report import measure_rows
+from baseliner.monitoring.subject import Subject
+from baseliner.monitoring.watch_records import Summary, WatchSettings
+from baseliner.services.decisions.live import Live, default_id_column, get_promotion, live_model
+from baseliner.services.monitoring.reference import load_reference, subject_of
+from baseliner.services.runs import get_run
+from baseliner.services.trainings import get_training
+from baseliner.services.workspace import Workspace
+
+DEFAULT_SEGMENTS = 3
+TIMELINE_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class Monitor:
+    live: Live
+    subject: Subject
+    reference: Reference
+    settings: WatchSettings
+    id: str | None
+    time: str | None
+    acts: bool  # the action changes the outcome
+
+    @classmethod
+    def of(cls, workspace: Workspace, promotion_id: int, settings: WatchSettings) -> Self:
+        promotion = get_promotion(workspace, promotion_id)
+        live, run = live_model(workspace, promotion), get_run(workspace, promotion.point.run)
+        trained, costs = get_training(workspace, run.training).settings, promotion.point.costs
+        dated = any(column.name == trained.time and column.type == "date" for column in live.columns)
+        acts = settings.action_changes_outcome
+        if acts is None:
+            acts = bool(promotion.control) or (costs is not None and isinstance(costs.prices, Action))
+        return cls(
+            live,
+            subject_of(workspace, live),
+            load_reference(workspace, promotion),
+            settings,
+            settings.id or trained.id or promotion.id_column or default_id_column(workspace, run),
+            settings.time or (trained.time if dated else None),
+            acts and promotion.task == "binary",
+        )
+
+    @property
+    def blank_target(self) -> pl.Series:
+        (column,) = (column for column in self.live.columns if column.name == self.subject.target)
+        return pl.Series(column.name, [], DTYPES[column.type])
+
+    def keyed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The columns worth keeping, with each row's id and time, either of which may be blank."""
+        id_name, time_name = (name and match_column(name, frame.columns) for name in (self.id, self.time))
+        ids = as_text(frame[id_name]) if id_name else pl.lit(None, pl.String)
+        dated = time_name and frame.schema[time_name] == pl.Datetime
+        times = plausible(frame[time_name]) if time_name and dated else pl.lit(None, pl.Datetime("us"))
+        wanted = {column.name for column in self.live.columns} | set(self._segments(frame))
+        return frame.select(
+            *(name for name in frame.columns if name in wanted), ids.alias(ID), times.alias(TIME)
+        )
+
+    def complete_at(self, ends: datetime) -> datetime | None:
+        """When the outcomes of a period can be judged, if that is still to come."""
+        moment = ends + timedelta(days=self.settings.outcome_delay_days)
+        return moment if self.settings.outcome_delay_days and moment > now() else None
+
+    def measure(self, frame: pl.DataFrame, ends: datetime) -> Report:
+        waiting = None
+        if moment := self.complete_at(ends):
+            waiting = (
+                f"Outcomes are complete on {moment.day} {moment:%b %Y}, when the outcome delay has passed. "
+                "Early ones are mostly positive, and would bias the metrics."
+            )
+        return measure_rows(
+            self.subject,
+            self.reference,
+            frame,
+            left_alone=self._left_alone(frame),
+            segments=self._segments(frame),
+            waiting=waiting,
+        )
+
+    def sample(self, frame: pl.DataFrame) -> Sample:
+        rows, _ = self.subject.score(conform(self.reference, frame))
+        return choose_sample(rows, self._left_alone(frame))
+
+    def summarise(self, report: Report, reach: float) -> Summary:
+        shown = (LEAD_METRIC[self.live.promotion.task], "cost_per_row")
+        leading = sorted(self.reference.columns, key=lambda column: -(column.importance or 0.0))
+        names = {column.name for column in leading[:TIMELINE_COLUMNS]}
+        blanked = any(a.kind in ("absent", "missing") and a.severity == "danger" for a in report.alerts)
+        return Summary(
+            severity=report.alerts[0].severity if report.alerts else None,
+            alerts=tuple(alert.title for alert in report.alerts),
+            flag_rate=report.flag_rate,
+            estimated={name: found for name, found in report.estimated.items() if name in shown},
+            realized=report.realized
+            and {name: found for name, found in report.realized.items() if name in shown},
+            outcomes=report.outcomes.coverage.known if report.outcomes else 0,
+            drift={c.name: round(c.drift / c.limit, 2) for c in report.columns if c.name in names},
+            reach=reach,
+            trainable=bool(report.outcomes and report.outcomes.bias) and not blanked,
+        )
+
+    def _left_alone(self, frame: pl.DataFrame) -> Flags | None:
+        promotion = self.live.promotion
+        if not self.acts:
+            return None
+        if promotion.id_column is None or promotion.id_column not in frame.columns:
+            return np.zeros(frame.height, bool)
+        return in_control(frame[promotion.id_column], promotion.control, promotion.project)
+
+    def _segments(self, frame: pl.DataFrame) -> list[str]:
+        if self.settings.segments:
+            named = (match_column(name, frame.columns) for name in self.settings.segments)
+            return list(dict.fromkeys(filter(None, named)))
+        few = [column for column in self.reference.columns if 1 < len(column.bins.levels) <= MOST_SEGMENTS]
+        few.sort(key=lambda column: -(column.importance or 0.0))
+        return [column.name for column in few[:DEFAULT_SEGMENTS]]

@@ -1,0 +1,137 @@
+"""Takes in a file of outcomes, and measures again the periods that they belong to."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sa
+
+from baseliner.db.monitoring import StoredPeriod, periods
+from baseliner.errors import NotFound, UserError
+from baseliner.ingest.cells import as_text
+from baseliner.ingest.names import counted, find_column, listed, match_column
+from baseliner.monitoring.matching import OUTCOME, Matches, match, with_outcomes
+from baseliner.monitoring.periods import ID, TIME
+from baseliner.monitoring.watch_records import OutcomeReceipt
+from baseliner.services.attempts import Attempt
+from baseliner.services.monitoring.batches import unknown_labels
+from baseliner.services.monitoring.ledger import Ledger
+from baseliner.services.monitoring.monitor import Monitor
+
+IDS_SHOWN = 100
+MOST_WAITING = 2_000_000
+SAY_WHICH = "Add the date of the prediction in the time column, or name the period"
+
+
+def prepare_outcomes(
+    ledger: Ledger, attempt: Attempt, monitor: Monitor, table: pl.DataFrame, period: str | None
+) -> Callable[[sa.Connection], OutcomeReceipt]:
+    """`period` is a period's id, or a date within it."""
+    outcomes, notes = _read(monitor, table)
+    if period and not period.isdecimal():
+        outcomes = outcomes.with_columns(pl.col(TIME).fill_null(_parse_date(period)))
+    candidates = _candidates(ledger, monitor, outcomes, period)
+    found = match(outcomes, ((one, ledger.read(one.file, [ID, TIME])) for one in candidates))
+    if found.ambiguous.height and not found.matched:
+        raise UserError(f"{_ambiguity(found)} Nothing was stored.")
+    corrected = 0
+    for done, (place, values) in enumerate(sorted(found.by_period.items())):
+        attempt.progress(0.3 + 0.6 * done / len(found.by_period), f"Measuring {candidates[place].label}")
+        rows, changed = with_outcomes(ledger.read(candidates[place].file), values, monitor.blank_target)
+        ledger.put(candidates[place], rows)
+        corrected += changed
+    if found.ambiguous.height:
+        notes.append(f"{_ambiguity(found)} They were left out.")
+    if found.unmatched.height:
+        kept = _keep_unmatched(ledger, monitor, found.unmatched) if not (period or "").isdecimal() else 0
+        notes.append(
+            f"No row was found for {counted(found.unmatched.height, 'outcome')}: "
+            f"{listed(found.unmatched[ID][:3].to_list())}{'…' * (found.unmatched.height > 3)}."
+            + f" {kept:,} will wait for their rows."
+            * bool(kept)
+        )
+    return lambda connection: OutcomeReceipt(
+        rows=table.height,
+        matched=found.matched,
+        corrected=corrected,
+        unmatched=found.unmatched.height,
+        unmatched_ids=tuple(found.unmatched[ID][:IDS_SHOWN]),
+        ambiguous=found.ambiguous.height,
+        ambiguous_ids=tuple(found.ambiguous[ID][:IDS_SHOWN]),
+        periods=ledger.commit(connection),
+        notes=tuple(notes),
+    )
+
+
+def _read(monitor: Monitor, table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    if monitor.id is None:
+        raise UserError(
+            "Outcomes are joined to their rows by id, and this project has no id column. "
+            "Name one in the monitoring settings, or send the outcomes with the batch."
+        )
+    target = find_column(monitor.subject.target, table.columns)
+    find_column(monitor.id, table.columns)
+    keyed, notes = monitor.keyed(table), list(unknown_labels(monitor, table))
+    usable = keyed[ID].is_not_null() & pl.Series(~np.isnan(monitor.subject.outcomes(table)))
+    if time := monitor.time and match_column(monitor.time, table.columns):
+        if keyed[TIME].null_count() == keyed.height:
+            raise UserError(
+                f"'{time}' holds no dates that can be read. Write them as 2024-01-31, or drop the column."
+            )
+        usable &= keyed[TIME].is_not_null()
+    if not usable.any():
+        raise UserError(
+            " ".join([*notes, f"No row has both a '{monitor.id}' and a usable '{target}'. Check the file."])
+        )
+    if left := table.height - int(usable.sum()):
+        notes.append(f"{counted(left, 'row')} had no usable id, date or outcome.")
+    outcomes = keyed.select(ID, TIME, as_text(table[target]).alias(OUTCOME)).filter(usable)
+    return outcomes.unique([ID, TIME], keep="last", maintain_order=True), notes
+
+
+def _parse_date(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(f"{text}-01" if len(text) == 7 else text).replace(tzinfo=None)
+    except ValueError as error:
+        raise UserError(
+            f"{listed([text])} names no period. Give its id, or a date such as 2024-01-31."
+        ) from error
+
+
+def _candidates(
+    ledger: Ledger, monitor: Monitor, outcomes: pl.DataFrame, period: str | None
+) -> list[StoredPeriod]:
+    """Earliest first. Only undated outcomes make the whole history worth searching."""
+    first, last = outcomes[TIME].min(), outcomes[TIME].max()
+    if period and period.isdecimal():
+        if not (found := ledger.periods(periods.c.id == int(period[:12]))):
+            raise NotFound(f"This project has no period {period}. Look in its list of periods.")
+    elif isinstance(first, datetime) and isinstance(last, datetime):
+        found = ledger.periods(
+            periods.c.ends > first.replace(tzinfo=UTC), periods.c.starts <= last.replace(tzinfo=UTC)
+        )
+    else:
+        found = ledger.periods()
+    return [
+        one
+        for one in reversed(found)
+        if ledger.monitor(one.promotion).subject.target == monitor.subject.target
+    ]
+
+
+def _ambiguity(found: Matches) -> str:
+    return (
+        f"More than one prediction fits {counted(found.ambiguous.height, 'outcome')}, such as that of "
+        f"{listed(found.ambiguous[ID][:1].to_list())}. {SAY_WHICH}."
+    )
+
+
+def _keep_unmatched(ledger: Ledger, monitor: Monitor, unmatched: pl.DataFrame) -> int:
+    """Where rows have dates, an undated outcome may not wait: the id's next prediction is another one."""
+    kept = unmatched.drop_nulls(TIME) if monitor.time else unmatched
+    if kept.height:
+        earlier = [ledger.read(ledger.watch.waiting)] if ledger.watch.waiting else []
+        waiting = pl.concat([*earlier, kept]).unique([ID, TIME], keep="last", maintain_order=True)
+        ledger.keep_waiting(waiting.tail(MOST_WAITING))
+    return kept.height

@@ -1,0 +1,211 @@
+"""Trains the live model again on the outcomes that have come since, and sets the two side by side."""
+
+import hashlib
+import io
+
+import polars as pl
+from msgspec.structs import replace
+
+from baseliner.db.monitoring import StoredPeriod
+from baseliner.db.projects import update_project
+from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
+from baseliner.db.runs import Run, count_holdout_opening
+from baseliner.db.schema import insert_returning_id, now
+from baseliner.decisions.records import PointOrder, Promotion, Verdict
+from baseliner.errors import UserError
+from baseliner.ingest.profile import profile_frame
+from baseliner.ingest.reader import Table
+from baseliner.modeling.metric_catalog import Standing
+from baseliner.modeling.problem import prepare
+from baseliner.modeling.records import TrainingSettings
+from baseliner.monitoring import challenge
+from baseliner.monitoring.periods import ID, TIME
+from baseliner.monitoring.records import DATA_KINDS
+from baseliner.monitoring.retraining_records import Challenge
+from baseliner.services import reading, uploads
+from baseliner.services.attempts import Attempt
+from baseliner.services.datasets import get_dataset, load_frame, load_profile
+from baseliner.services.decisions.holdout import judge
+from baseliner.services.decisions.live import require_live
+from baseliner.services.decisions.promotions import promote
+from baseliner.services.decisions.thresholds import operating_point
+from baseliner.services.monitoring.jobs import ProjectOrder
+from baseliner.services.monitoring.ledger import Ledger
+from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.monitoring.remedies import succession
+from baseliner.services.monitoring.steps import Step
+from baseliner.services.monitoring.watches import health
+from baseliner.services.runs import get_run
+from baseliner.services.trainings import TrainingOrder, get_training, load_problem, train
+from baseliner.services.workspace import Workspace
+
+
+def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retraining:
+    attempt.progress(0.0, "Collecting the outcomes")
+    ledger, live = Ledger(workspace, order.project), require_live(workspace, order.project).promotion
+    if live.model == "external":
+        raise UserError(
+            "The live scores come from a model trained elsewhere. Retrain it there, or train a baseline."
+        )
+    monitor = ledger.monitor(live.id)
+    window = monitor.settings.retrain_window if order.window is None else order.window
+    origin, fitted = _lineage(ledger, live)
+    periods = _periods(ledger, origin, window)
+    digest = hashlib.sha256(repr((live.id, window, [period.file for period in periods])).encode()).hexdigest()
+    with workspace.database.read() as connection:
+        same = retrainings.c.digest == digest, retrainings.c.run.is_not(None)
+        if done := find_retrainings(connection, ledger.project.id, *same, limit=1):
+            return done[0]
+
+    parts = [_usable(ledger, period) for period in periods]
+    period_rows = {period.id: part.height for period, part in zip(periods, parts, strict=True)}
+    new_rows = sum(max(0, rows - fitted.get(period, 0)) for period, rows in period_rows.items())
+    if not new_rows:
+        raise UserError(
+            "There are no usable outcomes that the live model was not fitted on. Send outcomes first. "
+            "Periods with lopsided or early outcomes, or with an important column blank, are left out."
+        )
+    settings = get_training(workspace, get_run(workspace, live.point.run).training).settings
+    table = _table(workspace, monitor, settings, origin, parts, window)
+    settings = _settings(monitor, settings, table.frame, new_rows, parts[-1].height)
+    run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
+
+    attempt.progress(0.8, "Comparing with the live model")
+    rule = PointOrder(costs=live.point.costs, rule="threshold" if live.point.min_gain is None else "gain")
+    point = operating_point(
+        workspace, run.id, rule if live.point.costs else PointOrder(threshold=live.point.threshold)
+    )
+    seen = judge(workspace, run, load_problem(workspace, get_training(workspace, run.training)), point, live)
+    standing, sentence = challenge.verdict(seen.contest, live.task, live.point.costs)
+    found = Challenge(
+        cause=order.cause,
+        promotion=live.id,
+        point=point,
+        rows=table.frame.height,
+        period_rows=period_rows,
+        window=window,
+        contest=seen.contest,
+        standing=standing,
+        sentence=sentence,
+        notes=seen.notes,
+        held_back=_held_back(workspace, monitor, seen, standing),
+    )
+    with attempt.transaction() as connection:
+        if seen.holdout:
+            count_holdout_opening(connection, run.training)
+        values = {
+            "run": run.id,
+            "dataset": run.dataset,
+            "origin": origin,
+            "digest": digest,
+            "challenge": found,
+        }
+        stored = insert_returning_id(
+            connection, retrainings, project_id=ledger.project.id, created_at=now(), **values
+        )
+    if monitor.settings.promote_automatically and not found.held_back:
+        promote(
+            workspace, Step(attempt, 0.85, 1.0), succession(live, point, "automatic retraining", sentence)
+        )
+    with workspace.database.read() as connection:
+        return find_retrainings(connection, ledger.project.id, retrainings.c.id == stored)[0]
+
+
+def _lineage(ledger: Ledger, promotion: Promotion) -> tuple[str, dict[int, int]]:
+    """The uploaded dataset that the model descends from, and how many rows of each period it has seen."""
+    with ledger.workspace.database.read() as connection:
+        found = find_retrainings(
+            connection, ledger.project.id, retrainings.c.dataset == promotion.dataset, limit=1
+        )
+    return (found[0].origin, found[0].challenge.period_rows) if found else (promotion.dataset, {})
+
+
+def _periods(ledger: Ledger, origin: str, window: int) -> list[StoredPeriod]:
+    """Earliest first. A dataset that was uploaded later may already hold the periods from before it."""
+    trainable = [period for period in ledger.periods() if period.summary.trainable]
+    promotions = (ledger.monitor(id).live.promotion for id in {period.promotion for period in trainable})
+    target = require_live(ledger.workspace, ledger.project.name).promotion.target
+    kin = {one.id for one in promotions if _lineage(ledger, one)[0] == origin and one.target == target}
+    return [period for period in trainable if period.promotion in kin][: window or None][::-1]
+
+
+def _usable(ledger: Ledger, period: StoredPeriod) -> pl.DataFrame:
+    frame, monitor = ledger.read(period.file), ledger.monitor(period.promotion)
+    frame = frame.filter(monitor.subject.scorable(frame))
+    return challenge.usable_rows(frame, monitor.sample(frame)).with_columns(
+        pl.lit(period.id).alias(" period")
+    )
+
+
+def _table(
+    workspace: Workspace,
+    monitor: Monitor,
+    settings: TrainingSettings,
+    origin: str,
+    parts: list[pl.DataFrame],
+    window: int,
+) -> Table:
+    """The new rows in the training table's columns and types, after that table unless there is a window."""
+    dataset = get_dataset(workspace, origin if not window else monitor.live.promotion.dataset)
+    profile, earlier = load_profile(workspace, dataset), load_frame(workspace, dataset)
+    typed = [
+        part.select(name for name, kind in part.schema.items() if earlier.schema.get(name, kind) == kind)
+        for part in parts
+    ]
+    later = pl.concat([earlier.clear(), *typed], how="diagonal_relaxed")
+    later = later.filter(pl.col(ID).is_null() | (pl.col(" period") == pl.col(" period").max().over(ID, TIME)))
+    if settings.time and earlier.schema[settings.time] == pl.Datetime:
+        later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
+    frame = later.select(earlier.columns)
+    frame = frame if window else pl.concat([earlier, frame])
+    return Table(frame, profile_frame(frame, profile.reading, profile.columns))
+
+
+def _settings(
+    monitor: Monitor, settings: TrainingSettings, frame: pl.DataFrame, new_rows: int, latest_rows: int
+) -> TrainingSettings:
+    live = monitor.live.promotion
+    share = challenge.holdout_share(frame.height, new_rows, latest_rows) if settings.time else 0.2
+    # A column that the live model uses stays in, even where these rows make it look like an id.
+    include = tuple(name for name in monitor.live.model.columns if frame[name].n_unique() > 1)
+    settings = replace(settings, models=(live.model,), holdout=share, scores=None, include=include)
+    if monitor.acts and live.id_column:  # the copies of a control row must stay on one side of every split
+        settings = replace(settings, drop_duplicates=False, id=settings.id or live.id_column)
+    return settings
+
+
+def _train(
+    workspace: Workspace,
+    step: Step,
+    ledger: Ledger,
+    monitor: Monitor,
+    table: Table,
+    settings: TrainingSettings,
+) -> Run:
+    file = io.BytesIO()
+    table.frame.write_parquet(file)
+    file.seek(0)
+    upload = uploads.receive(workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet")
+    dataset = hashlib.sha256(f"{ledger.project.id} {upload.sha256}".encode()).hexdigest()[:16]
+    order = reading.ReadOrder(
+        ledger.project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset
+    )
+    with workspace.storage.removed_on_error(upload.key):
+        prepare(table.frame, table.profile, settings)  # a refusal comes before anything is stored
+        reading.store_dataset(workspace, step, order, table, monitor.live.options)
+    (run,) = train(workspace, step, TrainingOrder(dataset, settings)).runs
+    with step.transaction() as connection:  # what the project remembers is the user's own last choice
+        update_project(connection, ledger.project.id, settings=ledger.project.settings)
+    return run
+
+
+def _held_back(workspace: Workspace, monitor: Monitor, seen: Verdict, standing: Standing) -> str | None:
+    live = monitor.live.promotion
+    if monitor.acts and not live.control:
+        return "The action changes outcomes and there is no control group, so flagged rows went unseen."
+    if standing != "better" or seen.notes:
+        return "It has not been shown to beat the live model by more than the noise."
+    faults = (lasting.alert for lasting in health(workspace, live.project).alerts)
+    if broken := [alert.title for alert in faults if alert.kind in DATA_KINDS and alert.severity == "danger"]:
+        return f"The data has an open fault: {broken[0]}."
+    return None

@@ -1,0 +1,18 @@
+"""Keeps the rows that were scored over HTTP, until they are gathered into periods."""
+
+from typing import Any
+
+import msgspec
+
+from baseliner.db.monitoring import scored_rows
+from baseliner.db.schema import now
+from baseliner.services.decisions.live import Live
+from baseliner.services.workspace import Workspace
+
+_INSERT = scored_rows.insert()
+
+
+def gather_scored(workspace: Workspace, live: Live, rows: list[dict[str, Any]]) -> None:
+    values = {"promotion": live.promotion.id, "scored_at": now(), "size": len(rows)}
+    with workspace.database.write() as connection:
+        connection.execute(_INSERT, values | {"rows": msgspec.json.encode(rows)})

@@ -1,0 +1,97 @@
+"""Work that no file sets off: gathering the rows scored over HTTP, and judging outcomes that have ripened."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import msgspec
+import polars as pl
+import sqlalchemy as sa
+
+from baseliner.db.decisions import promotions
+from baseliner.db.monitoring import periods, scored_rows
+from baseliner.db.schema import now
+from baseliner.decisions.scoring import needed_columns
+from baseliner.ingest.columns import type_column
+from baseliner.ingest.names import match_column, match_columns
+from baseliner.ingest.plan import hints_for
+from baseliner.ingest.reader import read_rows
+from baseliner.monitoring.periods import ID, TIME
+from baseliner.monitoring.watch_records import Period
+from baseliner.services.attempts import Attempt
+from baseliner.services.monitoring.batches import add_parts, dated_parts
+from baseliner.services.monitoring.ledger import Ledger, change
+from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.workspace import Workspace
+
+MOST_REQUESTS = 30_000  # in one round; SQLite takes little more than this many values in a query
+MOST_ROWS = 300_000
+MOST_PERIODS = 200
+
+
+def keep_up(workspace: Workspace, attempt: Attempt, project: str) -> tuple[Period, ...]:
+    def prepare(ledger: Ledger) -> Callable[[sa.Connection], tuple[Period, ...]]:
+        gathered = _gather(ledger, attempt)
+        done = {period.id for period, _ in ledger.staged}
+        for period in reversed(ledger.periods(periods.c.due <= now(), limit=MOST_PERIODS)):
+            if period.id not in done:
+                attempt.progress(0.9, f"Measuring {period.label}")
+                ledger.put(period, ledger.read(period.file))
+
+        def commit(connection: sa.Connection) -> tuple[Period, ...]:
+            measured = ledger.commit(connection)
+            connection.execute(scored_rows.delete().where(scored_rows.c.id.in_(gathered)))
+            return measured
+
+        return commit
+
+    return change(workspace, attempt, project, prepare)
+
+
+def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
+    """Stages the oldest requests, and returns their ids."""
+    waiting = sa.select(scored_rows.c["id", "size"]).join(promotions).order_by(scored_rows.c.id)
+    with ledger.workspace.database.read() as connection:
+        sizes = connection.execute(
+            waiting.where(promotions.c.project_id == ledger.project.id).limit(MOST_REQUESTS)
+        ).all()
+        ids = [
+            one.id
+            for one, total in zip(sizes, accumulate(s.size for s in sizes), strict=True)
+            if total <= MOST_ROWS
+        ]
+        requests = connection.execute(
+            scored_rows.select().where(scored_rows.c.id.in_(ids)).order_by("id")
+        ).all()
+    for promotion in sorted({request.promotion for request in requests}):
+        monitor = ledger.monitor(promotion)
+        frame = _typed(monitor, [request for request in requests if request.promotion == promotion])
+        # With no date of its own, an id that is scored again within a period is the same prediction, redone.
+        key = [ID] if frame[TIME].null_count() == frame.height else [ID, TIME]
+        frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(" scored"))).drop(" scored")
+        parts = dated_parts(ledger, monitor, frame, key)
+        latest = pl.col(ID).is_null() | pl.struct(key).is_last_distinct()
+        add_parts(ledger, attempt, monitor, [(period, rows.filter(latest)) for period, rows in parts])
+    return ids
+
+
+def _typed(monitor: Monitor, requests: Sequence[sa.Row[Any]]) -> pl.DataFrame:
+    """Scoring has already read the model's columns. In any other, what cannot be read becomes blank."""
+    live, known = monitor.live, {column.name: column for column in monitor.live.columns}
+    needed = needed_columns(live.model, live.promotion)
+    wanted = [*known, *filter(None, (monitor.id, monitor.time)), *monitor.settings.segments]
+    spelt: dict[tuple[str, ...], dict[str, str]] = {}
+    rows, times = [], []
+    for request in requests:
+        for row in msgspec.json.decode(request.rows):
+            if (keys := tuple(row)) not in spelt:
+                spelt[keys] = match_columns(keys, wanted)
+            rows.append({name: row[key] for key, name in spelt[keys].items()})
+        times += [request.scored_at.replace(tzinfo=None)] * request.size
+    frame = read_rows(rows, live.options, [known[name] for name in needed])
+    time = monitor.time and match_column(monitor.time, frame.columns)
+    others = [name for name in frame.columns if name not in needed and (name in known or name == time)]
+    frame = frame.with_columns(
+        type_column(frame[name], hints_for(name, known.get(name), live.options)).values for name in others
+    )
+    return monitor.keyed(frame).with_columns(pl.Series(" scored", times, pl.Datetime("us")))

@@ -1,0 +1,89 @@
+"""Sends the changes of alerts to the operator's webhooks, as JSON that Slack can show."""
+
+import hashlib
+import html
+import logging
+import urllib.request
+from datetime import timedelta
+from http.client import HTTPException
+from urllib.error import HTTPError
+
+import msgspec
+import sqlalchemy as sa
+
+from baseliner.db.alerts import LastingAlert, notices
+from baseliner.db.projects import projects
+from baseliner.db.schema import now
+from baseliner.services.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 5
+FIRST_WAIT = timedelta(seconds=30)
+LONGEST_WAIT = timedelta(hours=1)
+KEPT_FOR = timedelta(days=1)
+AT_ONCE = 5
+
+
+class _Stay(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+        """Only the operator names addresses, so an answer that names another counts as a failure."""
+
+
+def deliver(workspace: Workspace) -> None:
+    """Each notice is tried for a day, ever less often, until every address has taken it."""
+    with workspace.database.read() as connection:
+        query = sa.select(notices, projects.c.name).join(projects).where(notices.c.due <= now())
+        if not workspace.settings.webhook_urls:  # another process may have addresses, so only clear the old
+            query = query.where(notices.c.created_at < now() - KEPT_FOR)
+        due = connection.execute(query.order_by(notices.c.id).limit(AT_ONCE)).all()
+    for notice in due:
+        this = notices.c.id == notice.id
+        retry = now() + min(FIRST_WAIT * 2 ** min(notice.attempts, 10), LONGEST_WAIT)
+        with workspace.database.write() as connection:
+            claim = notices.update().where(this, notices.c.attempts == notice.attempts)
+            if not connection.execute(claim.values(attempts=notice.attempts + 1, due=retry)).rowcount:
+                continue
+        body = message(notice.name, msgspec.convert(notice.alerts, list[LastingAlert]))
+        urls = {hashlib.sha256(url.encode()).hexdigest(): url for url in workspace.settings.webhook_urls}
+        delivered = [key for key, url in urls.items() if key in notice.delivered or _post(url, body)]
+        with workspace.database.write() as connection:
+            if len(delivered) == len(urls) or notice.created_at < now() - KEPT_FOR:
+                connection.execute(notices.delete().where(this))
+            else:
+                connection.execute(notices.update().where(this).values(delivered=delivered))
+        if len(delivered) < len(urls):
+            return  # an address that is down must not hold up the sweep once for every notice
+
+
+def message(project: str, changed: list[LastingAlert]) -> bytes:
+    lines = [f"Baseliner: {project}"]
+    for lasting in changed:
+        alert = lasting.alert
+        if lasting.resolved_at:
+            lines.append(f"Resolved: {alert.title}. {lasting.resolution}")
+        else:
+            parts = (
+                f"{alert.severity.capitalize()}: {alert.title}.",
+                alert.message,
+                alert.cost,
+                alert.advice,
+            )
+            lines.append(" ".join(filter(None, parts)))
+    # Escaped, so that a column named <!channel> calls nobody.
+    text = html.escape("\n".join(lines), quote=False)
+    return msgspec.json.encode({"text": text, "mrkdwn": False, "project": project, "alerts": changed})
+
+
+def _post(url: str, body: bytes) -> bool:
+    try:
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+        if request.type not in ("http", "https"):
+            raise ValueError
+        urllib.request.build_opener(_Stay).open(request, timeout=TIMEOUT_SECONDS).close()
+    except (OSError, HTTPException, ValueError) as error:
+        # The address is a secret, and an error's text may quote it.
+        cause = f"status {error.code}" if isinstance(error, HTTPError) else type(error).__name__
+        log.warning("A webhook in BASELINER_WEBHOOK_URLS did not take an alert (%s)", cause)
+        return False
+    return True
