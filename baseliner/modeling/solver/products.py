@@ -133,4 +133,5 @@ def empty_tally(tally: Array, first: int, sums: Array, lines: int) -> None:
     for column in range(first, len(tally)):
         for line in range(lines):
             sums[line, column] += tally[column, line]
-            tally[column, line] = 0
+        for line in range(0, tally.shape[1], LANES):
+            store(tally, column, line, repeat(tally, 0))

@@ -68,7 +68,9 @@ def aim(state: State, solved: Array, step: int, reach: float, l1: float, l2: flo
                 guess = trial[j] + reach * (trial[j] - solved[fit, step - 2, j])
                 trial[j] = guess if guess * trial[j] > 0 or l1 * factor[j] == 0 else 0.0
         objective = state.loss[fit] + _penalty(state.coef[fit], factor, l1, l2)
-        state.goal[fit] = tolerance * np.sqrt(max(objective, state.floor[fit])) / 8
+        # Along a flat valley the penalty is the only slope, so the inner problem must resolve it.
+        goal = tolerance * np.sqrt(max(objective, state.floor[fit])) / 8
+        state.goal[fit] = min(goal, max((l1 + l2) / 20, goal / 100))
         state.violation[fit], state.rejected[fit] = np.inf, False
 
 
@@ -115,6 +117,8 @@ def settle(state: State, fits: Array, l1: float, l2: float, tolerance: float) ->
         if state.rejected[fit] or not (state.violation[fit] <= 1 and promise <= allowed):
             fits[pending] = fit
             pending += 1
+            if state.violation[fit] <= 1:
+                state.goal[fit] = max(state.goal[fit] / 4, 1e-5 * tolerance * np.sqrt(state.floor[fit]))
         elif step <= SAFE_STEP:
             state.trial_loss[fit] = state.loss[fit] + change
         else:
