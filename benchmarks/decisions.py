@@ -59,9 +59,7 @@ def optimum() -> None:
 
     ours = Optimiser(predictions).best(CASES["two costs"]).confusion.cost_per_row
     np.testing.assert_allclose(ours, with_scikit_learn())
-    print(
-        f"{ROWS:,} distinct scores, {actual.mean():.0%} positive; the target for a new optimum is {TARGET_MS} ms"
-    )
+    print(f"{ROWS:,} distinct scores, {actual.mean():.0%} positive; target for a new optimum: {TARGET_MS} ms")
     print(f"  {'scikit-learn: roc_curve and a minimum':50}{milliseconds(with_scikit_learn, 3)}")
     print(f"  {'sorting, once for each run':50}{milliseconds(lambda: Optimiser(predictions), 3)}")
     for name, costs in CASES.items():
@@ -72,11 +70,7 @@ def optimum() -> None:
 
 def scoring() -> None:
     with tempfile.TemporaryDirectory() as home, Server(Path(home)) as server:
-        table = churn_table(5000).write_csv().encode()
-        upload = server.post("/api/projects/p/datasets?filename=churn.csv", table)
-        server.finished(upload["job"])
-        order = {"dataset": upload["dataset"], "target": "churned", "models": ["ridge"]}
-        (run,) = server.finished(server.post("/api/projects/p/trainings", order)["job"])["runs"]
+        (run,) = server.train("p", churn_table(5000), "churned", models=["ridge"])["runs"]
         server.finished(
             server.post("/api/projects/p/promotions", {"run": run["id"], "threshold": 0.3})["job"]
         )

@@ -15,7 +15,7 @@ from baseliner.decisions.records import (
     Segment,
     Verdict,
 )
-from baseliner.decisions.wording import exact, money_estimate, money_per_volume
+from baseliner.decisions.wording import exact, money_estimate, rough_money
 from baseliner.modeling.metric_catalog import METRICS
 
 
@@ -48,7 +48,7 @@ def print_recommendation(
         [
             [
                 wording.ALTERNATIVE_LABELS[other.name] + ("" if other.allowed else " (outside the limits)"),
-                money_per_volume(other.confusion.cost_per_row or 0, costs),
+                rough_money(other.confusion.cost_per_row, costs),
                 money_estimate(other.saving_per_row, costs),
             ]
             for other in advice.alternatives
@@ -61,7 +61,7 @@ def print_recommendation(
                 f"× {s.factor:g}",
                 exact(s.threshold),
                 _share(s.flag_rate),
-                money_per_volume(s.regret_per_row, costs),
+                rough_money(s.regret_per_row, costs),
             ]
             for s in advice.sensitivity
         ],

@@ -71,7 +71,8 @@ def as_frame(model: Model, promotion: Promotion, frame: pl.DataFrame) -> pl.Data
     if scores.control is not None:
         columns["control"] = scores.control
     columns |= {f"score_{label}": values for label, values in scores.by_class.items()}
-    return pl.select(**columns)
+    scored: pl.DataFrame = pl.select(**columns)
+    return scored
 
 
 def as_rows(model: Model, promotion: Promotion, frame: pl.DataFrame) -> list[ScoredRow]:
@@ -110,7 +111,7 @@ def _strongest(shares: Floats, upwards: Flags) -> tuple[NDArray[np.int64], Float
 
 
 def _reason_text(model: Model, frame: pl.DataFrame, scores: Scores) -> pl.Expr:
-    if scores.causes is None or scores.effects is None or not model.columns:
+    if scores.causes is None or scores.effects is None:
         return pl.lit(None, pl.String)
     names = pl.Series(model.columns)
     cells = pl.concat([as_text(frame[name]).alias("") for name in model.columns]).fill_null("blank")

@@ -39,14 +39,19 @@ def money_per_volume(per_row: float, costs: Costs) -> str:
     return money(per_row * volume_of(costs), costs)
 
 
+def rough_money(per_row: float | None, costs: Costs) -> str:
+    """An estimate for one volume. It has no more than three digits that mean anything."""
+    return money(float(f"{(per_row or 0.0) * volume_of(costs):.3g}"), costs)
+
+
 def money_range(per_row: Estimate, costs: Costs) -> str:
     if per_row.low is None or per_row.high is None:
         return ""
-    return f"({money_per_volume(per_row.low, costs)} to {money_per_volume(per_row.high, costs)})"
+    return f"({rough_money(per_row.low, costs)} to {rough_money(per_row.high, costs)})"
 
 
 def money_estimate(per_row: Estimate, costs: Costs) -> str:
-    return f"{money_per_volume(per_row.value or 0.0, costs)} {money_range(per_row, costs)}".strip()
+    return f"{rough_money(per_row.value, costs)} {money_range(per_row, costs)}".strip()
 
 
 def in_currency(figure: str, costs: Costs) -> str:
@@ -126,10 +131,10 @@ def headline(advice: Recommendation, costs: Costs) -> tuple[str, str]:
     saving, name = rival.saving_per_row, ALTERNATIVE_LABELS[rival.name].lower()
     action, value = f"Flag at {exact(advice.threshold)}:", saving.value or 0.0
     side = "less" if value >= 0 else "more"
-    sentence = f"about {money_per_volume(abs(value), costs)} {side} than {name}, {per_volume(costs)}"
+    sentence = f"about {rough_money(abs(value), costs)} {side} than {name}, {per_volume(costs)}"
     if saving.low is None or saving.high is None:
         return action, f"{sentence}."
     if saving.low <= 0 <= saving.high:
         return action, f"{sentence}, which is within the noise."
-    low, high = (money_per_volume(end, costs) for end in sorted((abs(saving.low), abs(saving.high))))
+    low, high = (rough_money(end, costs) for end in sorted((abs(saving.low), abs(saving.high))))
     return action, f"{sentence} (95% interval {low} to {high})."

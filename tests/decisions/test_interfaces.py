@@ -40,7 +40,7 @@ def test_saved_costs_are_used_changed_and_deleted(ridge, cli, client):
         "--volume",
         5000,
     )
-    assert "less than doing nothing, per 5,000 rows" in cli("threshold", ridge.id).stdout
+    assert "less than acting on everybody, per 5,000 rows" in cli("threshold", ridge.id).stdout
     capped = cli.json("threshold", ridge.id, "--costs", "offer", "--max-count", 500)
     assert (
         0.09

@@ -51,6 +51,19 @@ def test_promotion_opens_the_holdout_and_refits_on_all_rows(workspace, ridge, pr
     assert live.live_promotion(workspace, "p") == promotion
 
 
+@pytest.mark.parametrize("model", ["lasso", "boosting"])
+def test_the_live_model_flags_new_rows_as_the_run_said(workspace, trained, promote, model):
+    (run,) = trained(churn(4000, 0), "churned", models=[model], class_weight="balanced")
+    advice, point = thresholds.recommend(workspace, run.id, COSTS), promote(run, costs=COSTS).point
+    new = churn(20_000, 1)
+    scores, cases = live.require_live(workspace, "p").model.predict(new), (new["churned"] == "yes").to_numpy()
+    flagged = scores >= point.threshold
+    assert scores.mean() == pytest.approx(cases.mean(), abs=0.02)
+    assert flagged.mean() == pytest.approx(advice.confusion.flag_rate, abs=0.04)
+    expected = advice.expected_cost_per_row
+    assert expected.low < np.mean(10 * (flagged & ~cases) + 50 * (~flagged & cases)) < expected.high
+
+
 def test_every_opening_is_counted(workspace, ridge, promote):
     assert (
         holdout.open_holdout(workspace, Direct(workspace), HoldoutOrder(run=ridge.id, threshold=0.3)).openings
@@ -86,7 +99,7 @@ def test_on_a_grown_dataset_only_rows_new_to_both_count(workspace, trained, ridg
 
 def test_a_missing_comparison_is_explained(trained, ridge, promote):
     promote(ridge, threshold=0.3)
-    (fewer,) = trained(churn(800, 1).drop("contract"), "churned", models=["ridge"])
+    (fewer,) = trained(churn(1200, 1).drop("contract"), "churned", models=["ridge"])
     assert "needs 'contract'" in promote(fewer, threshold=0.3).verdict.notes[0]
     (whole,) = trained(churn(800, 2), "churned", models=["ridge"], holdout=0)
     verdict = promote(whole, threshold=0.3).verdict

@@ -102,7 +102,7 @@ def test_outside_scores_trees_and_the_dummy_can_go_live(trained, promote, score,
     assert over_http(client, NEW.head(1)).json["rows"][0]["reasons"] is None
     promote(found["dummy"], threshold=0.5)
     assert score(NEW)["score"].n_unique() == 1
-    assert len(client.post("/api/projects/p/score", json={"rows": [{}, {}]}).json["rows"]) == 2
+    assert over_http(client, NEW.head(1)).json["rows"][0]["reasons"] == []
 
 
 def test_an_uploaded_file_is_scored_as_a_job(workspace, ridge, promote, client):

@@ -11,7 +11,7 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.decisions import wording
 from baseliner.decisions.records import Alternative, Costs, Recommendation, RowByRow, RunCosts, Segment
-from baseliner.decisions.wording import exact, money_per_volume, per_volume
+from baseliner.decisions.wording import exact, per_volume, rough_money
 from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import Estimate
 
@@ -32,6 +32,9 @@ def invitation() -> Any:
         "What does a mistake cost?",
         "Type the cost of a false alarm and of a miss. Rough figures will do: you get the cheapest "
         "threshold, what it saves, and how much it matters if your figures are off.",
+        html.Details(
+            html.Summary("Or promote at a threshold of your own", className="button quiet"), id="no-costs"
+        ),
     )
 
 
@@ -57,7 +60,7 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
 
 def money_figure(per_row: Estimate, costs: Costs) -> html.Span:
     interval = html.Span(wording.money_range(per_row, costs), className="interval")
-    return html.Span([money_per_volume(per_row.value or 0.0, costs), " ", interval], className="estimate")
+    return html.Span([rough_money(per_row.value, costs), " ", interval], className="estimate")
 
 
 def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCosts]) -> Any:
@@ -72,7 +75,7 @@ def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCos
                 "what you typed" if scenario.factor == 1 else f"{scenario.factor:g} × that",
                 exact(scenario.threshold),
                 percent(scenario.flag_rate),
-                money_per_volume(scenario.regret_per_row, costs),
+                rough_money(scenario.regret_per_row, costs),
                 best_run(place),
             ]
             for place, scenario in enumerate(advice.sensitivity)
@@ -127,7 +130,7 @@ def segments_table(segments: list[Segment], column: str, costs: Costs, rule: str
 
 
 def _alternative(other: Alternative, advice: Recommendation, costs: Costs) -> Any:
-    notes = [f"That costs {money_per_volume(other.confusion.cost_per_row or 0.0, costs)}"]
+    notes = [f"That costs {rough_money(other.confusion.cost_per_row, costs)}"]
     if other.confusion.rows != advice.confusion.rows:
         notes.append(f"on the {count(other.confusion.rows)} rows that both can be judged on")
     if not other.allowed:

@@ -25,7 +25,9 @@ def field_id(name: str) -> str:
 
 def values_of(costs: Costs) -> dict[str, Any]:
     """Shares are typed as percentages."""
-    values = flatten(costs) | {"form": "action" if isinstance(costs.prices, Action) else "matrix"}
+    values: dict[str, Any] = flatten(costs) | {
+        "form": "action" if isinstance(costs.prices, Action) else "matrix"
+    }
     return values | {name: round(100 * values[name], 10) for name in SHARES if values.get(name) is not None}
 
 
@@ -78,15 +80,15 @@ def costs_card(
             number(
                 "fp",
                 "A false alarm costs",
-                f"Flagging a row that does not turn out {positive}.",
+                f"Flagged, but not {positive}.",
                 "such as 10",
             ),
-            number("fn", "A miss costs", f"Not flagging a row that turns out {positive}.", "such as 200"),
+            number("fn", "A miss costs", f"{positive}, but not flagged.", "such as 200"),
         ),
         _group(
             "action",
             number("price", "An action costs", "Paid for every flagged row.", "such as 10"),
-            number("worth", "A case is worth", f"Lost when a row turns out {positive}.", "such as 200"),
+            number("worth", "A case is worth", f"What is lost when {positive}.", "such as 200"),
             number("success", "The action works (%)", "The share of flagged cases that it saves.", "100"),
         ),
         fold_out(

@@ -15,18 +15,17 @@ from baseliner.dashboard.forms import number_input
 from baseliner.dashboard.tables import decision_matrix
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Confusion, CostCurve, Costs, Recommendation
-from baseliner.decisions.wording import money_per_volume, per_volume, volume_of
+from baseliner.decisions.wording import describe_threshold, money_per_volume, per_volume, volume_of
 
-FOLLOWERS = [
-    f"drag-{name}" for name in ("cost", "verdict", "flagged", "precision", "recall", "tp", "fp", "fn", "tn")
-]
+FOLLOWERS = ["drag-cost", "drag-verdict", "drag-rule", "drag-flagged", "drag-precision", "drag-recall"]
+FOLLOWERS += ["drag-tp", "drag-fp", "drag-fn", "drag-tn"]
 # The plot's margins are fixed, so that the slider lines up under it and a pointer's place gives a threshold.
 LEFT, RIGHT = 60, 14
 EMPTY = figures.figure([])
 
 
 def explorer_card() -> Any:
-    plot = figures.graph(EMPTY, "drag-curve", 290, "Cost against threshold", displayModeBar=False)
+    plot = figures.graph(EMPTY, "drag-curve", 260, "Cost against threshold", displayModeBar=False)
     slider = dcc.Slider(
         0, 1, 0.001, id="drag-slider", marks=None, updatemode="drag", allow_direct_input=False
     )
@@ -45,14 +44,14 @@ def explorer_card() -> Any:
             className="drag-line",
         ),
         stats(
-            stat("Cost on these rows", "", id="drag-cost"),
+            stat("Cost", "", id="drag-cost"),
             stat("Flagged", "", id="drag-flagged"),
             stat(term("Precision"), "", id="drag-precision"),
             stat(term("Recall"), "", id="drag-recall"),
         ),
         grid(
             decision_matrix(0, 0, 0, 0, id="drag"),
-            figures.graph(EMPTY, "drag-roc", 250, "ROC curve", displayModeBar=False),
+            figures.graph(EMPTY, "drag-roc", 215, "ROC curve", displayModeBar=False),
         ),
         title="Try another threshold",
         note=html.Span(id="drag-note"),
@@ -60,11 +59,11 @@ def explorer_card() -> Any:
     )
 
 
-def note(advice: Recommendation) -> list[Any]:
+def note(advice: Recommendation, costs: Costs) -> list[Any]:
     return [
         f"Drag along the curve. Counted on {count(advice.confusion.rows)} ",
         term("out-of-fold"),
-        " rows. The shaded thresholds are as good as the cheapest, within the noise.",
+        f" rows; money is {per_volume(costs)}. Shaded: as good as the cheapest, within the noise.",
     ]
 
 
@@ -104,7 +103,13 @@ def _texts(curve: CostCurve, index: int, advice: Recommendation, costs: Costs) -
     elif advice.band[0] <= threshold <= advice.band[1]:
         verdict += ", within the noise"
     shares = map(percent, (counted.flag_rate, counted.precision, counted.recall))
-    return [money_per_volume(cost, costs), verdict, *shares, *map(count, (tp, fp, counted.fn, counted.tn))]
+    return [
+        money_per_volume(cost, costs),
+        verdict,
+        describe_threshold(threshold),
+        *shares,
+        *map(count, (tp, fp, counted.fn, counted.tn)),
+    ]
 
 
 def _cost_figure(
@@ -150,7 +155,7 @@ def _cost_figure(
     return figures.figure(
         traces,
         None,
-        figures.plain(f"Cost {per_volume(costs)}"),
+        figures.plain(f"Cost ({costs.currency})" if costs.currency else "Cost"),
         xaxis={"range": [0, curve.reach], "fixedrange": True, "automargin": False, "zeroline": False},
         yaxis={
             "fixedrange": True,

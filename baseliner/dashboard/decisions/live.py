@@ -142,7 +142,8 @@ def _scored(scored: jobs.ScoredFile, url: str) -> Any:
 
 def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None) -> Any:
     def cells(entry: Promotion) -> list[Any]:
-        costs, action = entry.point.costs, None
+        action: Any = None
+        costs = _sentence(wording.describe_costs(entry.point.costs)) if entry.point.costs else None
         if live and entry.id == live.id:
             action = ui.badge("Live", "ok")
         elif not entry.withdrawn and entry.restores is None and not (live and live.restores == entry.id):
@@ -153,10 +154,7 @@ def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None
             html.A(
                 _title(entry), href=project_url(entry.project, "runs", entry.point.run), className="nowrap"
             ),
-            _two_lines(
-                _sentence(wording.describe_point(entry.point)),
-                costs and _sentence(wording.describe_costs(costs)),
-            ),
+            _two_lines(_sentence(wording.describe_point(entry.point)), costs),
             _two_lines(entry.by or ui.muted("No name given"), entry.reason),
             action,
         ]

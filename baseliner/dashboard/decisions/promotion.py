@@ -53,12 +53,15 @@ def promotion_card(
     )
     return card(
         html.Div(choices("promote-rule", RULES, rule), className="with-amounts"),
+        html.P(
+            ["The operating point: ", html.Strong(id="drag-rule"), "."],
+            className="with-threshold two-classes",
+        ),
         html.Div(
             fields(
                 field(
                     "Threshold",
                     number_input("promote-threshold", None, placeholder="0 to 1"),
-                    "To go live without costs.",
                 )
             ),
             className="without-costs",
@@ -96,8 +99,8 @@ def shown_point(
 
 POINT = [
     State("threshold-page", "data"),
-    State("threshold-costs", "data"),
-    State("drag-chosen", "data"),
+    State("threshold-costs", "data", allow_optional=True),
+    State("drag-chosen", "data", allow_optional=True),
     State("promote-threshold", "value"),
     State("promote-rule", "value"),
 ]
@@ -134,7 +137,12 @@ def register(app: Dash, workspace: Workspace) -> None:
             return job_progress(
                 jobs.submit_holdout(workspace, shown), "Opening the holdout", store="promote-opened"
             )
-        note = {"by": by or "", "reason": reason or "", "control": (control or 0) / 100, "id": id}
+        note: dict[str, Any] = {
+            "by": by or "",
+            "reason": reason or "",
+            "control": (control or 0) / 100,
+            "id": id,
+        }
         try:
             job = jobs.submit_promotion(
                 workspace, PromotionOrder(**msgspec.structs.asdict(shown), **note, replaces=page["live"])

@@ -48,7 +48,6 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
                 [
                     promotion_card(workspace, run, live, names, "threshold"),
                     dcc.Store("threshold-page", data=page),
-                    *stores,
                 ],
                 className="no-threshold",
             ),
@@ -160,7 +159,7 @@ def register(app: Dash, workspace: Workspace) -> None:
             answer.answer_card(advice, costs),
             "amounts" if costs.amount else "",
             stops,
-            explorer.note(advice),
+            explorer.note(advice, costs),
         )
 
     app.clientside_callback(  # type: ignore[no-untyped-call]

@@ -49,7 +49,7 @@ def judge(
         return Verdict(holdout=None, openings=0, contest=None, notes=(NO_HOLDOUT, *beside))
     predictions = predict_rows(problem, load_model(workspace, run), problem.holdout)
     holdout, _ = verdict.performance(predictions, problem.frame[problem.holdout], point, point)
-    contest, notes = None, []
+    contest, notes = None, list[str]()
     if live is not None:
         try:
             contest, notes = _contest(workspace, run, problem, point, live)

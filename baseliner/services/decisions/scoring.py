@@ -29,9 +29,7 @@ def score_frame(live: Live, frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
-    scored = scoring.as_rows(live.model, live.promotion, frame)
-    gather_scored(workspace, live, rows)
-    return scored
+    return scoring.as_rows(live.model, live.promotion, frame)
 
 
 def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:
@@ -48,9 +46,9 @@ def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -
         raise UserError(
             f"The model needs {listed(absent, 20)}, which no row has. Send null where it is blank."
         )
-    if not frame.width:
-        frame = pl.DataFrame(height=len(rows))  # the dummy needs no column
-    return as_rows(live, frame)
+    scored = as_rows(live, frame)
+    gather_scored(workspace, live, rows)
+    return scored
 
 
 def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:

@@ -35,7 +35,13 @@ from baseliner.services.workspace import Workspace
 
 def recommend(workspace: Workspace, run_id: int, costs: Costs) -> Recommendation:
     run = get_run(workspace, run_id)
-    return advice.recommend(_optimiser(workspace, run, costs), costs, _live_rival(workspace, run))
+    live = live_promotion(workspace, run.project)
+    alike = live is not None and (live.task, live.target, live.positive) == (
+        run.task,
+        run.target,
+        run.positive,
+    )
+    return _recommendation(workspace, run.id, costs, live.point if live and alike else None)
 
 
 def cost_curve(workspace: Workspace, run_id: int, costs: Costs, marks: list[float]) -> CostCurve:
@@ -164,11 +170,12 @@ def _column(workspace: Workspace, run: Run, name: str) -> pl.Series:
     return load_frame(workspace, dataset, [name]).to_series()
 
 
-def _live_rival(workspace: Workspace, run: Run) -> advice.Rival | None:
-    live = live_promotion(workspace, run.project)
-    if live is None or (live.target, live.positive) != (run.target, run.positive):
-        return None
-    return _rival(workspace, run.id, live.point)
+@lru_cache(maxsize=64)
+def _recommendation(
+    workspace: Workspace, run_id: int, costs: Costs, live: OperatingPoint | None
+) -> Recommendation:
+    optimiser = _optimiser(workspace, get_run(workspace, run_id), costs)
+    return advice.recommend(optimiser, costs, _rival(workspace, run_id, live) if live else None)
 
 
 @lru_cache(maxsize=4)
