@@ -1,28 +1,33 @@
-"""The web application: the dashboard and the API on one Flask server, behind the same guards."""
+"""The web application: the dashboard and the API on one Flask server, behind the same gate."""
 
 import flask
-from werkzeug.exceptions import Forbidden, HTTPException
 
 from baseliner.api.blueprint import api_blueprint, error_response
+from baseliner.api.gate import Gate
+from baseliner.api.routing import MAX_JSON_BYTES
 from baseliner.dashboard.app import create_dashboard
 from baseliner.services.workspace import Workspace
 
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 
-
-def create_app(workspace: Workspace, host: str = "127.0.0.1") -> flask.Flask:
-    server = flask.Flask("baseliner", static_folder=None)
-    # A page elsewhere can point a name of its own at 127.0.0.1. Its requests then carry that name.
-    server.config["TRUSTED_HOSTS"] = [*LOOPBACK_HOSTS, host]
-    server.before_request(_refuse_other_sites)
-    server.register_error_handler(HTTPException, error_response)
+def create_app(workspace: Workspace, loopback: str | None = "127.0.0.1") -> flask.Flask:
+    """`loopback` is the address listened on, or None where other machines can connect."""
+    server = flask.Flask("baseliner.api", static_folder=None)
+    server.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES  # the routes that take a file raise it
+    Gate(workspace).install(server, loopback)
+    server.register_error_handler(Exception, error_response)
     server.register_blueprint(api_blueprint(workspace))
 
     @server.get("/healthz")
     def health() -> str:
-        with workspace.database.read() as connection:
+        with workspace.database.engine.connect() as connection:
             connection.exec_driver_sql("SELECT 1")
         return "ok\n"
+
+    @server.get("/metrics")
+    def metrics() -> flask.Response:
+        from baseliner.services.monitoring import exposition
+
+        return flask.Response(exposition.prometheus_text(workspace), content_type=exposition.CONTENT_TYPE)
 
     scripts = " ".join(create_dashboard(server, workspace).csp_hashes())
     policy = (
@@ -38,9 +43,3 @@ def create_app(workspace: Workspace, host: str = "127.0.0.1") -> flask.Flask:
         return response
 
     return server
-
-
-def _refuse_other_sites() -> None:
-    host, origin = flask.request.host, flask.request.origin  # reading the host checks it
-    if origin is not None and origin.partition("://")[2] != host:
-        raise Forbidden("Requests from other sites are refused.")

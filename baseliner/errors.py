@@ -2,6 +2,10 @@
 
 import errno
 import logging
+import os
+
+# By their text, since Polars and SQLite wrap them in errors of their own.
+NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
 
 
 class UserError(ValueError):
@@ -20,6 +24,14 @@ class TooLarge(UserError):
     """The input is past a stated limit."""
 
 
+class Unauthenticated(UserError):
+    """A login is required, and it is not known who asks."""
+
+
+class Forbidden(UserError):
+    """Whoever asks may not do this."""
+
+
 class Busy(UserError):
     """Too much is waiting already. The same request may succeed later."""
 
@@ -30,7 +42,13 @@ def explain(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Try fewer rows, columns or models."
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if any(sign in str(error) for sign in NO_ROOM):
         return "The disk is full. Free some space, or delete old datasets, and try again."
+    if (
+        isinstance(error, OSError)
+        and error.filename
+        and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR)
+    ):
+        return f"Cannot use {error.filename}: {error.strerror}."
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return f"Baseliner met an unexpected error ({type(error).__name__}). Its log has the details."

@@ -1,6 +1,7 @@
 """The operator's settings, read from the environment."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,9 @@ class Settings:
     storage_url: str
     max_upload_bytes: int
     lease_seconds: float  # a running job that is silent for this long goes to another worker
+    job_seconds: float
+    retention_days: float | None  # of the rows of batches; their measurements are always kept
+    public_url: str  # where browsers reach the server, if that is through a proxy
     webhook_urls: tuple[str, ...]
     batch_sources: tuple[str, ...]  # folders and S3 prefixes from which schedules may pick up files
 
@@ -32,6 +36,9 @@ class Settings:
             storage_url=_text("STORAGE_URL") or str(home / "files"),
             max_upload_bytes=int(_positive("MAX_UPLOAD_MB", 2000) * 1e6),
             lease_seconds=_positive("LEASE_SECONDS", 20),
+            job_seconds=_positive("JOB_MINUTES", 360) * 60,
+            retention_days=_positive("RETENTION_DAYS", 0) if _text("RETENTION_DAYS") else None,
+            public_url=_origin("PUBLIC_URL"),
             webhook_urls=tuple(_text("WEBHOOK_URLS").split()),
             batch_sources=tuple(filter(None, map(str.strip, _text("BATCH_SOURCES").split(",")))),
         )
@@ -39,6 +46,15 @@ class Settings:
 
 def _text(name: str) -> str:
     return os.environ.get(f"BASELINER_{name}", "").strip()
+
+
+def _origin(name: str) -> str:
+    url = _text(name).lower().rstrip("/")
+    if url and not re.fullmatch(r"https?://[^/?#@]+", url):
+        raise UserError(
+            f"BASELINER_{name} must be a scheme and a host with no path, as in https://baseliner.example."
+        )
+    return url
 
 
 def _positive(name: str, default: float) -> float:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,7 @@ from baseliner.errors import NotFound, UserError
 class Storage:
     def __init__(self, url: str, scratch: Path) -> None:
         try:
-            self._files, self._root = fsspec.url_to_fs(url)
+            self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)  # others write too
         except (ImportError, ValueError) as error:
             raise UserError(f"BASELINER_STORAGE_URL cannot be used: {error}") from error
         self._local = "file" in self._files.protocol
@@ -65,6 +66,15 @@ class Storage:
 
     def exists(self, key: str) -> bool:
         return bool(self._files.exists(self._path(key)))
+
+    def ages(self) -> dict[str, float]:
+        """Every key, with the seconds since its file was written."""
+        found = self._files.find(self._root, detail=True)
+        return {
+            path.removeprefix(f"{self._root}/"): time.time()
+            - (info.get("mtime") or info["LastModified"].timestamp())
+            for path, info in found.items()
+        }
 
     def remove(self, prefix: str) -> None:
         with suppress(FileNotFoundError):

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import shutil
+import uuid
 from dataclasses import replace
 
 import pytest
@@ -9,7 +10,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from baseliner.settings import Settings
-from tests.support.backends import postgresql_server
+from tests.support.backends import PostgreSQL, s3_server
 from tests.support.server import Server
 
 settings.register_profile(
@@ -24,6 +25,7 @@ settings.load_profile("seeded")
 
 for name in [name for name in os.environ if name.startswith("BASELINER_")]:
     del os.environ[name]  # no test may reach the developer's own database
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -112,13 +114,27 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def new_postgresql_database():
-    with postgresql_server() as new_database:
-        yield new_database
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_variables():
+    with s3_server() as variables:
+        yield variables
+
+
+@pytest.fixture
+def s3(s3_variables, monkeypatch):
+    """The URL of an empty prefix on a real S3 server."""
+    for name, value in s3_variables.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://baseliner/{uuid.uuid4().hex}"
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either_database(request, monkeypatch):
     """Runs a test on both databases. Name it before `workspace`."""
     if request.param == "postgresql":
-        monkeypatch.setenv("BASELINER_DATABASE_URL", request.getfixturevalue("new_postgresql_database")())
+        monkeypatch.setenv("BASELINER_DATABASE_URL", request.getfixturevalue("postgresql").new_database())

@@ -3,20 +3,38 @@
 from functools import cache, partial
 
 import flask
+from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import Map, Rule
 
-from baseliner.api import comparisons, datasets, decisions, jobs, monitoring, openapi, runs, views
+from baseliner.api import comparisons, datasets, decisions, jobs, monitoring, openapi, runs, team, views
 from baseliner.api.routing import json_response
-from baseliner.errors import Busy, Conflict, NotFound, TooLarge, UserError, explain
+from baseliner.errors import (
+    Busy,
+    Conflict,
+    Forbidden,
+    NotFound,
+    TooLarge,
+    Unauthenticated,
+    UserError,
+    explain,
+)
 from baseliner.services.workspace import Workspace
 
 ROUTES = [
     route
-    for area in (datasets, runs, jobs, comparisons, views, decisions, monitoring)
+    for area in (datasets, runs, jobs, comparisons, views, decisions, monitoring, team)
     for route in area.routes.all
 ]
-STATUS = {NotFound: 404, Conflict: 409, TooLarge: 413, Busy: 429, UserError: 400}
+STATUS = {
+    Unauthenticated: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    Busy: 429,
+    UserError: 400,
+}
 
 
 def api_blueprint(workspace: Workspace) -> flask.Blueprint:
@@ -31,7 +49,6 @@ def api_blueprint(workspace: Workspace) -> flask.Blueprint:
     methods = ["GET", "POST", "PUT", "PATCH", "DELETE"]
     api.add_url_rule("/<path:path>", "unknown", _unknown, methods=methods)
     api.add_url_rule("/", "root", partial(_unknown, ""), methods=methods)
-    api.register_error_handler(Exception, error_response)
     return api
 
 
@@ -47,5 +64,7 @@ def error_response(error: Exception) -> flask.Response:
         response = json_response({"error": error.description}, error.code or 500)
         response.allow.update(getattr(error, "valid_methods", None) or ())
         return response
+    if isinstance(error, OperationalError):
+        return json_response({"error": "The database does not answer. Try again shortly."}, 503)
     status = next((status for kind, status in STATUS.items() if isinstance(error, kind)), 500)
     return json_response({"error": explain(error)}, status)

@@ -2,10 +2,23 @@
 
 from baseliner.api.routing import Routes
 from baseliner.db.jobs import Job
-from baseliner.services import jobs
+from baseliner.services import jobs, operations
 from baseliner.services.workspace import Workspace
 
 routes = Routes()
+
+
+@routes.get("/jobs")
+def list_jobs(workspace: Workspace) -> operations.Overview:
+    """The workers that are alive, the queue and the latest failures."""
+    return operations.overview(workspace)
+
+
+@routes.post("/jobs/<job>/retry", status=202)
+def retry_job(workspace: Workspace, job: int) -> Job:
+    """Queue a failed job again."""
+    operations.retry_job(workspace, job)
+    return jobs.get_job(workspace, job)
 
 
 @routes.get("/jobs/<job>")

@@ -3,6 +3,7 @@
 import inspect
 import io
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -112,6 +113,7 @@ def _argument(parameter: inspect.Parameter, path: dict[str, str]) -> object:
     if name == "upload":
         if request.mimetype == "multipart/form-data":
             raise UserError("Send the file itself as the body, not a form: curl --data-binary @FILE.")
+        request.max_content_length = sys.maxsize  # the services apply the operator's limit
         return request.stream
     if name == "body":
         return _body(kind)

@@ -40,6 +40,7 @@ def create_server(app: flask.Flask, listener: socket.socket, settings: Settings)
         threads=THREADS,
         max_request_body_size=settings.max_upload_bytes + 1,
         recv_bytes=1 << 18,
+        clear_untrusted_proxy_headers=False,  # the gate only asks whether there are any
         ident="Baseliner",
     )
     server.channel_class = Channel

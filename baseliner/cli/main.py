@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from baseliner.cli import comparisons, datasets, decisions, monitoring, runs, servers, views
+from baseliner.cli import comparisons, datasets, decisions, monitoring, runs, servers, team, views
 from baseliner.cli.console import printable
 from baseliner.errors import UserError, explain
 
@@ -30,7 +30,7 @@ class Commands(click.Group):
     cls=Commands,
     commands=[
         command
-        for area in (servers, datasets, runs, comparisons, views, decisions, monitoring)
+        for area in (servers, datasets, runs, comparisons, views, decisions, monitoring, team)
         for command in area.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},

@@ -10,8 +10,8 @@ import click
 
 from baseliner.errors import UserError
 
-# At least two, so that a training does not hold up an upload.
-DEFAULT_PROCESSES = max(2, min(4, (os.cpu_count() or 1) // 2))
+DEFAULT_WORKERS = max(1, min(4, (os.cpu_count() or 1) // 4))
+WORKERS_HELP = "How many trainings run at once. One more process takes only short jobs.  [default: 1 to 4]"
 
 
 def _run_until_signalled() -> None:
@@ -21,18 +21,17 @@ def _run_until_signalled() -> None:
         signal.signal(number, signal.default_int_handler)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _is_loopback(host: str) -> bool:
     import ipaddress
 
+    with suppress(ValueError):
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        if host != "localhost" and not ipaddress.ip_address(host).is_loopback:
-            raise ValueError(host)
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except ValueError as error:
-        raise UserError(
-            f"Baseliner has no login, so it listens on loopback only, and {host} is not. "
-            f"To reach it from another machine, open a tunnel: ssh -L {port}:127.0.0.1:{port} SERVER"
-        ) from error
     except OSError as error:
         cause = os.strerror(error.errno or 0).lower()
         raise UserError(
@@ -46,31 +45,47 @@ def _listen(host: str, port: int) -> socket.socket:
 @click.option(
     "--workers",
     type=click.IntRange(0, 256),
-    help="Worker processes; 0 serves the web only.  [default: 2 to 4]",
+    help=f"0 serves the web only. {WORKERS_HELP}",
 )
-def serve(host: str, port: int, workers: int | None) -> None:
+@click.option("--demo", is_flag=True, help="Load a generated year of churn, with drift and a retraining.")
+def serve(host: str, port: int, workers: int | None, demo: bool) -> None:
     """Start the dashboard, the API and a worker."""
     _run_until_signalled()
-    with suppress(KeyboardInterrupt), _listen(host, port) as listener:
+    with suppress(KeyboardInterrupt):
+        from baseliner.services.logins import login_required
         from baseliner.settings import Settings
         from baseliner.worker.queue import open_with_queue
         from baseliner.worker.supervisor import supervised
 
         settings = Settings.from_environment()
         workspace, queue = open_with_queue(settings)
-        with supervised(workspace, queue, DEFAULT_PROCESSES if workers is None else workers):
+        if not _is_loopback(host) and not login_required(workspace):
+            raise UserError(
+                f"On {host} other machines could connect, so a login is needed, and there is no account yet. "
+                "Make one with `baseliner accounts add NAME`."
+            )
+        with (
+            _listen(host, port) as listener,
+            supervised(workspace, queue, DEFAULT_WORKERS if workers is None else workers),
+        ):
             from baseliner.api.server import create_server
             from baseliner.app import create_app
 
             name = f"[{host}]" if ":" in host else host
-            server = create_server(create_app(workspace, name), listener, settings)
+            server = create_server(
+                create_app(workspace, name if _is_loopback(host) else None), listener, settings
+            )
             click.echo(f"Baseliner is at http://{name}:{listener.getsockname()[1]}  (Ctrl-C stops it)")
             click.echo(f"Its data is in {settings.home}")
+            if demo:
+                from baseliner.services.monitoring.demo import submit_demo
+
+                click.echo(f"The demo is loading into the project {submit_demo(workspace)!r}")
             server.run()
 
 
 @click.command()
-@click.option("--workers", type=click.IntRange(1, 256), help="Worker processes.  [default: 2 to 4]")
+@click.option("--workers", type=click.IntRange(1, 256), help=WORKERS_HELP)
 def worker(workers: int | None) -> None:
     """Run jobs from the queue, with no web server."""
     _run_until_signalled()
@@ -81,7 +96,7 @@ def worker(workers: int | None) -> None:
         from baseliner.worker.queue import open_with_queue
         from baseliner.worker.supervisor import supervised
 
-        with supervised(*open_with_queue(Settings.from_environment()), workers or DEFAULT_PROCESSES):
+        with supervised(*open_with_queue(Settings.from_environment()), workers or DEFAULT_WORKERS):
             click.echo("The worker is waiting for jobs  (Ctrl-C stops it)")
             threading.Event().wait()
 

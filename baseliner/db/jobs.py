@@ -28,6 +28,12 @@ jobs = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("finished_at", Moment),
+    sa.Column("actor", sa.Text, nullable=False, server_default="operator"),
+    sa.Column("long", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("worker", sa.Text),
+    sa.Column(
+        "losses", sa.Integer, nullable=False, server_default="0"
+    ),  # attempts whose worker died or froze
     sa.Column("params", Json, nullable=False),
     sa.Column("result", Json),
     sa.Index(None, "project", "kind", "id"),
@@ -50,6 +56,7 @@ class Claim(Struct, frozen=True):
     id: int
     kind: str
     attempt: int
+    actor: str
     params: Any
     scratch: str | None
 
@@ -59,6 +66,7 @@ class Overdue(Struct, frozen=True):
     state: State
     attempt: int
     sends: int
+    losses: int
     scratch: str | None
 
 
@@ -100,11 +108,15 @@ def active_and_newest(connection: sa.Connection, project: str, kind: str | None)
     return records(connection, query.order_by(jobs.c.id.desc()), Job)
 
 
-def claim(connection: sa.Connection, job_id: int, lease: float) -> Claim | None:
+def claim(connection: sa.Connection, job_id: int, lease: float, worker: str | None = None) -> Claim | None:
     """Of all workers that were sent this id, one gets the claim."""
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "queued")
     update = update.values(
-        state="running", attempt=jobs.c.attempt + 1, due=clock(connection) + lease, message="Starting"
+        state="running",
+        worker=worker,
+        attempt=jobs.c.attempt + 1,
+        due=clock(connection) + lease,
+        message="Starting",
     )
     return record(connection, update.returning(*_columns(Claim)), Claim)
 
@@ -127,6 +139,16 @@ def cancel(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sequ
 def overdue(connection: sa.Connection) -> list[Overdue]:
     query = sa.select(*_columns(Overdue)).where(jobs.c.state.in_(ACTIVE), jobs.c.due < clock(connection))
     return records(connection, query.order_by(jobs.c.id).with_for_update(skip_locked=True), Overdue)
+
+
+def is_long(connection: sa.Connection, job_id: int) -> bool:
+    return bool(connection.scalar(sa.select(jobs.c.long).where(jobs.c.id == job_id)))
+
+
+def give_back(connection: sa.Connection, worker: str) -> None:
+    connection.execute(
+        jobs.update().where(jobs.c.state == "running", jobs.c.worker == worker).values(state="queued")
+    )
 
 
 def make_queued_due(connection: sa.Connection) -> None:

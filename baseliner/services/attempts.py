@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Protocol
 
 import sqlalchemy as sa
@@ -62,7 +62,7 @@ class Lease:
         self.finished = False
         self._claim = claim
         self._database = workspace.database
-        self._seconds = workspace.settings.lease_seconds
+        self._settings = workspace.settings
         self._reported_at = 0.0
 
     def progress(self, fraction: float, message: str) -> None:
@@ -86,9 +86,9 @@ class Lease:
             self._update(connection, state="failed", message="Failed", error=error, finished_at=now())
 
     @contextmanager
-    def heartbeat(self) -> Iterator[None]:
+    def heartbeat(self, out_of_time: Callable[[], None]) -> Iterator[None]:
         stop = threading.Event()
-        thread = threading.Thread(target=self._beat, args=(stop,), daemon=True)
+        thread = threading.Thread(target=self._beat, args=(stop, out_of_time), daemon=True)
         thread.start()
         try:
             yield
@@ -96,17 +96,19 @@ class Lease:
             stop.set()
             thread.join()
 
-    def _beat(self, stop: threading.Event) -> None:
-        while not stop.wait(self._seconds / 5):
+    def _beat(self, stop: threading.Event, out_of_time: Callable[[], None]) -> None:
+        deadline = time.monotonic() + self._settings.job_seconds
+        while not stop.wait(self._settings.lease_seconds / 5):
             try:
-                with self._database.write() as connection:
+                if time.monotonic() > deadline:
+                    return out_of_time()
+                with suppress(Superseded), self._database.write() as connection:
                     self._update(connection)
-            except Superseded:
-                return
             except OperationalError:
                 log.warning("Job %s missed a heartbeat: the database did not answer", self.job_id)
+        return None
 
     def _update(self, connection: sa.Connection, **values: Any) -> None:
-        due = jobs.clock(connection) + self._seconds
+        due = jobs.clock(connection) + self._settings.lease_seconds
         if not jobs.update_attempt(connection, self._claim.id, self._claim.attempt, due=due, **values):
             raise Superseded

@@ -12,6 +12,7 @@ from baseliner.db.jobs import ACTIVE, jobs
 from baseliner.db.projects import ensure_project, projects
 from baseliner.db.runs import runs, trainings
 from baseliner.errors import Conflict
+from baseliner.services import audit
 from baseliner.services.datasets import get_dataset
 from baseliner.services.jobs import cancel_jobs
 from baseliner.services.projects import get_project
@@ -23,6 +24,7 @@ def delete_run(workspace: Workspace, run_id: int) -> None:
     run = get_run(workspace, run_id)
     with _deleting(workspace, f"Run {run.id} has been promoted") as (connection, files):
         connection.execute(runs.delete().where(runs.c.id == run.id))
+        audit.record(connection, "run deleted", f"run {run.id}, {run.name}", run.project)
         files.append(run.folder)
 
 
@@ -31,6 +33,7 @@ def delete_dataset(workspace: Workspace, dataset_id: str) -> None:
     with _deleting(workspace, "A run on this dataset has been promoted") as (connection, files):
         ensure_project(connection, dataset.project)
         files += _drop_dataset(connection, dataset)
+        audit.record(connection, "dataset deleted", f"{dataset.id}, {dataset.filename}", dataset.project)
     cancel_jobs(workspace, _jobs_on(dataset))
 
 
@@ -44,6 +47,7 @@ def delete_project(workspace: Workspace, name: str) -> None:
         for dataset in project_datasets(connection, name):
             files += [dataset.folder, *(source.key for source in dataset.sources)]
         files.append(project.folder)
+        audit.record(connection, "project deleted", name, name)
         connection.execute(projects.delete().where(projects.c.id == project.id))
     cancel_jobs(workspace, jobs.c.project == name)
     with workspace.database.write() as connection:

@@ -8,8 +8,10 @@ from typing import Generic, TypeVar
 import sqlalchemy as sa
 
 from baseliner.db import jobs
+from baseliner.db.accounts import Role
 from baseliner.db.jobs import Job
 from baseliner.errors import Busy, NotFound
+from baseliner.services.access import actor, permitted_for
 from baseliner.services.attempts import Attempt
 from baseliner.services.workspace import Workspace
 
@@ -23,6 +25,8 @@ class JobKind(Generic[P]):
     name: str  # stored with each job
     params: type[P]
     handler: Callable[[Workspace, Attempt, P], object]
+    long: bool = False  # kept from the worker for short jobs
+    role: Role = "editor"  # that it takes to submit one
 
 
 def submit(
@@ -40,6 +44,7 @@ def submit(
     """
     with (
         workspace.storage.removed_on_error(scratch) if scratch else nullcontext(),
+        permitted_for(kind.role),
         workspace.database.write() as connection,
     ):
         if key is not None and (active := jobs.find_active(connection, kind.name, key)):
@@ -48,7 +53,15 @@ def submit(
             raise Busy(f"{MAX_QUEUED:,} jobs are waiting already. Try again later, or start more workers.")
         wait = workspace.settings.lease_seconds if workspace.enqueue else 0
         job_id = jobs.insert_job(
-            connection, wait, kind=kind.name, project=project, params=params, key=key, scratch=scratch
+            connection,
+            wait,
+            kind=kind.name,
+            long=kind.long,
+            actor=actor().name,
+            project=project,
+            params=params,
+            key=key,
+            scratch=scratch,
         )
     if workspace.enqueue:
         workspace.enqueue(job_id)

@@ -94,7 +94,7 @@ def receive_order(
         raise Conflict("The last upload is still being read. Add more rows once it is done.")
     if extend and not earlier:
         raise NotFound("This project has no dataset to extend. Upload the file as a new one.")
-    upload = uploads.receive(workspace, stream, filename)
+    upload = uploads.receive(workspace, stream, filename, project)
     if not earlier:
         return ReadOrder(project, _identify(project, (upload,), options), (upload,), options)
     newest = earlier[0]
@@ -212,7 +212,7 @@ def overridden(remembered: ReadOptions, given: ReadOptions) -> ReadOptions:
 
 
 def _still_alike(earlier: Profile, later: Profile) -> list[Column] | None:
-    """The earlier columns whose types still suit, or None where the later file is another table altogether."""
+    """The earlier columns whose types still suit, or None where the later file is another table."""
     columns = {column.name: column for column in later.columns}
     if 2 * sum(column.name in columns for column in earlier.columns) <= min(
         len(columns), len(earlier.columns)

@@ -80,7 +80,7 @@ def train(workspace: Workspace, attempt: Attempt, order: TrainingOrder) -> Train
     return _fit_and_store(workspace, attempt, order, dataset, profile, problem)
 
 
-TRAIN = jobs.JobKind("training", TrainingOrder, train)
+TRAIN = jobs.JobKind("training", TrainingOrder, train, long=True)
 
 
 def train_file(

@@ -10,6 +10,8 @@ from typing import IO, TYPE_CHECKING
 from baseliner.db.datasets import Upload
 from baseliner.errors import TooLarge
 from baseliner.ingest.records import Column, Limits, ReadOptions
+from baseliner.services import audit
+from baseliner.services.access import require
 from baseliner.services.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ def too_large(limit: int) -> TooLarge:
     )
 
 
-def receive(workspace: Workspace, stream: IO[bytes], filename: str) -> Upload:
+def receive(workspace: Workspace, stream: IO[bytes], filename: str, project: str | None = None) -> Upload:
+    require("editor")
     key, digest, size = workspace.storage.new_folder("uploads"), hashlib.sha256(), 0
     with workspace.storage.writing(key) as path, path.open("wb") as file:
         while chunk := stream.read(CHUNK_BYTES):
@@ -36,7 +39,10 @@ def receive(workspace: Workspace, stream: IO[bytes], filename: str) -> Upload:
             digest.update(chunk)
             file.write(chunk)
     name = "".join(filter(str.isprintable, Path(filename).name))[-MAX_NAME_LENGTH:]
-    return Upload(name or "table", key, digest.hexdigest(), size)
+    upload = Upload(name or "table", key, digest.hexdigest(), size)
+    with workspace.storage.removed_on_error(key), workspace.database.write() as connection:
+        audit.record(connection, "upload", f"{upload.filename}, {size:,} bytes", project)
+    return upload
 
 
 def read_upload(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from baseliner.db.database import Database
 from baseliner.db.upgrade import upgrade
 from baseliner.errors import UserError
+from baseliner.services.access import GuardedDatabase
 from baseliner.settings import Settings
 from baseliner.storage import Storage
 
@@ -18,7 +19,7 @@ class Workspace:
     enqueue: Callable[[int], None] | None  # without one, a job waits for the sweep of a server or worker
 
 
-def open_workspace(settings: Settings, enqueue: Callable[[int], None] | None = None) -> Workspace:
+def open_workspace(settings: Settings) -> Workspace:
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         storage = Storage(settings.storage_url, settings.home / "partial")
@@ -26,6 +27,6 @@ def open_workspace(settings: Settings, enqueue: Callable[[int], None] | None = N
         raise UserError(
             f"Cannot write to {error.filename} ({error.strerror}). Set BASELINER_HOME to another folder."
         ) from error
-    database = Database(settings.database_url)
+    database = GuardedDatabase(settings.database_url)
     upgrade(database)
-    return Workspace(settings, database, storage, enqueue)
+    return Workspace(settings, database, storage, None)

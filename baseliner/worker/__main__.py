@@ -1,30 +1,62 @@
-"""A Celery worker that lives as long as its standard input stays open. `WorkerGroup` starts it."""
+"""One Celery worker, which runs one job at a time for as long as its standard input stays open.
 
+The supervisor starts each as a process of its own. Celery's pool would add a parent process to each
+queue, and hide from the supervisor which job died with which process.
+"""
+
+import importlib
+import logging
 import os
-import signal
+import select
 import sys
 import threading
 import warnings
+from contextlib import suppress
 
-from billiard import semaphore_tracker
+from celery.exceptions import SecurityWarning
+from sqlalchemy.exc import OperationalError
+
+from baseliner.db import workers
+from baseliner.services import execution
+from baseliner.services.workspace import Workspace
+from baseliner.settings import Settings
+from baseliner.worker.kinds import KINDS
+from baseliner.worker.queue import LONG, SHORT, TASK, open_with_queue
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os.killpg(0, signal.SIGKILL)
+def _report_until_orphaned(workspace: Workspace, name: str, trains: bool) -> None:
+    while True:
+        with suppress(OperationalError), workspace.database.write() as connection:
+            workers.report_in(connection, name, trains)
+        if select.select([sys.stdin], [], [], workspace.settings.lease_seconds / 4)[0]:
+            os._exit(0)
+
+
+def _warm_up(trains: bool) -> None:
+    """So that the first job waits for neither imports nor compilation."""
+    importlib.import_module("baseliner.ingest.reader")
+    if trains:
+        importlib.import_module("baseliner.modeling.training")
+        importlib.import_module("sklearn.ensemble")
+        importlib.import_module("baseliner.modeling.solver.warm").warm_up()
+
+
+def main(name: str, lane: str) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; messages here are JSON
+    workspace, queue = open_with_queue(Settings.from_environment())
+    threading.Thread(target=_report_until_orphaned, args=(workspace, name, lane == LONG), daemon=True).start()
+    _warm_up(lane == LONG)
+
+    def run_job(job_id: int) -> None:
+        execution.run_job(workspace, KINDS, job_id, name, abort=lambda: os._exit(1))
+
+    queue.app.task(name=TASK)(run_job)
+    options = ["--pool=solo", "--concurrency=1", f"--queues={','.join({lane, SHORT})}", "--loglevel=WARNING"]
+    queue.app.start(
+        ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    )
 
 
 if __name__ == "__main__":
-    # The tracker stays outside the group that gets killed. It then frees the pool's semaphores, and ends.
-    semaphore_tracker.ensure_running()
-    os.setsid()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    options = ["--include=baseliner.worker.tasks", "--loglevel=WARNING", f"--concurrency={sys.argv[1]}"]
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-
-    from celery.exceptions import SecurityWarning
-
-    from baseliner.worker.tasks import app
-
-    warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; messages here are JSON
-    app.start(["--quiet", "worker", *options, *alone])
+    main(*sys.argv[1:])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baseliner.services import checks, reading, trainings
+from baseliner.services import checks, reading, retention, trainings
 from baseliner.services.comparisons import jobs as comparisons
 from baseliner.services.decisions import jobs as decisions
 from baseliner.services.jobs import JobKind
@@ -13,6 +13,7 @@ _ALL: list[JobKind[Any]] = [
     reading.READ,
     checks.CHECK,
     trainings.TRAIN,
+    retention.PRUNE,
     *comparisons.JOBS,
     *views.JOBS,
     *decisions.JOBS,

@@ -1,19 +1,23 @@
 """The Celery app, and sending a job's id to it."""
 
 import logging
+from dataclasses import replace
+from functools import partial
 
 import sqlalchemy as sa
 from celery import Celery
 from filelock import FileLock
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
+from baseliner.db.database import Database
+from baseliner.db.jobs import is_long
 from baseliner.services.workspace import Workspace, open_workspace
 from baseliner.settings import Settings
 
 log = logging.getLogger(__name__)
 
 TASK = "baseliner.run_job"
-QUEUE = "baseliner"
+SHORT, LONG = "baseliner.short", "baseliner.long"
 EMBEDDED = "sqla+"
 
 # The default is 1 s, and this transport raises when the interval is passed as an option.
@@ -28,7 +32,7 @@ class Queue:
         # A broker that does not answer may hold up a request for a second at most.
         patience = {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1}
         self.app.conf.update(
-            task_default_queue=QUEUE,
+            task_default_queue=SHORT,
             task_ignore_result=True,
             task_publish_retry=False,
             broker_connection_timeout=1,
@@ -38,20 +42,21 @@ class Queue:
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
             worker_prefetch_multiplier=1,
-            worker_pool_start_method="spawn",  # a fork after OpenMP has run crashes boosting
-            worker_proc_alive_timeout=120,  # a new process imports its libraries before it reports in
         )
 
     def declare(self) -> None:
         """The embedded broker makes its tables at first use, and fails when two processes do so at once."""
         if self._embedded:
             with FileLock(self._settings.home / "queue.lock"), self.app.connection_for_write() as connection:
-                self.app.amqp.queues[QUEUE].bind(connection.default_channel).declare()
+                for lane in (SHORT, LONG):
+                    self.app.amqp.queues[lane].bind(connection.default_channel).declare()
                 connection.default_channel.session.commit()
 
-    def send(self, job_id: int) -> None:
+    def send(self, database: Database, job_id: int) -> None:
         try:
-            self.app.send_task(TASK, args=(job_id,))
+            with database.read() as connection:
+                lane = LONG if is_long(connection, job_id) else SHORT
+            self.app.send_task(TASK, args=(job_id,), queue=lane)
         except Exception as error:  # each transport raises its own kinds
             log.warning("Job %s waits for the sweep: the broker raised %s", job_id, type(error).__name__)
 
@@ -64,7 +69,6 @@ class Queue:
 
 
 def open_with_queue(settings: Settings) -> tuple[Workspace, Queue]:
-    queue = Queue(settings)
-    workspace = open_workspace(settings, queue.send)
+    workspace, queue = open_workspace(settings), Queue(settings)
     queue.declare()
-    return workspace, queue
+    return replace(workspace, enqueue=partial(queue.send, workspace.database)), queue

@@ -1,82 +1,83 @@
-"""Keeps a Celery worker alive, and sweeps the jobs."""
+"""Keeps the workers alive, and sweeps the jobs."""
 
 import logging
 import os
-import signal
+import socket
 import subprocess
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from baseliner.services import execution
+from sqlalchemy.exc import OperationalError
+
+from baseliner.services import execution, retention
 from baseliner.services.monitoring.jobs import TICKS
 from baseliner.services.workspace import Workspace
-from baseliner.worker.queue import Queue
+from baseliner.worker.queue import LONG, SHORT, Queue
 
 log = logging.getLogger(__name__)
 
 SWEEP_SECONDS = 2.0
 
 
-class WorkerGroup:
-    """A Celery worker and its pool, in a process group of their own, so that all of them can be ended."""
+class WorkerProcess:
+    def __init__(self, workspace: Workspace, lane: str, threads: int) -> None:
+        self._workspace = workspace
+        self._lane = lane
+        self._threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        self._start()
 
-    def __init__(self, processes: int) -> None:
-        self._processes = processes
-        self._leader: subprocess.Popen[bytes] | None = None
+    def _start(self) -> None:
+        self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:6]}"
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "baseliner.worker", self._name, self._lane],
+            stdin=subprocess.PIPE,
+            env=self._threads | dict(os.environ),
+            start_new_session=True,  # Ctrl-C is for the supervisor
+        )
 
     def keep_alive(self) -> None:
-        if not self._processes or (self._leader and self._leader.poll() is None):
-            return
-        if self._leader:
-            log.warning("The worker stopped with status %s. Starting another.", self._leader.returncode)
-            self.stop()
-        share = str(max(1, (os.cpu_count() or 1) // self._processes))
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), share)
-        self._leader = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-Wignore:semaphore_tracker",
-                "-m",
-                "baseliner.worker",
-                str(self._processes),
-            ],
-            stdin=subprocess.PIPE,
-            env=threads | dict(os.environ),
-        )
+        if self._process.poll() is not None:
+            log.warning("A worker stopped with status %s. Starting another.", self._process.returncode)
+            self._process.communicate()
+            execution.release_worker(self._workspace, self._name, crashed=True)
+            self._start()
 
     def stop(self) -> None:
         """At once: a job that is cut short loses nothing, and runs again after the next start."""
-        if self._leader:
-            self._leader.kill()  # it may not have made its group yet
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._leader.pid, signal.SIGKILL)
-            self._leader.communicate()
+        self._process.kill()
+        self._process.communicate()
+        with suppress(OperationalError):
+            execution.release_worker(self._workspace, self._name, crashed=False)
 
 
 @contextmanager
-def supervised(workspace: Workspace, queue: Queue, processes: int) -> Iterator[None]:
-    workers, stop = WorkerGroup(processes), threading.Event()
-    duties: list[Callable[[], object]] = [
-        workers.keep_alive,
-        partial(execution.sweep, workspace),
-        queue.prune,
+def supervised(workspace: Workspace, queue: Queue, trainers: int) -> Iterator[None]:
+    """One more worker takes only short jobs, so that none waits for a training."""
+    execution.resend_queued(workspace)
+    lanes = [SHORT, *[LONG] * trainers] if trainers else []
+    workers = [WorkerProcess(workspace, lane, max(1, (os.cpu_count() or 1) // trainers)) for lane in lanes]
+    duties: list[Callable[[], object]] = [worker.keep_alive for worker in workers]
+    duties += [partial(duty, workspace) for duty in (execution.sweep, retention.prune_when_due, *TICKS)] + [
+        queue.prune
     ]
-    duties += [partial(tick, workspace) for tick in TICKS]
+    stop = threading.Event()
 
     def patrol() -> None:
         while not stop.is_set():
             for duty in duties:
                 try:
                     duty()
-                except Exception:  # the database may be back by the next round
-                    log.exception("A round of the sweep failed")
+                except OperationalError as error:
+                    log.warning("The sweep skips a round: %s", str(error.orig).splitlines()[0])
+                    break
+                except Exception:
+                    log.exception("A part of the sweep failed")
             stop.wait(min(SWEEP_SECONDS, workspace.settings.lease_seconds / 2))
 
-    execution.resend_queued(workspace)
     thread = threading.Thread(target=patrol, daemon=True)
     thread.start()
     try:
@@ -84,4 +85,5 @@ def supervised(workspace: Workspace, queue: Queue, processes: int) -> Iterator[N
     finally:
         stop.set()
         thread.join(10)
-        workers.stop()
+        for worker in workers:
+            worker.stop()

@@ -5,21 +5,21 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_curve
 
-from tests.support.backends import free_port, redis_server
+from tests.support.backends import Redis
 from tests.support.server import Program, Server
 from tests.support.tables import churn
 
 
-def test_the_main_job_with_a_separate_worker(tmp_path, new_postgresql_database):
-    port = free_port()
+def test_the_main_job_with_a_separate_worker(tmp_path, postgresql):
+    redis = Redis()
     shared = {
-        "database_url": new_postgresql_database(),
-        "broker_url": f"redis://127.0.0.1:{port}/0",
+        "database_url": postgresql.new_database(),
+        "broker_url": redis.url,
         "storage_url": tmp_path / "files",
         "lease_seconds": 600,  # so that only Redis, and never the sweep, can have delivered the jobs
     }
     with (
-        redis_server(port) as redis,
+        redis,
         Server(tmp_path / "web", "--workers", 0, **shared) as server,
         Program(tmp_path / "worker", "worker", "--workers", 1, **shared),
     ):
@@ -35,7 +35,7 @@ def test_the_main_job_with_a_separate_worker(tmp_path, new_postgresql_database):
         costs = 10 * fpr * (1 - scored["actual"]).sum() + 200 * (1 - tpr) * scored["actual"].sum()
         assert 10 * chosen["fp"] + 200 * chosen["fn"] == pytest.approx(costs.min())
 
-        redis.send_signal(signal.SIGSTOP)
+        redis.process.send_signal(signal.SIGSTOP)
         accepted = server.post("/api/projects/p/datasets?filename=t.csv", b"x,y\n1,2\n")
         assert (
             server.get(f"/api/jobs/{accepted['job']}")["state"] == "queued"

@@ -86,4 +86,17 @@ def test_a_port_in_use_and_a_public_address_are_refused(cli, monkeypatch):
         done = cli("serve", "--port", taken.getsockname()[1])
     assert (done.exit_code, "already in use" in done.stderr) == (2, True)
     done = cli("serve", "--host", "0.0.0.0")
-    assert (done.exit_code, "loopback" in done.stderr) == (2, True)
+    assert (done.exit_code, "baseliner accounts add" in done.stderr) == (2, True)
+
+
+def test_a_long_training_holds_up_no_upload_and_fails_alone_at_the_time_limit(home):
+    with Server(home, "--workers", 1, lease_seconds=4, job_minutes=0.15) as server:
+        order = {"dataset": server.upload("p", churn(150_000)), "target": "churned", "models": ["forest"]}
+        first, second = (
+            server.post("/api/projects/p/trainings", order | {"folds": 20})["job"] for _ in range(2)
+        )
+        wait_for(lambda: server.get(f"/api/jobs/{first}")["state"] == "running")
+        server.upload("p", churn(100))
+        assert server.post(f"/api/jobs/{second}/cancel")["state"] == "cancelled"
+        assert "limit of 0.15 minutes" in wait_for(lambda: server.get(f"/api/jobs/{first}")["error"])
+        assert server.train("p", churn(100), "churned", models=["dummy"])["runs"]

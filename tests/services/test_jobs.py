@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from polars.exceptions import ComputeError
 
 from baseliner.db import jobs as rows
-from baseliner.errors import Busy, UserError
-from baseliner.services import execution, jobs, trainings
+from baseliner.errors import Busy, Conflict, UserError
+from baseliner.services import execution, jobs, operations, trainings
 from baseliner.services.attempts import Lease, Superseded
 from baseliner.services.reading import submit_upload
 from baseliner.services.runs import list_runs
@@ -36,9 +37,9 @@ def submit(workspace, handler=lambda *_: "result", **options):
     return job, lambda: execution.run_job(workspace, {"test": kind}, job)
 
 
-def claim(workspace, job):
+def claim(workspace, job, worker=None):
     with workspace.database.write() as connection:
-        return Lease(workspace, rows.claim(connection, job, 60))
+        return Lease(workspace, rows.claim(connection, job, 60, worker))
 
 
 def let_time_pass(workspace):
@@ -120,7 +121,8 @@ def test_cancelling_stops_a_running_job_and_spares_a_finished_one(idle):
     ("error", "told"),
     [
         (UserError("Pick another."), "Pick another."),
-        (OSError(errno.ENOSPC, "full"), "The disk is full"),
+        (OSError(errno.ENOSPC, "No space left on device"), "The disk is full"),
+        (ComputeError("parquet: IO error: No space left on device (os error 28)"), "The disk is full"),
         (KeyError("a private cell"), "unexpected error (KeyError)"),
     ],
 )
@@ -160,3 +162,31 @@ def test_a_second_attempt_at_a_training_fits_only_the_missing_runs(workspace, id
     execution.run_job(idle, KINDS, job)
     assert [run.model for run in list_runs(idle, "p").runs] == ["ridge", "dummy"]
     assert [run["id"] for run in jobs.get_job(idle, job).result["runs"]] == [first.id, first.id + 1]
+
+
+def test_a_worker_that_is_stopped_gives_its_job_back_at_no_cost(idle):
+    job, run = submit(idle)
+    for _ in range(execution.MAX_ATTEMPTS + 1):
+        claim(idle, job, "w")
+        execution.release_worker(idle, "w", crashed=False)
+        execution.sweep(idle)
+    run()
+    assert jobs.get_job(idle, job).state == "done"
+
+
+def test_a_failed_job_can_be_retried_unless_its_file_is_gone(idle):
+    answers = iter([])
+    job, run = submit(idle, lambda *_: next(answers))
+    upload, run_upload = submit(idle, lambda *_: next(answers), scratch="uploads/a")
+    run()
+    run_upload()
+    assert {line.id: line.retriable for line in operations.overview(idle).failed} == {
+        job: True,
+        upload: False,
+    }
+    with pytest.raises(Conflict):
+        operations.retry_job(idle, upload)
+    answers = iter(["at last"])
+    operations.retry_job(idle, job)
+    run()
+    assert (jobs.get_job(idle, job).result, jobs.get_job(idle, job).error) == ("at last", None)

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers on loopback, which the tests start and stop."""
+"""Real PostgreSQL, Redis and S3 servers on loopback, which the tests start and stop."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import sqlalchemy as sa
 
@@ -14,9 +14,10 @@ from tests.support.programs import require
 from tests.support.server import wait_for
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+def free_ports(count):
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [probe.getsockname()[1] for probe in probes]
 
 
 def answers(port):
@@ -24,40 +25,108 @@ def answers(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+class PostgreSQL:
+    def __enter__(self):
+        self._pg_ctl, (self.port,) = require("pg_ctl"), free_ports(1)
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        self._folder = tempfile.mkdtemp()
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._control("init", "-o", "--username baseliner --auth trust --encoding UTF8 --no-locale --no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k {self._folder} -F")
+
+    def crash(self):
+        self._control("stop", "--mode", "immediate")
+
+    def new_database(self, name=None):
+        """Makes an empty database, and returns its URL."""
+        name, url = (
+            name or f"test_{uuid.uuid4().hex}",
+            f"postgresql+psycopg://baseliner@127.0.0.1:{self.port}",
+        )
+        engine = sa.create_engine(f"{url}/postgres", isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            connection.exec_driver_sql(f"CREATE DATABASE {name}")
+        return f"{url}/{name}"
+
+    def _control(self, *arguments):
+        command = [self._pg_ctl, "--silent", "--wait", "-D", "data", *arguments]
+        subprocess.run(command, user=self._user, cwd=self._folder, check=True)
+
+
+class Redis:
+    def __init__(self, *options):
+        self._options = options
+        (self.port,) = free_ports(1)
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def __enter__(self):
+        command = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen([*command, *self._options], stdout=subprocess.DEVNULL)
+        wait_for(lambda: answers(self.port))
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+
 @contextmanager
-def postgresql_server():
-    """Yields a function that makes an empty database and returns its URL."""
-    pg_ctl, port = require("pg_ctl"), free_port()
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
+def s3_server():
+    """SeaweedFS with the bucket `baseliner`. Yields the variables with which a client reaches it."""
+    import s3fs
 
-        def control(*arguments):
-            command = [pg_ctl, "--silent", "--wait", "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True)
+    parts = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    ports = free_ports(len(parts))
+    keys = {"AWS_ACCESS_KEY_ID": uuid.uuid4().hex, "AWS_SECRET_ACCESS_KEY": uuid.uuid4().hex}
+    endpoint = f"http://127.0.0.1:{ports[0]}"
+    options = [
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-s3.ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+        "-s3",
+    ]
+    options += [
+        "-s3.port.iceberg=0",
+        "-master.volumeSizeLimitMB=64",
+        "-volume.max=32",
+        "-volume.minFreeSpace=0",
+    ]
+    options += ["-master.raftHashicorp", "-master.electionTimeout=1s"]
+    options += [f"-{part}={port}" for part, port in zip(parts, ports, strict=True)]
 
-        def new_database():
-            name, url = f"test_{uuid.uuid4().hex}", f"postgresql+psycopg://tester@127.0.0.1:{port}"
-            engine = sa.create_engine(f"{url}/postgres", isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-            with engine.connect() as connection:
-                connection.exec_driver_sql(f"CREATE DATABASE {name}")
-            return f"{url}/{name}"
+    def has_bucket():
+        with suppress(OSError):
+            files = s3fs.S3FileSystem(
+                key=keys["AWS_ACCESS_KEY_ID"], secret=keys["AWS_SECRET_ACCESS_KEY"], endpoint_url=endpoint
+            )
+            files.makedirs("baseliner", exist_ok=True)
+            files.pipe("baseliner/ready", b"yes")
+            return True
+        return False
 
-        control("init", "-o", "--username tester --auth trust --encoding UTF8 --no-locale --no-sync")
-        control("start", "-l", f"{folder}/log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
+    weed = require("weed")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [weed, "server", f"-dir={folder}", *options],
+            cwd=folder,
+            env=keys,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as process,
+    ):
         try:
-            yield new_database
-        finally:
-            control("stop", "--mode", "immediate")
-
-
-@contextmanager
-def redis_server(port):
-    command = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(lambda: answers(port))
-            yield process
+            wait_for(lambda: answers(ports[0]) and has_bucket())
+            yield keys | {"AWS_ENDPOINT_URL": endpoint, "AWS_DEFAULT_REGION": "us-east-1"}
         finally:
             process.kill()

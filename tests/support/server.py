@@ -58,10 +58,13 @@ class Program:
 
 class Server(Program):
     def __init__(self, home, *arguments, **variables):
-        super().__init__(home, "serve", "--port", 0, *arguments, **variables)
+        super().__init__(home, "serve", *arguments, "--port", 0, **variables)
+        self.headers = {"Content-Type": "application/json"}
 
     def __enter__(self):
-        self.url = re.search(r"http://\S+", super().__enter__().greeting).group()
+        self.url = (
+            re.search(r"http://\S+", super().__enter__().greeting).group().replace("0.0.0.0", "127.0.0.1")
+        )
         return self
 
     def get(self, path):
@@ -90,7 +93,7 @@ class Server(Program):
         return self.finished(self.post(f"/api/projects/{quote(project)}/trainings", order)["job"])
 
     def _request(self, path, body):
-        request = urllib.request.Request(self.url + path, body, {"Content-Type": "application/json"})
+        request = urllib.request.Request(self.url + path, body, self.headers)
         with urllib.request.urlopen(request, timeout=60) as answer:
             return (
                 json.load(answer)

@@ -1,0 +1,1 @@
+"""Pages for running Baseliner: jobs, accounts and the audit log."""

@@ -1,0 +1,127 @@
+"""The team page, for admins: accounts and the audit log."""
+
+from typing import Any
+
+import msgspec
+from dash import MATCH, Dash, Input, State
+from dash.exceptions import PreventUpdate
+
+from baseliner.dashboard import formats
+from baseliner.dashboard.components import button, card, confirm_button, link_button, muted, page_header, row
+from baseliner.dashboard.forms import choices, field, fields, select, text_input
+from baseliner.dashboard.routing import Visit, navigate, notify, refresh
+from baseliner.dashboard.tables import table
+from baseliner.dashboard.team.account import password_input
+from baseliner.db.accounts import Account, Role
+from baseliner.services import accounts, audit
+from baseliner.services.access import RANKS, actor
+from baseliner.services.workspace import Workspace
+
+PAGE_ENTRIES = 50
+ROLES = {role: role.capitalize() for role in RANKS}
+ABOUT_ROLES = "Viewers see everything. Editors also change things and score. Admins also manage accounts."
+NO_ACCOUNTS = (
+    "There are no accounts, so only this machine can connect. From the first one on, everybody must log in."
+)
+
+
+def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    people = accounts.list_accounts(workspace)
+    length = f"At least {accounts.PASSWORD_LENGTHS[0]} characters."
+    adding = card(
+        fields(
+            field("Name", text_input("team-name", "")),
+            field("Password", password_input("team-password"), length),
+            field("Role", select("team-role", ROLES, "viewer" if people else "admin", disabled=not people)),
+        ),
+        row(button("Add the account", "team-add", "primary")),
+        title="Add an account",
+    )
+    listing = card(
+        table(["Name", "Role", "Made", "Action"], [_person(one) for one in people]),
+        title="Accounts",
+        note=ABOUT_ROLES,
+    )
+    resetting = card(
+        fields(
+            field("Account", select("team-whose", [one.name for one in people], None)),
+            field("New password", password_input("team-reset-password"), length),
+        ),
+        row(button("Set the password", "team-reset")),
+        title="Set a forgotten password",
+    )
+    summary = f"{formats.counted(len(people), 'account')} can log in." if people else NO_ACCOUNTS
+    return [
+        page_header("Team", summary),
+        *([listing, adding, resetting] if people else [adding]),
+        _audit(workspace, visit),
+    ]
+
+
+def _person(account: Account) -> list[Any]:
+    return [
+        account.name,
+        choices({"team-role-of": account.name}, ROLES, account.role),
+        formats.moment(account.created_at),
+        confirm_button("Remove", {"team-remove": account.name}, f"Remove {account.name} and their tokens?"),
+    ]
+
+
+def _audit(workspace: Workspace, visit: Visit) -> Any:
+    entries = audit.entries(workspace, next(iter(visit.integers("before")), None), PAGE_ENTRIES)
+    rows = [[formats.moment(e.at), e.actor, e.action, e.project or "", e.detail] for e in entries]
+    return card(
+        table(["When", "Who", "Did", "Project", "Detail"], rows, download="audit.csv")
+        if rows
+        else muted("Nothing yet."),
+        title="Audit log",
+        note="Uploads, promotions, deletions and changes to accounts.",
+        actions=[link_button("Older", visit.link(before=entries[-1].id))]
+        if len(entries) == PAGE_ENTRIES
+        else [],
+    )
+
+
+def register_callbacks(app: Dash, workspace: Workspace) -> None:
+    @app.callback(
+        Input("team-add", "n_clicks"),
+        [State(f"team-{name}", "value") for name in ("name", "password", "role")],
+        prevent_initial_call=True,
+    )
+    def add(clicks: int | None, name: str, password: str, role: str) -> None:
+        if not clicks:
+            raise PreventUpdate
+        account = accounts.add_account(workspace, name, msgspec.convert(role, Role), password)
+        if actor().account is None:
+            navigate("/login")
+        else:
+            notify(f"{account.name} can now log in.")
+            refresh()
+
+    @app.callback(
+        Input("team-reset", "n_clicks"),
+        State("team-whose", "value"),
+        State("team-reset-password", "value"),
+        prevent_initial_call=True,
+    )
+    def reset(clicks: int | None, name: str | None, password: str) -> None:
+        if not clicks:
+            raise PreventUpdate
+        accounts.set_password(workspace, name or "", password)
+        notify("The password is set.")
+
+    role_of, removal = {"team-role-of": MATCH}, {"team-remove": MATCH}
+
+    @app.callback(Input(role_of, "value"), State(role_of, "id"), prevent_initial_call=True)
+    def change_role(role: str, control: dict[str, str]) -> None:
+        try:
+            accounts.set_role(workspace, control["team-role-of"], msgspec.convert(role, Role))
+        finally:
+            refresh()  # which also puts the control back after a refusal
+
+    @app.callback(Input(removal, "n_clicks"), State(removal, "id"), prevent_initial_call=True)
+    def remove(clicks: int | None, pressed: dict[str, str]) -> None:
+        if not clicks:
+            raise PreventUpdate
+        accounts.remove_account(workspace, pressed["team-remove"])
+        refresh()

@@ -1,0 +1,29 @@
+"""The audit log. It names accounts and projects as text, since it outlives them."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from baseliner.db.schema import Id, Moment, metadata
+
+audit_log = sa.Table(
+    "audit_log",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("project", sa.Text),
+    sa.Column("detail", sa.Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+class Entry(Struct, frozen=True):
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    project: str | None
+    detail: str
