@@ -91,7 +91,7 @@ def format_score(value: float | None) -> str:
     if size < 1e-12:
         return "0.000"
     if size < 0.001:
-        text = f"{value:.4f}" if size >= 0.0001 else f"{value:.1e}"
+        text = f"{value:.{4 if size >= 1e-4 else 5}f}" if size >= 1e-5 else f"{value:.1e}"
     else:
         text = f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
     return text.replace("-", "−")

@@ -21,7 +21,7 @@
 
   let form = null;
   new MutationObserver(() => {
-    const name = document.getElementById("run-edit-name");
+    const name = document.getElementById("annotation-name");
     if (name !== form) name?.focus();
     form = name;
   }).observe(document.body, { childList: true, subtree: true });

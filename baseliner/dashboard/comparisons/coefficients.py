@@ -86,8 +86,8 @@ def trend_lines(x: Sequence[int | None], features: Sequence[FeatureCoefficients]
 
 
 def _tick(feature: FeatureCoefficients) -> str:
-    title, half = feature.title, TICK_LENGTH // 2
-    short = title if len(title) <= TICK_LENGTH + 1 else f"{title[:half]}…{title[-half:]}"
+    title, head = feature.title, TICK_LENGTH // 3
+    short = title if len(title) <= TICK_LENGTH + 1 else f"{title[:head]}…{title[head - TICK_LENGTH :]}"
     return f"± {short}" if feature.changes_sign else short
 
 
@@ -121,6 +121,12 @@ def _dot_plot(runs: Sequence[Run], features: Sequence[FeatureCoefficients]) -> d
     ]
     names = {"tickvals": list(places), "ticktext": [plain(_tick(one)) for one in features]}
     yaxis = names | {"range": [len(features) - 0.4, -0.6], "zeroline": False, "fixedrange": True}
-    legend = {"xref": "container", "x": 0}
     dots = run_lines(series, mode="markers", **_hover(features, "x"))
-    return figure(dots, "Per standard deviation", yaxis=yaxis, shapes=shapes, legend=legend)
+    return figure(
+        dots,
+        "Per standard deviation",
+        yaxis=yaxis,
+        shapes=shapes,
+        legend={"x": 1, "xanchor": "right"},
+        showlegend=True,
+    )

@@ -112,7 +112,7 @@ def _controls(runs: Sequence[Run], first: Run, second: Run, metrics: Sequence[st
         field("Against", query_select("second", rivals, second.id)),
         field("By", query_select("metric", {name: METRICS[name].label for name in metrics}, metric)),
     ]
-    return html.Div(controls, className="run-controls")
+    return html.Div(controls, className="pickers")
 
 
 def _curves(

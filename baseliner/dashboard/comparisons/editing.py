@@ -25,14 +25,14 @@ def edit_form(visit: Visit, run: Run) -> html.Div:
     form = [
         html.H3(f"Edit {run_title(run)}"),
         fields(
-            field("Name", text_input("run-edit-name", name, placeholder=MODEL_LABELS[run.model])),
-            field("Tags", text_input("run-edit-tags", ", ".join(run.tags)), "Separated by commas"),
+            field("Name", text_input("annotation-name", name, placeholder=MODEL_LABELS[run.model])),
+            field("Tags", text_input("annotation-tags", ", ".join(run.tags)), "Separated by commas"),
         ),
-        field("Notes", dcc.Textarea(id="run-edit-notes", value=run.notes, rows=3)),
-        row(button("Save", "run-edit-save", "primary"), link_button("Cancel", back)),
-        dcc.Store("run-edit", data={"run": run.id, "then": back}),
+        field("Notes", dcc.Textarea(id="annotation-notes", value=run.notes, rows=3)),
+        row(button("Save", "annotation-save", "primary"), link_button("Cancel", back)),
+        dcc.Store("annotation", data={"run": run.id, "then": back}),
     ]
-    return html.Div(form, id=f"run-edit-{run.id}", className="stack run-edit")
+    return html.Div(form, id=f"annotation-{run.id}", className="stack annotation-form")
 
 
 def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> list[Any]:
@@ -50,9 +50,9 @@ def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> 
 
 def register_editing(app: Dash, workspace: Workspace) -> None:
     @app.callback(
-        Input("run-edit-save", "n_clicks"),
-        State("run-edit", "data"),
-        *(State(f"run-edit-{part}", "value") for part in ("name", "tags", "notes")),
+        Input("annotation-save", "n_clicks"),
+        State("annotation", "data"),
+        *(State(f"annotation-{part}", "value") for part in ("name", "tags", "notes")),
         prevent_initial_call=True,
     )
     def save(clicks: int | None, form: dict[str, Any], name: str, tags: str, notes: str) -> None:

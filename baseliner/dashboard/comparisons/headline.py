@@ -32,12 +32,8 @@ def headline(leader: Leader, training: bool) -> list[Any]:
             ".",
         ]
     if leader.rival is None:
-        return [
-            name,
-            " scores ",
-            figure,
-            ", clearly better than guessing." * (leader.against_dummy == "better") or ".",
-        ]
+        beats_dummy = leader.against_dummy == "better"
+        return [name, " scores ", figure, ", clearly better than guessing." if beats_dummy else "."]
     rival = run_title(leader.rival)
     ending = {
         "better": f", clearly ahead of {rival}.",
@@ -53,7 +49,7 @@ def next_steps(project: str, leader: Leader | None) -> list[Any]:
         return [link_button("Train again", project_url(project, "train"))]
     run = leader.run
     steps = [("Train again", project_url(project, "train", run=run.id))]
-    steps.append(("See what drives it", project_url(project, "runs", run.id)))
+    steps.append(("Open the best run", project_url(project, "runs", run.id)))
     if run.task == "binary":
-        steps.append(("Set its threshold", project_url(project, "runs", run.id, "threshold")))
+        steps.append(("Set a threshold", project_url(project, "runs", run.id, "threshold")))
     return [link_button(*step, "primary" if step is steps[-1] else "secondary") for step in steps]

@@ -77,19 +77,18 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
     selected = _selection(workspace, visit, board, objective)
     datasets = _dataset_names(workspace, project, own)
     mixed = wanted.dataset is None and len(datasets) > 1
-    live = live_promotion(workspace, project)
+    promotion = live_promotion(workspace, project)
+    live = promotion.point.run if promotion else None
     edited = find_runs(workspace, project, visit.integers("edit")[:1])
 
     table = card(
-        _controls(workspace, visit, own, wanted, datasets),
         notice(_MIXED, "warning") if mixed else None,
         edit_form(visit, edited[0]) if edited else None,
-        run_table(
-            visit, board, [run.id for run in selected], live and live.point.run, datasets if mixed else {}
-        )
+        run_table(visit, board, [run.id for run in selected], live, datasets if mixed else {})
         if board.runs
         else _nothing_matches(visit, objective),
         _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
+        actions=[_controls(workspace, visit, own, wanted, datasets)],
         title=f"Predicting {objective.label}",
         note=_method(training, board, datasets) if training and not mixed else None,
     )
@@ -144,7 +143,7 @@ def _controls(
     saved = saved_costs(workspace, visit.project) if task == "binary" else []
     sorts = {name: METRICS[name].label for name in (*TASK_METRICS[task], *([COST] if saved else []))}
     search = text_input({"query": "search"}, wanted.search, placeholder="Name, tag or note", debounce=0.4)
-    controls = [
+    controls: list[Any] = [
         field("Search", search),
         field("Rank by", query_select("sort", sorts | {AGE: "Newest first"}, sort or LEAD_METRIC[task])),
     ]
@@ -163,7 +162,7 @@ def _controls(
     if wanted.tag is not None:
         untag = attributes(aria_label=f"Stop filtering by the tag {wanted.tag}")
         controls.append(link_button(f"Tag: {wanted.tag} ×", visit.link(tag=None, page=None), **untag))
-    return html.Div(controls, className="run-controls")
+    return html.Div(controls, className="pickers")
 
 
 def _nothing_matches(visit: Visit, objective: Objective) -> Any:
@@ -182,14 +181,16 @@ def _footer(
         else muted("Tick two or more runs to compare them.")
     )
     query = {key: value or None for key, value in (structs.asdict(wanted) | structs.asdict(ranking)).items()}
-    right = [link_button("Download CSV", api_url(visit.project, "leaderboard.csv", **query), "quiet")]
+    right: list[Any] = [
+        link_button("Download CSV", api_url(visit.project, "leaderboard.csv", **query), "quiet")
+    ]
     if page > 1 or board.next:
         first = (page - 1) * PAGE_SIZE
         right.append(muted(f"Runs {count(first + 1)} to {count(first + len(board.runs))}"))
         right += [link_button("Previous", visit.link(page=page - 1))] if page > 1 else []
         right += [link_button("Next", visit.link(page=page + 1))] if board.next else []
     left = row(compare, *selection_actions(visit, selected, wanted.archived))
-    return html.Div([left, row(*right)], className="run-footer")
+    return html.Div([left, row(*right)], className="table-footer")
 
 
 def _curves(workspace: Workspace, visit: Visit, selected: Sequence[Run]) -> list[Any]:

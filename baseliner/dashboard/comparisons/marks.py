@@ -40,7 +40,7 @@ def stacked(figure: Estimate) -> Any:
     """The value, with its interval underneath."""
     if figure.value is None:
         return html.Span("undefined", className="muted")
-    ends = "" if figure.low is None else f"{score(figure.low)} to {score(figure.high)}"
+    ends = "" if figure.low == figure.high else f"{score(figure.low)} to {score(figure.high)}"
     return [score(figure.value), html.Small(ends, className="ends")]
 
 

@@ -44,11 +44,11 @@ def run_lines(series: Sequence[tuple[Run, Sequence[Any], Sequence[Any]]], **trac
         variant = used[colour] % len(DASHES) if named else 0
         used[colour] += 1
         looks = {
-            "line": {"dash": DASHES[variant], "width": 2 if named else 1},
+            "line": {"dash": DASHES[variant], "width": 2 if named and run.model != "dummy" else 1},
             "marker": {"symbol": SYMBOLS[variant], "size": 8 if named else 5, "color": colour},
             "opacity": 0.9 if named else 0.3,
             "showlegend": named,
-            "zorder": int(named),
+            "zorder": max(MOST_NAMED - place, 0),
         }
         lines.append(line(x, y, run_title(run), colour, **looks | trace))
     return lines

@@ -43,7 +43,7 @@ def pair_card(found: Comparison, first: Run, second: Run) -> Any:
         verdict = standing_badge(standing(name, gap))
         rows.append([metric_term(name), verdict, stacked(gap), ruler.draw(gap, ACCENT, zero=True), *scores])
     header = ["Metric", f"#{first.id} is", term("Difference", PAIRED), term("95% interval")]
-    data = {
+    data: dict[str, list[Any]] = {
         "metric": list(found.difference),
         **{
             f"run_{run.id}": [pair[k] for pair in found.scores.values()]

@@ -28,8 +28,7 @@ def align(workspace: Workspace, first: Run, second: Run) -> Aligned:
         return _on_shared_rows(workspace, first, second)
     old, new = sorted((first, second), key=lambda run: run.id)
     pair = _on_added_rows(workspace, old, new)
-    if pair is None and not any(get_training(workspace, run.training).settings.time for run in (old, new)):
-        # The smaller dataset may have been trained on last. With a time column it would have seen the future.
+    if pair is None and _is_cut_from(workspace, new, old):
         old, new = new, old
         pair = _on_added_rows(workspace, old, new)
     if pair is None:
@@ -38,6 +37,12 @@ def align(workspace: Workspace, first: Run, second: Run) -> Aligned:
             f"later one adds no rows outside its holdout. {REMEDY}"
         )
     return Aligned(*(pair if old is first else pair[::-1]), None)
+
+
+def _is_cut_from(workspace: Workspace, part: Run, whole: Run) -> bool:
+    """A smaller dataset may be trained on last. With a time column, its model may have seen the future."""
+    smaller = get_dataset(workspace, part.dataset).rows < get_dataset(workspace, whole.dataset).rows
+    return smaller and not any(get_training(workspace, run.training).settings.time for run in (part, whole))
 
 
 def _on_shared_rows(workspace: Workspace, first: Run, second: Run) -> Aligned:
