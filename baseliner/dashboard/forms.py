@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dash import dcc, html
-from dash.dependencies import stringify_id
+from dash import dcc, html, stringify_id
 
 from baseliner.dashboard.components import Id, attributes
 

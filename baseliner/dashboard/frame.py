@@ -77,7 +77,7 @@ def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
         return remount(body) if address["moved"] else body, navigation, address | {"title": title}
 
     def in_browser(name: str, *dependencies: Any, on_load: bool = False) -> None:
-        app.clientside_callback(
+        app.clientside_callback(  # type: ignore[no-untyped-call]
             ClientsideFunction("shell", name), *dependencies, prevent_initial_call=not on_load
         )
 

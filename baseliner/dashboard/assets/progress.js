@@ -136,7 +136,7 @@
     });
   }
 
-  window.baseliner = { ...window.baseliner, upload };
+  window.baseliner = { ...window.baseliner, upload, UNREACHABLE };
 
   new MutationObserver(() => {
     for (const host of document.querySelectorAll(".job")) if (!followed.has(host)) followJob(host);

@@ -12,6 +12,16 @@
       request: ++requests,
     };
     dash_clientside.set_props("address", { data });
+    setTimeout(checkServer, 3000);
+  }
+
+  // Dash says nothing when a request fails, and the bar would creep on for ever.
+  function checkServer() {
+    if (!root.classList.contains("loading")) return;
+    fetch("/healthz").catch(() => {
+      root.classList.remove("loading");
+      notify(baseliner.UNREACHABLE, "danger");
+    });
   }
 
   function navigate(url) {

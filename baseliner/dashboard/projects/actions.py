@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from dash import set_props
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.controls import WAITING
@@ -15,7 +15,7 @@ from baseliner.dashboard.routing import navigate, notify, project_url, refresh
 from baseliner.errors import UserError
 from baseliner.ingest.records import ReadOptions, Remedy
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services import checks, deletion, projects, reading, sample, trainings
+from baseliner.services import checks, deletion, hindsight, projects, reading, sample, trainings
 from baseliner.services.workspace import Workspace
 
 
@@ -68,20 +68,19 @@ class Actions:
         check = checks.stored_check(self.workspace, draft.dataset, settings)
         if check and check.refusal:
             raise UserError(check.refusal)
-        self._start_training(draft.dataset.id, settings)
+        projects.remember_settings(self.workspace, self._project, settings)
+        job = trainings.submit_training(self.workspace, draft.dataset.id, settings)
+        checks.cancel_checks(self.workspace, self._project, before=job)
+        navigate(project_url(self._project, "runs"))
 
     def confirm_known(self, columns: list[str]) -> None:
         projects.confirm_columns(self.workspace, self._project, columns)
         refresh()
 
     def retrain_without(self, column: str, training: int) -> None:
-        earlier = trainings.get_training(self.workspace, training)
-        # The project also knows of earlier answers, whose training may not have finished yet.
-        draft = open_draft(self.workspace, self._project, earlier.dataset)
-        answered = draft.settings.exclude if draft and draft.settings.target == earlier.target else ()
-        exclude = tuple(dict.fromkeys((*earlier.settings.exclude, *answered, column)))
-        self._start_training(earlier.dataset, replace(earlier.settings, exclude=exclude))
-        notify(f"Training again without “{column}”.")
+        hindsight.retrain_without(self.workspace, training, column)
+        navigate(project_url(self._project, "runs"))
+        notify(f"Training again without “{column}”. The runs that used it have been archived.")
 
     def start_sample(self) -> None:
         project, accepted = sample.submit_sample(self.workspace)
@@ -108,12 +107,6 @@ class Actions:
     def _reread(self, draft: Draft, options: ReadOptions) -> None:
         accepted = reading.submit_reread(self.workspace, draft.dataset.id, options)
         self._wait(accepted.job, "Reading the file again", self.context["after_reread"])
-
-    def _start_training(self, dataset: str, settings: TrainingSettings) -> None:
-        projects.remember_settings(self.workspace, self._project, settings)
-        job = trainings.submit_training(self.workspace, dataset, settings)
-        checks.cancel_checks(self.workspace, self._project, before=job)
-        navigate(project_url(self._project, "runs"))
 
     def _wait(self, job: int, label: str, then: str) -> None:
         set_props(WAITING, {"children": job_progress(job, label, then)})

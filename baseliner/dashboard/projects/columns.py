@@ -9,7 +9,7 @@ from baseliner.dashboard.components import card, empty_state, fold_out, muted
 from baseliner.dashboard.figures import ACCENT
 from baseliner.dashboard.formats import BLANK, count, counted, number, percent
 from baseliner.dashboard.projects.controls import action_select
-from baseliner.dashboard.projects.draft import ROLE_LABELS, ROLE_TYPES, Draft, role_of
+from baseliner.dashboard.projects.draft import ROLE_LABELS, ROLE_TYPES, Draft
 from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
@@ -23,7 +23,9 @@ TYPES = {"number": "Number", "category": "Category", "date": "Date", "text": "Te
 
 def columns_card(draft: Draft, visit: Visit) -> html.Section:
     profile, wanted = draft.profile, fold(visit.query.get("find", ""))
-    matches = [(place, column) for place, column in enumerate(profile.columns) if wanted in fold(column.name)]
+    matches = [
+        (place, column) for place, column in enumerate(profile.columns) if wanted in column.name.casefold()
+    ]
     shown, pager = paged(matches, visit, PAGE_SIZE)
     header = ["Column", "Type", "Values", "Distinct", "Missing", "Role"]
     listing = table(header, [_row(draft, column) for _, column in shown], numeric=(3, 4))
@@ -46,7 +48,7 @@ def columns_card(draft: Draft, visit: Visit) -> html.Section:
 
 
 def _row(draft: Draft, column: Column) -> list[Any]:
-    name, role = column.name, role_of(column, draft.settings)
+    name, role = column.name, draft.roles[column.name]
     roles = {
         key: label
         for key, label in ROLE_LABELS.items()

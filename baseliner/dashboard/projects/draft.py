@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
@@ -47,6 +48,17 @@ class Draft:
     @property
     def target(self) -> Column:
         return column_named(self.profile, self.settings.target)
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """Each column's role. Where it has several, the one that matters most to the training."""
+        settings, columns = self.settings, self.profile.columns
+        left_out = {column.name for column in columns if column.left_out} - {*settings.include} | {
+            *settings.exclude
+        }
+        roles = {column.name: "left-out" if column.name in left_out else "feature" for column in columns}
+        order = ("amount", "scores", "id", "time", "group", "target")
+        return roles | {name: role for role in order if (name := getattr(settings, role))}
 
 
 def open_draft(
@@ -96,19 +108,6 @@ def column_named(profile: Profile, name: str) -> Column:
     return next(column for column in profile.columns if column.name == name)
 
 
-def role_of(column: Column, settings: TrainingSettings) -> str:
-    for role in ("target", "group", *ROLES):
-        if getattr(settings, role) == column.name:
-            return role
-    return "left-out" if is_left_out(column, settings) else "feature"
-
-
-def is_left_out(column: Column, settings: TrainingSettings) -> bool:
-    return column.name in settings.exclude or (
-        column.left_out is not None and column.name not in settings.include
-    )
-
-
 def with_role(settings: TrainingSettings, column: Column, role: str) -> TrainingSettings:
     """Gives a column one role, in place of those it had."""
     name = column.name
@@ -132,11 +131,12 @@ def with_role(settings: TrainingSettings, column: Column, role: str) -> Training
     return replace(settings, **changes)
 
 
-def with_left_out(settings: TrainingSettings, profile: Profile, names: list[str]) -> TrainingSettings:
+def with_left_out(draft: Draft, names: list[str]) -> TrainingSettings:
     """Leaves out these columns and no others, bar those that have a role."""
-    for column in profile.columns:
-        role, wanted = role_of(column, settings), "left-out" if column.name in names else "feature"
-        if role in ("feature", "left-out") and role != wanted:
+    settings, listed = draft.settings, set(names)
+    for column in draft.profile.columns:
+        wanted = "left-out" if column.name in listed else "feature"
+        if draft.roles[column.name] in {"feature", "left-out"} - {wanted}:
             settings = with_role(settings, column, wanted)
     return settings
 
@@ -148,7 +148,10 @@ def with_remedy(record: Changeable, remedy: Remedy) -> Changeable:
         value = tuple(dict.fromkeys((*held, *value)))
     elif isinstance(value, dict):
         value = held | value
-    return msgspec.convert(asdict(record) | {remedy.field: value}, type(record))
+    values = asdict(record) | {remedy.field: value}
+    if remedy.field == "include":
+        values["exclude"] = tuple(name for name in values["exclude"] if name not in value)
+    return msgspec.convert(values, type(record))
 
 
 def _with_positive(settings: TrainingSettings, profile: Profile) -> TrainingSettings:

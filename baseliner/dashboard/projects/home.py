@@ -71,7 +71,7 @@ def _tile(workspace: Workspace, project: Project) -> html.Div:
     datasets = list_datasets(workspace, project.name, 1)
     size = counted(datasets[0].rows, "row") if datasets else "No table"
     if run is None:
-        result = [html.Div("Not trained yet", className="stat-value muted")]
+        result: list[Any] = [html.Div("Not trained yet", className="stat-value muted")]
         updated = datasets[0].uploaded_at if datasets else project.created_at
     else:
         metric = LEAD_METRIC[run.task]

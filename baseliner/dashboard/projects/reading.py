@@ -13,7 +13,7 @@ from baseliner.ingest.records import Reading, ReadOptions
 
 DETECT = "Work it out"
 FORMATS = {"xlsx": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines"}
-SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar"}
+SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
 DATE_ORDERS = {"dmy": "Day first (31/12)", "mdy": "Month first (12/31)"}
 DECIMALS = {".": "Point (1,234.5)", ",": "Comma (1.234,5)"}
 

@@ -17,7 +17,6 @@ from baseliner.dashboard.projects.draft import (
     Draft,
     column_named,
     label_counts,
-    role_of,
     with_left_out,
     with_role,
 )
@@ -41,7 +40,7 @@ ROLE_HINTS = {
 
 def settings_card(draft: Draft) -> html.Section:
     settings = draft.settings
-    left_out = [column.name for column in draft.profile.columns if role_of(column, settings) == "left-out"]
+    left_out = [name for name, role in draft.roles.items() if role == "left-out"]
     models = {model: term(label) for model, label in MODEL_LABELS.items() if model != "external"}
     changed = sum(
         value != getattr(DEFAULTS, name)
@@ -69,7 +68,7 @@ def settings_card(draft: Draft) -> html.Section:
 
 def read_form(draft: Draft, form: Mapping[str, Any]) -> TrainingSettings:
     """The draft's settings, changed by those fields that the page has."""
-    values = {name: None if value == "" else value for name, value in form.items()}
+    values: dict[str, Any] = {name: None if value == "" else value for name, value in form.items()}
     values |= {name: bool(values[name]) for name in SWITCHES if name in values}
     for name, words in WHOLE_NUMBERS.items():
         if values.get(name) is not None and values[name] % 1:
@@ -83,11 +82,11 @@ def read_form(draft: Draft, form: Mapping[str, Any]) -> TrainingSettings:
         values["positive"] = None
     values = {name: getattr(DEFAULTS, name) if value is None else value for name, value in values.items()}
     target = values.pop("target", None) or draft.settings.target
-    settings = draft.settings if left_out is None else with_left_out(draft.settings, draft.profile, left_out)
+    settings = draft.settings if left_out is None else with_left_out(draft, left_out)
     settings = msgspec.convert(asdict(settings) | values, TrainingSettings, strict=False)
     if target != settings.target:
         settings = with_role(settings, column_named(draft.profile, target), "target")
-    return replace(settings, models=tuple(model for model in MODEL_LABELS if model in settings.models))  # type: ignore[misc]
+    return replace(settings, models=tuple(model for model in MODEL_LABELS if model in settings.models))
 
 
 def _section(title: str, *children: Any) -> list[Any]:

@@ -11,14 +11,15 @@ from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.column_choice import column_select
 from baseliner.dashboard.projects.controls import action_button, action_parts, setting
-from baseliner.dashboard.projects.draft import Draft, label_counts, role_of, with_remedy
+from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts, with_remedy
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.terms import term
 from baseliner.db.jobs import ACTIVE
 from baseliner.ingest.names import shortened
-from baseliner.ingest.records import Finding, Remedy
+from baseliner.ingest.records import Finding
 from baseliner.services.checks import Check, Plan, request_check
 from baseliner.services.jobs import project_jobs
+from baseliner.services.memory import ROLES
 from baseliner.services.reading import READ
 from baseliner.services.workspace import Workspace
 
@@ -59,7 +60,7 @@ def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[An
     return [
         card(
             html.Div(controls, className="target-choice"),
-            html.Div([html.Div(plan, id=PLAN), html.Div(waiting), _left_out_line(draft)], className="plan"),
+            html.Div([html.Div(plan, id=PLAN), html.Div(waiting), _roles_line(draft)], className="plan"),
             dcc.Store(CHECK_JOB),
             title="What do you want to predict?",
         ),
@@ -74,14 +75,14 @@ def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
     }
     standing = [finding for finding in found.values() if not _dealt_with(draft, finding)]
     leaks = [
-        notice(finding.message, "danger", ["Likely ", term("leak")], _remedy_buttons(finding))
+        notice(finding.message, "danger", ["Likely ", term("leak")], _remedy_buttons(draft, finding))
         for finding in standing
         if finding.kind == "leak"
     ]
     others = sorted((f for f in standing if f.kind != "leak"), key=lambda finding: finding.severity == "note")
-    lists = [_listed(others[:MOST_FINDINGS])]
+    lists: list[Any] = [_listed(draft, others[:MOST_FINDINGS])]
     if rest := others[MOST_FINDINGS:]:
-        lists.append(fold_out(f"{len(rest)} more", _listed(rest)))
+        lists.append(fold_out(f"{len(rest)} more", _listed(draft, rest)))
     parts = [*leaks, *([card(*lists, title="Findings")] if others else [])]
     plan = None
     if check:
@@ -106,7 +107,10 @@ def _positive_field(draft: Draft) -> Any:
 
 def _plan_line(plan: Plan, leaks: bool) -> html.P:
     scheme = SCHEME_WORDS.get(plan.scheme, plan.scheme)
-    held = [f", and a further {count(plan.holdout_rows)} as a ", term("holdout")] if plan.holdout_rows else []
+    held: list[Any] = (
+        [f", and a further {count(plan.holdout_rows)} as a ", term("holdout")] if plan.holdout_rows else []
+    )
+    clean: list[Any] = [] if leaks else ["No obvious ", term("leak"), " was found."]
     return html.P(
         [
             f"{TASK_WORDS[plan.task]}, from {counted(plan.columns, 'column')}: ",
@@ -114,28 +118,33 @@ def _plan_line(plan: Plan, leaks: bool) -> html.P:
             term("folds"),
             *held,
             ". ",
-            *([] if leaks else ["No obvious ", term("leak"), " was found."]),
+            *clean,
         ]
     )
 
 
-def _left_out_line(draft: Draft) -> html.P | None:
-    left_out = [column for column in draft.profile.columns if role_of(column, draft.settings) == "left-out"]
-    if not left_out:
-        return None
-    words: list[Any] = ["Left out: "]
-    for column in left_out[:MOST_NAMED]:
-        words += [html.Strong(shortened(column.name)), f" ({column.left_out or 'your choice'})", ", "]
-    words[-1] = f" and {count(len(left_out) - MOST_NAMED)} more." if len(left_out) > MOST_NAMED else "."
+def _roles_line(draft: Draft) -> html.P:
+    words: list[Any] = []
+    for role in ROLES:
+        if name := getattr(draft.settings, role):
+            words += [f"{ROLE_LABELS[role]}: ", html.Strong(shortened(name)), ". "]
+    if left_out := [column for column in draft.profile.columns if draft.roles[column.name] == "left-out"]:
+        words.append("Left out: ")
+        for column in left_out[:MOST_NAMED]:
+            words += [html.Strong(shortened(column.name)), f" ({column.left_out or 'your choice'})", ", "]
+        words[-1] = f" and {count(len(left_out) - MOST_NAMED)} more." if len(left_out) > MOST_NAMED else "."
     return html.P(words)
 
 
-def _listed(findings: Iterable[Finding]) -> html.Ul:
-    return findings_list(findings, lambda finding: row(*_remedy_buttons(finding)))
+def _listed(draft: Draft, findings: Iterable[Finding]) -> html.Ul:
+    return findings_list(findings, lambda finding: row(*_remedy_buttons(draft, finding)))
 
 
-def _remedy_buttons(finding: Finding) -> list[html.Button]:
-    remedies: list[Remedy] = [remedy for remedy in (finding.remedy, finding.alternative) if remedy]
+def _remedy_buttons(draft: Draft, finding: Finding) -> list[html.Button]:
+    left_out = draft.roles.get(finding.column or "") == "left-out"
+    remedies = [
+        r for r in (finding.remedy, finding.alternative) if r and not (left_out and r.field == "exclude")
+    ]
     return [action_button(remedy.label, "remedy", remedy=remedy) for remedy in remedies]
 
 
