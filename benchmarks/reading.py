@@ -33,7 +33,9 @@ def write(path: Path, rows: int, decimals: int, sets: int) -> None:
     with path.open("wb") as file:
         for start in range(0, rows, CHUNK):
             size = min(CHUNK, rows - start)
-            columns = {f"x{index}": random.normal(size=size).round(5) for index in range(decimals)}
+            columns: dict[str, object] = {
+                f"x{index}": random.normal(size=size).round(5) for index in range(decimals)
+            }
             for index in range(sets):
                 columns[f"calls{index}"] = random.poisson(20, size)
                 columns[f"plan{index}"] = random.choice(["basic", "plus", "pro", "family", "trial"], size)

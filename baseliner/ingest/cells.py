@@ -34,7 +34,8 @@ def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def is_no_number(text: pl.Series) -> pl.Series:
-    return text.str.to_lowercase().is_in(NOT_A_NUMBER)
+    short = text.str.len_bytes() <= max(map(len, NOT_A_NUMBER))
+    return text.str.to_lowercase().is_in(NOT_A_NUMBER) if short.any() else short
 
 
 def cell_text(value: object) -> str | None:
@@ -49,7 +50,7 @@ def cell_text(value: object) -> str | None:
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as ids or labels: 1001.0 is "1001", and a date at midnight is just the date."""
     if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     if values.dtype == pl.Datetime:
         text = values.dt.replace_time_zone(None).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
         return text.str.strip_suffix(" 00:00:00")

@@ -1,7 +1,9 @@
 """Give one column of text its type."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import polars as pl
 
@@ -16,7 +18,7 @@ from baseliner.ingest.records import ColumnType, DateOrder, DecimalMark, Finding
 
 AMBIGUOUS, FREE_TEXT = "ambiguous", "free text"
 _SAMPLE = 500
-_MOST_RESPELLED = 50_000
+_MOST_RESPELLED, _MOST_STRAYS = 50_000, 50
 _DATE_NAME = re.compile(r"\b(date|dt|day|dob)\b|date$")
 
 
@@ -28,6 +30,7 @@ class Hints:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     spellings: tuple[str, ...] = ()
+    strays: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     exact: bool = False
 
@@ -40,7 +43,9 @@ class Typed:
     unreadable: int = 0
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
+    strays: tuple[str, ...] = ()
     findings: list[Finding] = field(default_factory=list)
+    counts: pl.DataFrame | None = None  # of a category's levels, where typing has made them already
 
 
 def type_column(cells: pl.Series, hints: Hints) -> Typed:
@@ -51,7 +56,7 @@ def type_column(cells: pl.Series, hints: Hints) -> Typed:
     if hints.type == "date":
         return _as_dates(_valued(text), hints)
     if hints.type == "category":
-        return _as_labels(text, hints)
+        return _as_labels(text, commonest(text), hints)
     # A missing code such as 999 is not meant for the customer who has that number.
     if hints.type == "text":
         return Typed(bare, "text", FREE_TEXT if _is_prose(bare) else ID)
@@ -59,11 +64,16 @@ def type_column(cells: pl.Series, hints: Hints) -> Typed:
         if could_be_ids(bare.drop_nulls().n_unique(), bare.count()) and not _are_answers(bare):
             return Typed(bare, "text", ID)
         if bare.drop_nulls().n_unique() > 2 and words(cells.name).endswith("id"):
-            return _as_labels(text, hints)
+            return _as_labels(text, commonest(text), hints)
     return _as_values(text, hints) or _as_words(text, hints)
 
 
-def missing_numbers(codes: tuple[str, ...]) -> list[float]:
+def has_date_name(name: str) -> bool:
+    return _DATE_NAME.search(words(name)) is not None
+
+
+@lru_cache
+def missing_numbers(codes: tuple[str, ...]) -> Sequence[float]:
     """The missing codes that are numbers, so that -200 also stands for -200.0."""
     if not codes:
         return []
@@ -101,7 +111,7 @@ def _as_values(text: pl.Series, hints: Hints) -> Typed | None:
     sample = _sample(text)
     if sample.is_empty():
         return None
-    if _DATE_NAME.search(words(text.name)) and sample.str.contains(r"^(19|20)\d{6}$").all():
+    if has_date_name(text.name) and sample.str.contains(r"^(19|20)\d{6}$").all():
         dates = _as_dates(text, hints)
         if not dates.unreadable:
             return dates
@@ -130,8 +140,9 @@ def _are_few(strays: pl.Series, values: pl.Series) -> bool:
     share = len(strays) / (len(strays) + values.count())
     if values.drop_nulls().n_unique() > 10:
         return share <= 0.1 or strays.n_unique() <= 5
-    # Beside a few numbers, "3+" is one more level.
-    return (share <= 0.1 or len(strays) == 1 < values.count() - 1) and not strays.str.contains(r"\d").any()
+    if values.dtype.is_numeric() and strays.str.contains(r"\d").any():
+        return False  # beside a few numbers, "3+" is one more level
+    return share <= 0.1 or len(strays) == 1 < values.count() - 1
 
 
 def _as_numbers(text: pl.Series, hints: Hints) -> Typed:
@@ -173,14 +184,18 @@ def _settled(
         if hints.type is None:
             return Typed(text, "text", AMBIGUOUS, findings=findings)
         return Typed(values.clear(len(values)), kind, AMBIGUOUS, text.count(), findings=findings)
-    if unreadable := text.count() - values.count():
-        strays = text.filter(values.is_null()).drop_nulls()
-        return Typed(values, kind, None, unreadable, findings=[stray_finding(strays, kind, text.count())])
-    return Typed(values, kind)
+    if text.count() == values.count():
+        return Typed(values, kind)
+    strays = text.filter(values.is_null()).drop_nulls()
+    examples = tuple(commonest(strays)["label"].head(_MOST_STRAYS))
+    finding = stray_finding(text.name, kind, examples, len(strays), text.count())
+    unreadable = without(strays, hints.strays).count()
+    return Typed(values, kind, None, unreadable, strays=examples, findings=[finding])
 
 
 def _as_words(text: pl.Series, hints: Hints) -> Typed:
-    filled, distinct = text.count(), text.drop_nulls().n_unique()
+    counts = _counted(text)
+    filled, distinct = text.count(), counts.height
     varied = distinct == filled >= 10 or distinct > max(50, filled / 2)
     sample = _sample(text)
     if varied or (distinct > 100 and (sample.str.len_chars() > 50).sum() > len(sample) / 2):
@@ -188,16 +203,16 @@ def _as_words(text: pl.Series, hints: Hints) -> Typed:
         return Typed(text, "text", ID if is_id else FREE_TEXT)
     if could_be_ids(distinct, filled) and len(sample) and sample.str.contains(r"^\d{16,}$").all():
         return Typed(text, "text", ID)
-    return _as_labels(text, hints)
+    return _as_labels(text, _ranked(counts), hints)
 
 
-def _as_labels(text: pl.Series, hints: Hints) -> Typed:
-    labels = commonest(text)["label"]
+def _as_labels(text: pl.Series, counts: pl.DataFrame, hints: Hints) -> Typed:
+    labels = counts["label"]
     if hints.exact or len(labels) > _MOST_RESPELLED:
-        return Typed(text, "category")
+        return Typed(text, "category", counts=counts)
     changed = {old: new for old, new in respell(labels.to_list(), hints.spellings).items() if old != new}
     if not changed:
-        return Typed(text, "category")
+        return Typed(text, "category", counts=counts)
     merged = {old: new for old, new in changed.items() if new is not None}
     findings = [variants_finding(text.name, merged)] if merged else []
     return Typed(text.replace(changed), "category", findings=findings)
@@ -205,5 +220,12 @@ def _as_labels(text: pl.Series, hints: Hints) -> Typed:
 
 def commonest(text: pl.Series) -> pl.DataFrame:
     """Each label with its count, commonest first."""
-    counts = text.drop_nulls().alias("label").value_counts()
+    return _ranked(_counted(text))
+
+
+def _counted(text: pl.Series) -> pl.DataFrame:
+    return text.drop_nulls().alias("label").value_counts()
+
+
+def _ranked(counts: pl.DataFrame) -> pl.DataFrame:
     return counts.sort("count", "label", descending=[True, False])

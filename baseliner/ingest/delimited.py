@@ -37,8 +37,6 @@ def open_delimited(
 
 
 def _sniff(file: IO[bytes]) -> str:
-    from clevercsv import Sniffer
-
     start = file.tell()
     lines = re.split(r"\r?\n", file.read(BLOCK_BYTES // 8).decode(errors="replace"))[:_SNIFFED_LINES]
     file.seek(start)
@@ -47,7 +45,11 @@ def _sniff(file: IO[bytes]) -> str:
     # Only the separator is wanted, so quoted text and escapes, which mislead the search, are taken out.
     bare = re.sub(r'"[^"]*"', "x", "\n".join(lines)).replace("\\", "").replace("'", "").replace("\0", "")
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in bare.split("\n") if line.strip())
-    dialect = Sniffer().sniff(sample, delimiters=",;\t|") if sample else None
+    if not re.search(r"[;\t|]", sample):
+        return ","  # there is nothing to choose from, and the library takes a quarter of a second to import
+    from clevercsv import Sniffer
+
+    dialect = Sniffer().sniff(sample, delimiters=",;\t|")
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 
 
@@ -91,15 +93,21 @@ class _Delimited:
         self.uneven = {}
         # Bounding the cells as well keeps a block of very short ones from taking 16 times its size.
         size = min(BLOCK_BYTES, max(self.fields, 4) * BLOCK_CELLS // 2)
-        while block := self.file.read(size) + self.file.readline(_LONGEST_LINE):
-            if b'"' in block and block.count(b'"') % 2:
+        # Polars takes the width from the first line, and takes a block that starts with "x^" for zlib.
+        first_line = self.separator.encode() * (self.fields - 1) + b"\n"
+        # The first block is read as text, to see which columns are numbers, so it is kept small.
+        while lines := self.file.read(size // 16 + 1 if offset == self.start[0] else size):
+            block = b"".join([first_line, lines, self.file.readline(_LONGEST_LINE)])
+            has_quotes = b'"' in block
+            if has_quotes and block.count(b'"') % 2:
                 block += self._rest_of_quote()
-            frame = self._split_regular(block, floats)
+            frame = self._split_regular(block if block.endswith(b"\n") else block + b"\n", floats)
             if frame is None:
+                end = self.file.tell()
                 self.file.seek(offset)
-                yield from self._split_by_line(offset + len(block))
+                yield from self._split_by_line(end)
             else:
-                self.line += block.count(b"\n")
+                self.line += block.count(b"\n") - 1 if has_quotes else frame.height
                 yield frame
             offset = self.file.tell()
         for kind, (count, first) in self.uneven.items():
@@ -117,8 +125,6 @@ class _Delimited:
     def _split_regular(self, block: bytes, floats: Container[str]) -> pl.DataFrame | None:
         """The block as a frame, or None unless every row is certain to have been split rightly."""
         separator = self.separator.encode()
-        # Polars takes the width from the first line, and takes a block that starts with "x^" for zlib.
-        block = b"%b\n%b%b" % (separator * (self.fields - 1), block, b"" if block.endswith(b"\n") else b"\n")
         if self.separator == " " or not _quotes_are_regular(block, separator):
             return None
         # No name has a line feed in it, so the spare fields' names are free.

@@ -54,8 +54,9 @@ def _detect(file: IO[bytes]) -> str:
     from charset_normalizer import from_bytes
 
     # ASCII says nothing about the encoding, so the sample is the first stretch that has something else.
-    while (sample := file.read(_SAMPLE_BYTES) + file.readline(BLOCK_BYTES)) and sample.isascii():
+    while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
         pass
+    sample += file.readline(BLOCK_BYTES)
     if len(sample) % 2:
         sample = sample.removesuffix(b"\n")  # half of a UTF-16 line end
     # The library's scores are made for prose. On digits and signs they can put cp1252 above valid UTF-8.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
 from baseliner.ingest.ids import ID, ROW_NUMBER, has_id_name
@@ -40,17 +41,24 @@ def ambiguous_finding(name: str, kind: ColumnType, example: str) -> Finding:
     return Finding("ambiguous", name, message, "warning", one, other)
 
 
-def stray_finding(strays: pl.Series, kind: ColumnType, filled: int) -> Finding:
-    name, examples = strays.name, strays.unique(maintain_order=True).head(1000).to_list()
+def stray_finding(name: str, kind: ColumnType, examples: tuple[str, ...], count: int, filled: int) -> Finding:
     message = (
-        f"'{name}' holds {kind}s, but {len(strays):,} of its {counted(filled, 'cell')} could not be read "
-        f"and became missing: {listed(examples)}."
+        f"'{name}' holds {kind}s, but {count:,} of its {counted(filled, 'cell')} could not be read "
+        f"and became missing: {listed(examples[:3])}."
     )
     remedy = Remedy("Read the column as categories", "options", "types", {name: "category"})
     accept = (
-        Remedy("These mean missing", "options", "missing", tuple(examples)) if len(examples) <= 5 else None
+        Remedy("These mean missing, in every column", "options", "missing", examples)
+        if len(examples) <= 5
+        else None
     )
     return Finding("stray_values", name, message, "warning", accept or remedy, remedy if accept else None)
+
+
+def changed_way_finding(name: str, way: str) -> Finding:
+    told = {"dmy": "the day first", "mdy": "the month first", ".": "a decimal point", ",": "a decimal comma"}
+    message = f"'{name}' is read with {told[way]}, unlike in the earlier file: its cells show it."
+    return Finding("changed_format", name, message, "warning")
 
 
 def variants_finding(name: str, merged: dict[str, str]) -> Finding:
@@ -74,9 +82,7 @@ def table_findings(frame: pl.DataFrame, columns: Sequence[Column]) -> Iterator[F
             message = f"'{word}' is kept as a level of {listed(names)}, since it can be a real label."
             remedy = Remedy(f"'{word}' means missing", "options", "missing", (word,))
             yield Finding("na_level", names[0] if len(names) == 1 else None, message, "note", remedy)
-    if all(column.distinct < frame.height for column in columns) and (
-        copies := frame.height - frame.hash_rows().n_unique()
-    ):
+    if copies := _count_copies(frame, columns):
         message = (
             f"Found {counted(copies, 'duplicate row')}. If they are copies and not separate cases, "
             "a model is tested on rows that it has seen, and its scores are too good."
@@ -85,6 +91,18 @@ def table_findings(frame: pl.DataFrame, columns: Sequence[Column]) -> Iterator[F
         yield Finding(
             "duplicate_rows", None, message, "warning" if copies > frame.height / 20 else "note", remedy
         )
+
+
+def _count_copies(frame: pl.DataFrame, columns: Sequence[Column]) -> int:
+    # Rows that differ in their most varied columns differ, which usually spares a look at the others.
+    varied = sorted(columns, key=lambda column: -column.distinct)[:3]
+    if varied[0].distinct == frame.height:
+        return 0
+    for part in (frame[[column.name for column in varied]], frame):
+        hashes = np.sort(part.hash_rows().to_numpy())
+        if not (copies := int(np.count_nonzero(hashes[1:] == hashes[:-1]))):
+            break
+    return copies
 
 
 def _column_findings(frame: pl.DataFrame, column: Column) -> Iterator[Finding]:

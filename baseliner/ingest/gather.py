@@ -19,6 +19,7 @@ from baseliner.ingest.records import Finding, Limits
 from baseliner.ingest.source import Source, check_columns, check_memory, long_cell
 
 _CODE = r"^\s*(0\d+|[+-]?\d{16,})\s*$"  # a Float64 would lose its leading zeros or its last digits
+_LEAST_OF_LENGTH = np.array([0, 0, *10.0 ** np.arange(1, 15), np.inf])
 _BYTES_PER_TEXT_CELL = 16
 
 
@@ -107,6 +108,12 @@ def _check_cell_length(block: pl.DataFrame, limits: Limits) -> None:
                 raise long_cell(f"The column '{values.name}'", limits)
 
 
+def _is_shortest(cells: pl.Series, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Whether a whole number takes up all of its cell, and is short. It is then no code."""
+    lengths = cells.str.len_bytes().fill_null(0).to_numpy()
+    return np.asarray(np.abs(numbers) >= _LEAST_OF_LENGTH.take(lengths, mode="clip"))
+
+
 class _PlainNumbers:
     """The columns in which every cell so far is missing or a number that reads in one way only."""
 
@@ -135,7 +142,7 @@ class _PlainNumbers:
 
         cells = pl.concat(columns)
         numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        spoilt, worded = by_column(cells.str.contains(_CODE)), np.zeros(len(columns), bool)
+        spoilt, worded = np.zeros((2, len(columns)), bool)
         odd = np.flatnonzero(~np.isfinite(numbers) & cells.is_not_null().to_numpy())
         if len(odd):
             bare = stripped(cells.gather(odd))
@@ -143,6 +150,9 @@ class _PlainNumbers:
             left = np.flatnonzero(~np.isfinite(numbers[odd]))
             spoilt[odd[left[~is_no_number(bare.gather(left)).to_numpy()]] // rows] = True
             worded[odd // rows] = True
+
+        whole = np.flatnonzero((numbers == np.floor(numbers)) & ~_is_shortest(cells, numbers))
+        spoilt[whole[cells.gather(whole).str.contains(_CODE).to_numpy()] // rows] = True
 
         pointed = dotted = by_column(cells.str.contains(".", literal=True))
         if self.loose_points and dotted.any():

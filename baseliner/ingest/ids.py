@@ -1,6 +1,7 @@
 """Tell ids and row numbers from measurements and categories."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,7 @@ _MEASURE_NAME = re.compile(
 )
 
 
+@lru_cache(maxsize=20_000)
 def words(name: str) -> str:
     """customerID and Customer_Id are both "customer id"."""
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name)).lower()

@@ -110,7 +110,7 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
     typed = [column for column in range(fields) if _holds_values(body, column)]
     wide = [index for index in top if size[index] > usual / 2 or len(filled) == 1] or top
     if not typed:
-        start = next((index for index in wide if size[index] >= usual), wide[0])
+        start = next((index for index in wide if len(rows[index]) >= fields), wide[0])
         return start, not _recurs(rows[start], rows[start + 1 :])
 
     def words(index: int) -> int:
@@ -127,9 +127,11 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
 
     whole = (index for index in wide if size[index] >= usual and not words(index))
     first_data = next(whole, top[-1] + 1)
-    if headers := [index for index in top if index < first_data and words(index) and size[index] > 1]:
+    # One cell is a title, unless it follows the blank corner over a column of row names.
+    several = [index for index in top if size[index] > 1 or (fields == 2 and not rows[index][0])]
+    if headers := [index for index in several if index < first_data and words(index)]:
         best = max(headers, key=lambda index: (words(index), size[index]))
-        if size[best] > usual / 2:
+        if size[best] >= usual / 2:
             return best, True
     start = next((index for index in wide if len(rows[index]) >= fields - 1), wide[0])
     return start, bool(words(start)) or _counts_up([rows[start][c] for c in typed if c < len(rows[start])])

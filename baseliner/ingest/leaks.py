@@ -55,15 +55,6 @@ def target_findings(
     return list(abridged(findings))
 
 
-def hindsight_findings(strongest: Sequence[str]) -> list[Finding]:
-    """The question that no statistic can answer, for each of a run's strongest predictors."""
-    question = (
-        "is one of the strongest predictors. Is it known at the moment when the decision is made? "
-        "If it is only known afterwards, the scores are too good."
-    )
-    return [Finding("hindsight", name, f"'{name}' {question}", "note", leave_out(name)) for name in strongest]
-
-
 def _imbalance(target: pl.Series) -> Iterator[Finding]:
     counts = commonest(as_text(target))
     if not 1 < counts.height <= _MOST_CLASSES:

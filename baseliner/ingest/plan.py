@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baseliner.ingest.columns import AMBIGUOUS, Hints, Typed, missing_numbers, type_column
+from baseliner.ingest.columns import AMBIGUOUS, Hints, Typed, has_date_name, missing_numbers, type_column
+from baseliner.ingest.findings import changed_way_finding
 from baseliner.ingest.gather import Gathered
-from baseliner.ingest.ids import counter, has_id_name, words
+from baseliner.ingest.ids import counter, has_id_name
 from baseliner.ingest.names import match_column, match_columns
 from baseliner.ingest.numbers import likely_mark
 from baseliner.ingest.profile import LASTING_REASONS
@@ -25,6 +26,7 @@ def hints_for(name: str, like: Column | None, options: ReadOptions) -> Hints:
     return Hints(
         type=options.types[chosen] if chosen else like.type if like and settled else None,
         spellings=like.spellings if like else (),
+        strays=like.strays if like else (),
         missing=options.missing,
         exact=match_column(name, options.exact) is not None,
     )
@@ -59,7 +61,7 @@ class Plan:
             else:
                 cells = gathered.text.pop(name).alias(known_as)
                 typed[name] = type_column(cells, self.hints[name])
-                if typed[name].left_out == AMBIGUOUS:
+                if typed[name].left_out == AMBIGUOUS or _changed_way(typed[name], self.like.get(name)):
                     undecided[name] = cells
         hints = {name: self._tie_breaks(name, cells, typed) for name, cells in undecided.items()}
         typed |= {name: type_column(undecided[name], hints[name]) for name in hints}
@@ -72,6 +74,9 @@ class Plan:
             if (like := self.like.get(name)) and like.type == column.type and self.hints[name].type:
                 if column.left_out != AMBIGUOUS:
                     column.left_out = like.left_out if like.left_out in LASTING_REASONS else None
+                if way := _changed_way(column, like):
+                    column.findings.append(changed_way_finding(like.name, way))
+                column.strays = tuple(dict.fromkeys((*like.strays, *column.strays)))
                 column.date_order = column.date_order or like.date_order
                 column.decimal = column.decimal or like.decimal
             elif column.type == "number" and self.hints[name].type is None:
@@ -82,16 +87,15 @@ class Plan:
     def _from_numbers(self, name: str, numbers: NDArray[np.float64], pointed: bool) -> Typed:
         if self.codes:
             numbers[np.isin(numbers, self.codes)] = np.nan
+        values = pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
         # A format with numbers of its own says nothing about how its text cells write them.
         is_written = pointed and self.source.reading.format == "csv"
-        return Typed(
-            pl.Series(name, numbers, nan_to_null=True), "number", decimal="." if is_written else None
-        )
+        return Typed(values, "number", decimal="." if is_written else None)
 
     def _tie_breaks(self, name: str, cells: pl.Series, typed: dict[str, Typed]) -> Hints:
         """The date order and the decimal mark for a column whose own cells leave them open."""
-        orders = {name: column.date_order for name, column in typed.items()}
-        marks = {name: column.decimal for name, column in typed.items()}
+        orders = {other: column.date_order for other, column in typed.items() if other != name}
+        marks = {other: column.decimal for other, column in typed.items() if other != name}
         order = _way(name, orders, {name: like.date_order for name, like in self.like.items()})
         mark = _way(name, marks, {name: like.decimal for name, like in self.like.items()})
         mark = self.options.decimal or mark or likely_mark(cells)
@@ -102,7 +106,12 @@ class Plan:
 
 def _may_be_misread(name: str) -> bool:
     """Ids and dates such as 20240131 look like plain numbers, and only their names give them away."""
-    return has_id_name(name) or any(word in words(name) for word in ("date", "day", "dt", "dob"))
+    return has_id_name(name) or has_date_name(name)
+
+
+def _changed_way(column: Typed, like: Column | None) -> str | None:
+    now, before = column.date_order or column.decimal, like and (like.date_order or like.decimal)
+    return now if now and before and now != before else None
 
 
 def _way(name: str, now: dict[str, Way | None], before: dict[str, Way | None]) -> Way | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,15 @@ def profile_frame(frame: pl.DataFrame, reading: Reading, like: Sequence[Column] 
         typed = Typed(values, "date" if values.dtype.is_temporal() else kind)
         if column := known.get(values.name):
             reason = column.left_out if column.left_out in (*LASTING_REASONS, AMBIGUOUS) else None
-            typed = Typed(values, column.type, reason, column.unreadable, column.date_order, column.decimal)
+            typed = Typed(
+                values,
+                column.type,
+                reason,
+                column.unreadable,
+                column.date_order,
+                column.decimal,
+                column.strays,
+            )
         columns.append(typed)
     return profile_columns(frame, columns, reading, [])
 
@@ -40,7 +49,8 @@ def profile_frame(frame: pl.DataFrame, reading: Reading, like: Sequence[Column] 
 def profile_columns(
     frame: pl.DataFrame, typed: Sequence[Typed], reading: Reading, findings: Sequence[Finding]
 ) -> Profile:
-    columns = tuple(map(_describe, typed))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # sorting, the bulk of the work, frees the GIL
+        columns = tuple((pool.map if frame.height > 50_000 else map)(_describe, typed))
     found = [
         *findings,
         *(one for column in typed for one in column.findings),
@@ -59,7 +69,7 @@ def _shown(value: object) -> str:
 def _describe(typed: Typed) -> Column:
     values = typed.values
     summary = {"number": _numbers, "date": _dates, "category": _levels, "text": _text}[typed.type]
-    facts = summary(values) if values.count() else {"distinct": 0}
+    facts = summary(typed) if values.count() else {"distinct": 0}
     left_out = typed.left_out
     if left_out != AMBIGUOUS and not facts["distinct"]:
         left_out = "empty"
@@ -74,11 +84,13 @@ def _describe(typed: Typed) -> Column:
         unreadable=typed.unreadable,
         date_order=typed.date_order,
         decimal=typed.decimal,
+        strays=typed.strays,
         **facts,
     )
 
 
-def _numbers(values: pl.Series) -> dict[str, Any]:
+def _numbers(typed: Typed) -> dict[str, Any]:
+    values = typed.values
     ordered = np.sort(values.to_numpy())[: values.count()]
     distinct, starts, counts = _histogram(ordered)
     low, high = float(ordered[0]), float(ordered[-1])
@@ -92,8 +104,8 @@ def _numbers(values: pl.Series) -> dict[str, Any]:
     return {"distinct": distinct, "min": low, "max": high, "mean": values.mean(), "bars": bars}
 
 
-def _dates(values: pl.Series) -> dict[str, Any]:
-    ordered = np.sort(values.drop_nulls().dt.epoch("us").to_numpy())
+def _dates(typed: Typed) -> dict[str, Any]:
+    ordered = np.sort(typed.values.drop_nulls().dt.epoch("us").to_numpy())
     distinct, starts, counts = _histogram(ordered)
     moments = pl.Series([ordered[0], ordered[-1], *(starts.astype(np.int64) // 10**6 * 10**6)])
     low, high, *labels = as_text(moments.cast(pl.Datetime("us"))).to_list()
@@ -117,8 +129,8 @@ def _histogram(ordered: NDArray[Any]) -> tuple[int, NDArray[Any], NDArray[np.int
     return distinct, starts, edges[1:] - edges[:-1]
 
 
-def _levels(values: pl.Series) -> dict[str, Any]:
-    counts = commonest(values)
+def _levels(typed: Typed) -> dict[str, Any]:
+    counts = commonest(typed.values) if typed.counts is None else typed.counts
     bars = tuple(Bar(shortened(label, 200), count) for label, count in counts.head(_TOP_LEVELS).iter_rows())
     return {
         "distinct": counts.height,
@@ -127,5 +139,5 @@ def _levels(values: pl.Series) -> dict[str, Any]:
     }
 
 
-def _text(values: pl.Series) -> dict[str, Any]:
-    return {"distinct": values.drop_nulls().n_unique()}
+def _text(typed: Typed) -> dict[str, Any]:
+    return {"distinct": typed.values.drop_nulls().n_unique()}

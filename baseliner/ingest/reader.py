@@ -1,8 +1,11 @@
 """The one reader, for training, scoring, batches and outcomes alike."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -75,7 +78,7 @@ def require_columns(table: Table, names: Iterable[str]) -> None:
 def read_rows(
     rows: Sequence[Mapping[str, object]], options: ReadOptions, like: Sequence[Column]
 ) -> pl.DataFrame:
-    """Type JSON rows as their file would be typed. A value that cannot be read is refused."""
+    """A value that cannot be read is refused. Keys that are not in `like` stay text."""
     known = {column.name: column for column in like}
     spelt = {keys: match_columns(keys, known) for keys in {tuple(row) for row in rows}}
     named = [
@@ -101,6 +104,10 @@ def _typed_values(
     if like and like.type == "number" and all(_is_number(value) for value in values):
         numbers = [None if value is None or value in codes else float(value) for value in values]  # type: ignore[arg-type]
         return pl.Series(name, numbers, pl.Float64)
+    if like and like.type == "date" and not options.missing and all(map(_is_iso, values)):
+        with suppress(ValueError):
+            moments = [datetime.fromisoformat(str(value)) if value else None for value in values]
+            return pl.Series(name, moments, pl.Datetime("us"))
     if like and any(isinstance(value, list | dict) for value in values):
         raise UserError(f"'{name}' holds a list or an object. Send one value for each column.")
     text = [None if (cell := cell_text(value)) is None else strip(cell) for value in values]
@@ -131,6 +138,10 @@ def _typed_values(
             f"'{name}' must be a {like.type} such as {example}, or null. It holds {listed(unread)}."
         )
     return typed.values
+
+
+def _is_iso(value: object) -> bool:
+    return value is None or re.fullmatch(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?", str(value)) is not None
 
 
 def _is_number(value: object) -> bool:

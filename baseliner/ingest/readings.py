@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import polars as pl
 
 Way = TypeVar("Way", bound=str)
+_SLIPS = 0.05  # the share of cells that may be typing slips
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,24 @@ class Parsed(Generic[Way]):
 def parse_either_way(
     text: pl.Series, parse: Callable[[pl.Series], dict[Way, pl.Series]], prefer: Way | None
 ) -> Parsed[Way]:
-    """Take the way that reads the most cells. `prefer` only breaks a tie."""
-    distinct = text.drop_nulls().unique(maintain_order=True)
-    readings = parse(distinct)
-    (way, values), (other_way, others) = sorted(readings.items(), key=lambda pair: pair[1].null_count())
-    differ = values.ne_missing(others)
+    """Take the way that the cells which read in one way only point to. `prefer` holds unless many defy it."""
+    counts = text.drop_nulls().alias("cell").value_counts().sort("cell")
+    readings = parse(counts["cell"])
+    read = {way: int(counts["count"].filter(values.is_not_null()).sum()) for way, values in readings.items()}
+    way, other = sorted(read, key=lambda way: -read[way])
+    either = readings[way].fill_null(readings[other])
+    total = int(counts["count"].filter(either.is_not_null()).sum())
+    backing, against = total - read[other], total - read[way]
+    both_ways = counts["cell"].filter(readings[way] != readings[other])
 
-    def spread(found: pl.Series) -> pl.Series:
-        return text.replace_strict(distinct, found, default=None, return_dtype=found.dtype)
+    def spread(values: pl.Series) -> pl.Series:
+        return text.replace_strict(counts["cell"], values, default=None, return_dtype=values.dtype)
 
-    if not differ.any():
-        return Parsed(spread(values))
-    if values.null_count() < others.null_count():
-        return Parsed(spread(values), way)
-    if prefer is not None:
-        return Parsed(spread(others if prefer == other_way else values), prefer)
-    return Parsed(spread(values.fill_null(others)), None, distinct.filter(differ)[0])
+    if both_ways.is_empty():
+        return Parsed(spread(either), way if backing > against else None)
+    is_clear = against < _SLIPS * backing
+    if prefer is not None and not (is_clear and backing > _SLIPS * total):
+        return Parsed(spread(readings[prefer]), prefer)
+    if is_clear:
+        return Parsed(spread(readings[way]), way)
+    return Parsed(spread(either), None, both_ways[0])

@@ -78,11 +78,12 @@ class Column(Struct, frozen=True, kw_only=True):
     mean: float | None = None
     bars: tuple[Bar, ...] = ()
     left_out: str | None = None  # why it is no feature by default: "an id", "free text", "constant"...
-    unreadable: int = 0  # how many of the missing cells held something that is not of this type
+    unreadable: int = 0  # missing cells that held something else, other than an earlier file's strays
     # How the cells were spelled, so that a later file is read in the same way.
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     spellings: tuple[str, ...] = ()
+    strays: tuple[str, ...] = ()  # words among the numbers or dates, which were taken as missing
 
 
 class Profile(Struct, frozen=True, kw_only=True):

@@ -29,7 +29,7 @@ def read(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def column(read):
-    """Reads one column of cells, beside one that tells nothing, and gives its values, profile and findings."""
+    """Reads one column of cells, and gives its values, profile and findings."""
 
     def column(cells, name="x", separator=",", **options):
         frame = pl.DataFrame({name: [str(cell) for cell in cells]}).with_columns(other=pl.lit("a"))

@@ -1,5 +1,6 @@
 """However a table was saved, it is the same table."""
 
+# ruff: noqa: DTZ001 (the dates of a table have no zone)
 import gzip
 import io
 import json
@@ -135,6 +136,7 @@ def test_a_company_called_total_is_kept(read):
     [
         (BODY, ["column_1", "column_2", "column_3", "column_4"], 12),
         ("a,p\nb,q\na,q\nb,p\n", ["column_1", "column_2"], 4),
+        (",b\nx,1\ny,2\n", ["column_1", "b"], 2),
         ("left,right\nb,q\na,q\n", ["left", "right"], 2),
         ("a,b\n1,5,x\n2,6,y\n", ["column_1", "a", "b"], 2),
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),

@@ -1,3 +1,4 @@
+# ruff: noqa: DTZ001 (the dates of a table have no zone)
 import csv
 import io
 import random

@@ -1,5 +1,6 @@
 """Next month's file, and JSON rows, are read as the training file was."""
 
+# ruff: noqa: DTZ001 (the dates of a table have no zone)
 from datetime import datetime
 
 import polars as pl
@@ -115,3 +116,18 @@ def test_written_files_hold_no_formula():
     frame = pl.DataFrame({"=a": ["=1+1", " @x", "-3.5", "-2+3", None], "b": [-1, 2, 3, 4, 5]})
     assert safe_csv(frame) == b"'=a,b\n'=1+1,-1\n' @x,2\n-3.5,3\n'-2+3,4\n,5\n"
     assert safe_csv(frame[:1], header=False) == b"'=1+1,-1\n"
+
+
+def test_one_slip_does_not_turn_the_order_but_a_changed_export_does(read, first):
+    slip = read("Since,x\n" + "01/02/2024,1\n" * 40 + "02/13/2024,1\n", like=first)
+    assert slip.frame["Since"][[0, -1]].to_list() == [datetime(2024, 2, 1), None]
+    changed = read("Since,x\n01/02/2024,1\n02/13/2024,2\n", like=first)
+    assert [finding.kind for finding in changed.profile.findings] == ["changed_format"]
+
+
+def test_stray_words_of_the_training_file_do_not_stop_scoring(read):
+    earlier = read({"x": [*map(str, range(20)), *["pending"] * 5], "y": range(25)})
+    later = read("x,y\npending,1\n2,2\n", like=earlier)
+    require_columns(later, ["x"])
+    assert later.frame["x"].to_list() == [None, 2]
+    assert read_rows([{"x": "pending"}], ReadOptions(), earlier.profile.columns)["x"].to_list() == [None]

@@ -1,3 +1,4 @@
+# ruff: noqa: DTZ001 (the dates of a table have no zone)
 from datetime import datetime
 
 import numpy as np
@@ -93,7 +94,7 @@ def test_labels_stay_as_they_are(column, cells):
 def test_stray_words_become_missing_and_are_reported(column, small_blocks):
     values, profile, findings = column([*SOME, "pending", "inf"])
     assert (values, profile.unreadable) == ([*SOME, None, None], 2)
-    assert "'pending', 'inf'" in findings["stray_values"].message
+    assert "'inf', 'pending'" in findings["stray_values"].message
     assert "stray_values" not in column([*SOME, "pending"], missing=("pending",))[2]
 
 
@@ -176,3 +177,7 @@ def test_duplicate_rows_are_counted_and_kept(read):
     (finding,) = table.profile.findings
     assert (table.frame.height, finding.remedy.field) == (5, "drop_duplicates")
     assert "2 duplicate rows" in finding.message
+
+
+def test_a_column_that_mixes_both_orders_is_ambiguous(column):
+    assert column(["13/02/2024", "14/02/2024", "02/15/2024", "03/04/2024"])[1].left_out == "ambiguous"
