@@ -13,9 +13,10 @@ from baseliner.dashboard.projects import pages as projects
 from baseliner.dashboard.routing import Router
 from baseliner.dashboard.run import pages as run
 from baseliner.dashboard.tables import register_downloads
+from baseliner.dashboard.team import pages as team
 from baseliner.services.workspace import Workspace
 
-AREAS = (projects, comparisons, run, decisions, monitoring)
+AREAS = (projects, comparisons, run, decisions, monitoring, team)
 
 # scheme.js runs in the head, so that a dark page never flashes white.
 INDEX = """<!DOCTYPE html>

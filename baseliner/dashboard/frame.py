@@ -1,17 +1,15 @@
 """What surrounds every page: the top bar, a project's tabs, and the callback that swaps pages."""
 
-import logging
 from typing import Any
 
 from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html, remount
 
 from baseliner.dashboard.components import empty_state, link_button, tabs
 from baseliner.dashboard.routing import Router, notify, project_url
-from baseliner.errors import NotFound, UserError
+from baseliner.dashboard.team.pages import site_links
+from baseliner.errors import NotFound, explain
 from baseliner.services.projects import get_project
 from baseliner.services.workspace import Workspace
-
-logger = logging.getLogger(__name__)
 
 TABS = {
     "data": "Data",
@@ -21,7 +19,6 @@ TABS = {
     "live": "Live model",
     "monitoring": "Monitoring",
 }
-FAULT = "The fault is Baseliner’s, not yours. Try again; the server’s log has the details."
 
 
 def frame() -> html.Div:
@@ -44,9 +41,7 @@ def frame() -> html.Div:
 
 def report_error(error: Exception) -> None:
     """Tell the user about an error in any callback, and leave the page as it is."""
-    if not isinstance(error, UserError):
-        logger.error("A callback failed", exc_info=error)
-    notify(str(error) if isinstance(error, UserError) else f"That did not work. {FAULT}", "danger")
+    notify(explain(error), "danger")
 
 
 def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
@@ -65,16 +60,15 @@ def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
             if "project" in visit.args:
                 navigation = _navigation(get_project(workspace, visit.project).name, page.tab)
             content = page.render(workspace, visit)
-        except UserError as error:
-            content = _error_page(
-                "Not found" if isinstance(error, NotFound) else "This cannot be shown", error
-            )
-        except Exception:
-            logger.exception("The page %s failed", address["url"])
-            content = _error_page("This page failed", FAULT)
+        except Exception as error:
+            content = _error_page(error)
         body = html.Div(content, className="stack")
         # Within one page, keeping the components keeps the focus, the open fold-outs and the plots' zoom.
-        return remount(body) if address["moved"] else body, navigation, address | {"title": title}
+        return (
+            remount(body) if address["moved"] else body,
+            [*navigation, site_links()],
+            address | {"title": title},
+        )
 
     def in_browser(name: str, *dependencies: Any, on_load: bool = False) -> None:
         app.clientside_callback(  # type: ignore[no-untyped-call]
@@ -95,6 +89,7 @@ def _navigation(project: str, current: str | None) -> list[Any]:
     ]
 
 
-def _error_page(title: str, message: object) -> html.Div:
+def _error_page(error: Exception) -> html.Div:
+    title = "Not found" if isinstance(error, NotFound) else "This cannot be shown"
     back = link_button("All projects", "/")
-    return html.Div(empty_state(title, str(message), back), role="alert", className="page-error")
+    return html.Div(empty_state(title, explain(error), back), role="alert", className="page-error")

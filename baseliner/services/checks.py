@@ -12,6 +12,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.records import Finding
 from baseliner.modeling.records import Task, TrainingSettings
 from baseliner.services import jobs
+from baseliner.services.access import may
 from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.workspace import Workspace
@@ -54,7 +55,8 @@ def request_check(workspace: Workspace, dataset: Dataset, settings: TrainingSett
         return check
     key = _key(dataset, settings)
     job = jobs.submit(workspace, CHECK, CheckOrder(dataset.id, settings), project=dataset.project, key=key)
-    cancel_checks(workspace, dataset.project, before=job)
+    if may("editor"):
+        cancel_checks(workspace, dataset.project, before=job)
     return job
 
 
@@ -83,7 +85,7 @@ def _check(workspace: Workspace, attempt: Attempt, order: CheckOrder) -> Check:
     return check
 
 
-CHECK = jobs.JobKind("check", CheckOrder, _check)
+CHECK = jobs.JobKind("check", CheckOrder, _check, role="viewer")
 
 
 def _key(dataset: Dataset, settings: TrainingSettings) -> str:

@@ -23,10 +23,25 @@
     else baseliner.refresh();
   }
 
+  async function anyWorker() {
+    const response = await fetch("/api/jobs").catch(() => null);
+    return !response?.ok || (await response.json()).workers.length > 0;
+  }
+
+  function showNoWorker(host) {
+    const link = Object.assign(document.createElement("a"), { href: "/jobs", textContent: "See the jobs" });
+    part(host, "step").replaceChildren("No worker is alive. ", link);
+  }
+
   // Resolves to the job once it has ended, or to nothing if the user has left the page.
   async function follow(host, id, onChange) {
-    part(host, "cancel").onclick = () => fetch(`/api/jobs/${id}/cancel`, { method: "POST" });
+    part(host, "cancel").onclick = async () => {
+      const response = await fetch(`/api/jobs/${id}/cancel`, { method: "POST" });
+      if (!response.ok) baseliner.notify((await response.json()).error, "danger");
+    };
     let last = null;
+    let staffed = true;
+    let askedAt = Date.now();
     for (let wait = 100; host.isConnected; wait = Math.min(wait * 1.1, 1000)) {
       const response = await fetch(`/api/jobs/${id}`).catch(() => null);
       if (!response || response.status >= 500) {
@@ -35,7 +50,12 @@
         const job = await response.json();
         if (!host.isConnected) return;
         if (!response.ok) return { state: "failed", error: job.error };
-        show(host, job.progress, job.state === "queued" ? "Waiting for a worker" : job.message);
+        if (job.state === "queued" && Date.now() - askedAt > 5000) {
+          staffed = await anyWorker();
+          askedAt = Date.now();
+        }
+        show(host, job.progress, job.message);
+        if (job.state === "queued" && !staffed) showNoWorker(host);
         const now = JSON.stringify(job);
         if (now !== last) onChange?.(job);
         last = now;
@@ -92,6 +112,7 @@
     try {
       const request = await send(zone, url, file);
       if (!request) return;
+      if (request.status === 401) return location.reload();
       const isJson = request.response.type.includes("json");
       const answer = isJson ? JSON.parse(await request.response.text()) : null;
       if (request.status >= 400) throw new Error(answer?.error ?? `The server refused the file: ${request.statusText}.`);

@@ -12,19 +12,10 @@
       request: ++requests,
     };
     dash_clientside.set_props("address", { data });
-    setTimeout(checkServer, 3000);
-  }
-
-  // Dash says nothing when a request fails, and the bar would creep on for ever.
-  function checkServer() {
-    if (!root.classList.contains("loading")) return;
-    fetch("/healthz").catch(() => {
-      root.classList.remove("loading");
-      notify(baseliner.UNREACHABLE, "danger");
-    });
   }
 
   function navigate(url) {
+    if (url.startsWith("/login")) return location.assign(url);
     if (new URL(url, location).href !== location.href) history.pushState(null, "", url);
     refresh();
   }
@@ -98,6 +89,20 @@
     const question = event.target.closest("[data-confirm]")?.dataset.confirm;
     if (question && !confirm(question)) event.stopPropagation();
   }
+
+  // Dash says nothing to the user when a request fails or the session has ended.
+  const send = fetch;
+  window.fetch = async (url, options) => {
+    const response = await send(url, options).catch((error) => {
+      if (String(url).includes("_dash-update-component")) {
+        root.classList.remove("loading");
+        notify(baseliner.UNREACHABLE, "danger");
+      }
+      throw error;
+    });
+    if (response.status === 401) location.reload();
+    return response;
+  };
 
   addEventListener("popstate", refresh);
   document.addEventListener("click", followLink);

@@ -10,7 +10,7 @@ from dash import dcc
 
 from baseliner.dashboard.forms import select
 from baseliner.dashboard.projects.controls import setting
-from baseliner.dashboard.projects.draft import ROLE_TYPES, Draft
+from baseliner.dashboard.projects.draft import OPTIONAL, ROLE_TYPES, Draft
 from baseliner.ingest.names import fold
 
 MOST_OFFERED = 200
@@ -25,7 +25,7 @@ def offered_columns(draft: Draft, name: str, value: str | list[str] | None, sear
     held, wanted = {value} if isinstance(value, str) else set(value or ()), fold(search)
     columns = draft.profile.columns
     if name == "left_out":
-        suited = [other for other, role in draft.roles.items() if role in ("feature", "left-out")]
+        suited = [other for other, role in draft.roles.items() if role in OPTIONAL]
     else:
         suited = [c.name for c in columns if c.type in ROLE_TYPES.get(name, (c.type,))]
     matches = [other for other in suited if other != draft.settings.target and wanted in other.casefold()]

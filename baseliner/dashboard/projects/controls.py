@@ -10,6 +10,7 @@ import msgspec
 from dash import dcc, html
 
 from baseliner.dashboard.components import ButtonKind, attributes
+from baseliner.services.access import may
 
 ACTION = "projects-action"
 CONTEXT = "projects-context"
@@ -31,13 +32,16 @@ def action_button(
     label: Any, action: str, kind: ButtonKind = "secondary", confirm: str | None = None, **arguments: Any
 ) -> html.Button:
     described = attributes(data_action=_encode(action, arguments), data_confirm=confirm)
-    return html.Button(label, type="button", className=f"button {kind}", **described)
+    return html.Button(
+        label, type="button", className=f"button {kind}", disabled=not may("editor"), **described
+    )
 
 
 def action_select(
     label: str, options: Mapping[str, str], value: str, action: str, **arguments: Any
 ) -> html.Select:
-    return native_select(label, options, value, **attributes(data_action=_encode(action, arguments)))
+    described = attributes(data_action=_encode(action, arguments))
+    return native_select(label, options, value, disabled=not may("editor"), **described)
 
 
 def native_select(label: str, options: Mapping[str, str], value: str = "", **props: Any) -> html.Select:

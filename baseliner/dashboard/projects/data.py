@@ -18,6 +18,7 @@ from baseliner.dashboard.projects.versions import (
     versions_card,
 )
 from baseliner.dashboard.routing import Visit, project_url
+from baseliner.services.access import may
 from baseliner.services.datasets import list_datasets
 from baseliner.services.workspace import Workspace
 
@@ -45,7 +46,7 @@ def data_page(workspace: Workspace, visit: Visit) -> list[Any]:
     )
     new_version = link_button("New version", "#dataset-upload")
     return [
-        page_header("Data", [source, size, ".", earlier], [new_version]),
+        page_header("Data", [source, size, ".", earlier], [new_version] * may("editor")),
         html.Div(changes_notice(workspace, draft, datasets)),
         *target_section(workspace, draft, settings),
         reading_card(draft),

@@ -1,6 +1,7 @@
 """The settings that the next training will use, and the ways in which the pages change them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -31,6 +32,7 @@ ROLE_LABELS = {
     "amount": "Amount",
     "scores": "External score",
 }
+OPTIONAL = ("feature", "amount", "left-out")  # the roles of columns that may or may not be features
 ROLE_TYPES = {"time": ("date", "number"), "amount": ("number",), "scores": ("number",)}
 OUTCOME_WORDS = re.compile(
     r"target|label|class|outcome|y|churn(ed)?|default(ed)?|(is)?fraud|exited|attrition|response"
@@ -56,8 +58,9 @@ class Draft:
         left_out = {column.name for column in columns if column.left_out} - {*settings.include} | {
             *settings.exclude
         }
-        roles = {column.name: "left-out" if column.name in left_out else "feature" for column in columns}
-        order = ("amount", "scores", "id", "time", "group", "target")
+        usual = {settings.amount or "": "amount"} | dict.fromkeys(left_out, "left-out")
+        roles = {column.name: usual.get(column.name, "feature") for column in columns}
+        order = ("scores", "id", "time", "group", "target")
         return roles | {name: role for role in order if (name := getattr(settings, role))}
 
 
@@ -104,6 +107,12 @@ def label_counts(column: Column) -> dict[str, int]:
     return {label: bar.count for label, bar in zip(labels, column.bars, strict=False)}
 
 
+def yes_label(labels: Iterable[str]) -> str | None:
+    """The label that says yes, if another says no. Beside a 2, a 1 is only a code."""
+    answers = {truth(label): label for label in labels}
+    return answers.get(True) if False in answers else None
+
+
 def column_named(profile: Profile, name: str) -> Column:
     return next(column for column in profile.columns if column.name == name)
 
@@ -132,13 +141,13 @@ def with_role(settings: TrainingSettings, column: Column, role: str) -> Training
 
 
 def with_left_out(draft: Draft, names: list[str]) -> TrainingSettings:
-    """Leaves out these columns and no others, bar those that have a role."""
+    """Leaves out these columns and no others, bar those whose role keeps them out."""
     settings, listed = draft.settings, set(names)
     for column in draft.profile.columns:
-        wanted = "left-out" if column.name in listed else "feature"
-        if draft.roles[column.name] in {"feature", "left-out"} - {wanted}:
-            settings = with_role(settings, column, wanted)
-    return settings
+        role, wanted = draft.roles[column.name], column.name in listed
+        if role in OPTIONAL and wanted != (role == "left-out"):
+            settings = with_role(settings, column, "left-out" if wanted else "feature")
+    return replace(settings, amount=draft.settings.amount)
 
 
 def with_remedy(record: Changeable, remedy: Remedy) -> Changeable:
@@ -161,7 +170,5 @@ def _with_positive(settings: TrainingSettings, profile: Profile) -> TrainingSett
         return settings
     positive = settings.positive and match_column(settings.positive, list(counts))
     if not positive and (len(counts) == 2 or settings.task == "binary"):
-        positive = min(
-            counts, key=lambda label: (truth(label) is not True, truth(label) is False, counts[label])
-        )
+        positive = yes_label(counts) or min(counts, key=lambda label: counts[label])
     return replace(settings, positive=positive)

@@ -15,6 +15,7 @@ from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.projects import Project
 from baseliner.ingest.names import fold
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
+from baseliner.services.access import may
 from baseliner.services.datasets import list_datasets
 from baseliner.services.projects import list_projects
 from baseliner.services.workspace import Workspace
@@ -30,6 +31,8 @@ STEPS = {
 
 def home_page(workspace: Workspace, visit: Visit) -> list[Any]:
     projects = list_projects(workspace)
+    if not projects and not may("editor"):
+        return [empty_state("No projects yet", "An editor starts one by uploading a table.")]
     if not projects:
         return [_welcome(workspace), action_parts({})]
     matches = [project for project in projects if fold(visit.query.get("find", "")) in fold(project.name)]

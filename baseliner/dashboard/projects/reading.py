@@ -10,6 +10,7 @@ from baseliner.dashboard.forms import fields
 from baseliner.dashboard.projects.controls import action_button, native_select
 from baseliner.dashboard.projects.draft import Draft
 from baseliner.ingest.records import Reading, ReadOptions
+from baseliner.services.access import may
 
 DETECT = "Work it out"
 FORMATS = {"xlsx": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines"}
@@ -44,6 +45,8 @@ def reading_card(draft: Draft) -> html.Section:
 
 def upload_panel(zone: html.Div, *choices: Any) -> html.Div:
     """A drop zone that, after a failed read, offers to send the same file again with other options."""
+    if not may("editor"):
+        return html.Div()
     again = html.Button("Try again", type="button", className="button upload-again")
     form = html.Div([reading_fields(ReadOptions(), None), again], className="stack reading-form")
     retry = html.Div(fold_out("Say how to read the file", form), className="retry card")

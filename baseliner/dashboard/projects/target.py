@@ -11,7 +11,7 @@ from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.column_choice import column_select
 from baseliner.dashboard.projects.controls import action_button, action_parts, setting
-from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts, with_remedy
+from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts, with_remedy, yes_label
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.terms import term
 from baseliner.db.jobs import ACTIVE
@@ -26,6 +26,7 @@ from baseliner.services.workspace import Workspace
 CHECK_JOB = "projects-check-job"
 PLAN = "projects-plan"
 FINDINGS = "projects-findings"
+GUESS = muted(" · our guess, please check")
 MOST_NAMED = 5
 MOST_FINDINGS = 6
 TASK_WORDS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A regression"}
@@ -48,7 +49,7 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
 
 def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[Any]:
     """The target's card with the Train button, then the findings."""
-    label = [term("Target"), muted(" · our guess, please check") if draft.suggested else None]
+    label = [term("Target"), GUESS if draft.suggested else None]
     controls = [
         field(label, column_select(draft, "target", draft.settings.target)),
         _positive_field(draft),
@@ -99,10 +100,11 @@ def _positive_field(draft: Draft) -> Any:
     if len(counts) != 2 or draft.settings.task == "regression":
         return None
     options = {
-        label: [shortened(label, 30), html.Small(percent(rows / sum(counts.values())))]
+        label: [shortened(label, 30), " ", html.Small(percent(rows / sum(counts.values())))]
         for label, rows in counts.items()
     }
-    return field(term("Positive label"), choices(setting("positive"), options, draft.settings.positive))
+    title = [term("Positive label"), GUESS if draft.suggested and not yes_label(counts) else None]
+    return field(title, choices(setting("positive"), options, draft.settings.positive))
 
 
 def _plan_line(plan: Plan, leaks: bool) -> html.P:
