@@ -87,7 +87,9 @@ def test_leaks_types_and_roles(page, server, start):
     expect(leak).to_contain_text("refund")
     expect(page.get_by_label("Role of refund")).to_have_value("feature")
 
-    leak.get_by_role("button").first.click()
+    press(page, "It is known in time")
+    expect(leak).to_have_count(0)
+    press(page, "Leave out 'refund'")
     expect(page.locator(".plan")).to_contain_text("No obvious leak")
     expect(page.get_by_label("Role of refund")).to_have_value("left-out")
 

@@ -3,6 +3,7 @@
   const root = document.documentElement;
   let shownPath = null;
   let requests = 0;
+  let arriving = true; // by a link, whose fragment has yet to be scrolled to
 
   function refresh() {
     root.classList.add("loading");
@@ -17,6 +18,7 @@
   function navigate(url) {
     if (url.startsWith("/login")) return location.assign(url);
     if (new URL(url, location).href !== location.href) history.pushState(null, "", url);
+    arriving = true;
     refresh();
   }
 
@@ -53,6 +55,8 @@
       scrollTo(0, 0);
     }
     shownPath = location.pathname;
+    if (arriving) setTimeout(() => document.getElementById(location.hash.slice(1))?.scrollIntoView(), 100);
+    arriving = false;
   }
 
   function explain(target) {

@@ -28,7 +28,7 @@ def columns_card(draft: Draft, visit: Visit) -> html.Section:
     ]
     shown, pager = paged(matches, visit, PAGE_SIZE)
     header = ["Column", "Type", "Values", "Distinct", "Missing", "Role"]
-    listing = table(header, [_row(draft, column) for _, column in shown], numeric=(3, 4))
+    listing = table(header, [_row(draft, column, place) for place, column in shown], numeric=(3, 4))
     first_rows = table(
         [shortened(column.name) for _, column in shown],
         [[cells[place] for place, _ in shown] for cells in profile.head],
@@ -47,7 +47,7 @@ def columns_card(draft: Draft, visit: Visit) -> html.Section:
     )
 
 
-def _row(draft: Draft, column: Column) -> list[Any]:
+def _row(draft: Draft, column: Column, place: int) -> list[Any]:
     name, role = column.name, draft.roles[column.name]
     roles = {
         key: label
@@ -55,11 +55,12 @@ def _row(draft: Draft, column: Column) -> list[Any]:
         if key == role or (role != "target" and column.type in ROLE_TYPES.get(key, (column.type,)))
     }
     reason = html.Div(column.left_out, className="muted small") if role == "left-out" else None
+    example = next((f"Such as {cells[place]}" for cells in draft.profile.head if cells[place]), BLANK)
     share = column.missing / max(draft.profile.rows, 1)
     return [
         html.Div([html.Strong(shortened(name), title=name), reason], className=f"column-name {role}"),
         action_select(f"Type of {name}", TYPES, column.type, "retype", column=name),
-        _distribution(column, draft.profile.rows),
+        _distribution(column, draft.profile.rows) if column.bars else muted(shortened(example, 36)),
         count(column.distinct),
         html.Span(percent(share), title=counted(column.missing, "row")) if share else muted(BLANK),
         action_select(f"Role of {name}", roles, role, "assign_role", column=name),
@@ -67,8 +68,6 @@ def _row(draft: Draft, column: Column) -> list[Any]:
 
 
 def _distribution(column: Column, rows: int) -> Any:
-    if not column.bars:
-        return muted("No values" if column.missing == rows else "Text")
     if column.type == "category" or column.distinct <= LEVELS_SHOWN:
         levels = [
             html.Div(

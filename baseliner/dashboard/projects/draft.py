@@ -46,6 +46,7 @@ class Draft:
     profile: Profile
     settings: TrainingSettings
     suggested: bool  # the target is our guess, which the user has yet to confirm
+    confirmed: tuple[str, ...]  # columns that the user says are known when the decision is made
 
     @property
     def target(self) -> Column:
@@ -83,7 +84,7 @@ def open_draft(
         settings = replace(known.settings, **absent | roles)
     else:
         settings = TrainingSettings(target=suggest_target(profile))
-    return Draft(datasets[0], profile, _with_positive(settings, profile), suggested=not roles)
+    return Draft(datasets[0], profile, _with_positive(settings, profile), not roles, known.confirmed)
 
 
 def suggest_target(profile: Profile) -> str:

@@ -6,6 +6,7 @@ from dash import html
 
 from baseliner.dashboard.components import empty_state, muted, page_header, row
 from baseliner.dashboard.formats import ago, counted, estimate
+from baseliner.dashboard.monitoring.health import health_badge
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.projects.controls import action_button, action_parts
 from baseliner.dashboard.projects.latest import best_run, latest_runs
@@ -84,7 +85,7 @@ def _tile(workspace: Workspace, project: Project) -> html.Div:
     link = html.A(project.name, href=project_url(project.name, "runs" if run else "data"))
     return html.Div(
         [
-            html.Div([html.H2(link)], className="tile-heading"),
+            html.Div([html.H2(link), health_badge(workspace, project.name)], className="tile-heading"),
             html.Div(result),
             html.Div(f"{size} · {ago(updated)}", className="muted small"),
         ],

@@ -15,7 +15,7 @@ from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts,
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.terms import term
 from baseliner.db.jobs import ACTIVE
-from baseliner.ingest.names import shortened
+from baseliner.ingest.names import listed, shortened
 from baseliner.ingest.records import Finding
 from baseliner.services.checks import Check, Plan, request_check
 from baseliner.services.jobs import project_jobs
@@ -75,11 +75,7 @@ def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
         finding.message: finding for finding in (*(check.findings if check else ()), *draft.profile.findings)
     }
     standing = [finding for finding in found.values() if not _dealt_with(draft, finding)]
-    leaks = [
-        notice(finding.message, "danger", ["Likely ", term("leak")], _remedy_buttons(draft, finding))
-        for finding in standing
-        if finding.kind == "leak"
-    ]
+    leaks = [_leak_notice(draft, finding) for finding in standing if finding.kind == "leak"]
     others = sorted((f for f in standing if f.kind != "leak"), key=lambda finding: finding.severity == "note")
     lists: list[Any] = [_listed(draft, others[:MOST_FINDINGS])]
     if rest := others[MOST_FINDINGS:]:
@@ -93,6 +89,16 @@ def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
             else notice(check.refusal, "danger", "This cannot be trained")
         )
     return plan, stack(*parts) if parts else None
+
+
+def _leak_notice(draft: Draft, finding: Finding) -> html.Div:
+    remedies = _remedy_buttons(draft, finding)
+    columns = finding.remedy.value if finding.remedy and isinstance(finding.remedy.value, tuple) else ()
+    if columns and {*columns} <= {*draft.confirmed}:
+        words = f"You have said that this is known when the decision is made: {listed(columns)}."
+        return notice(words, "neutral", "Strong enough to look like a leak", remedies)
+    keep = [action_button("It is known in time", "confirm_known", columns=columns)] if columns else []
+    return notice(finding.message, "danger", ["Likely ", term("leak")], [*remedies, *keep])
 
 
 def _positive_field(draft: Draft) -> Any:
