@@ -5,7 +5,8 @@ import numpy as np
 from baseliner.modeling.features import Floats
 from baseliner.modeling.model import respond
 
-PRIOR_ROWS = 2.0  # how hard a calibration on few rows is held to "change nothing"
+# Precisions of the priors that hold a calibration on few rows near "change nothing".
+SLOPE_PRIOR, BIAS_PRIOR = 20.0, 2.0
 RIGID = 1e12
 FLATTEST = 0.05  # a slope of 0 or less would erase or reverse the ranking
 
@@ -34,7 +35,7 @@ def match_base_rate(margins: Floats, actual: Floats) -> Floats:
 
 def calibrate(margins: Floats, actual: Floats) -> tuple[float, Floats]:
     """Platt scaling: one slope, and a bias for each output. It keeps the order of two-class scores."""
-    slope, bias = _fit(margins, actual, PRIOR_ROWS, PRIOR_ROWS)
+    slope, bias = _fit(margins, actual, SLOPE_PRIOR, BIAS_PRIOR)
     return (slope, bias) if slope >= FLATTEST else (FLATTEST, match_base_rate(FLATTEST * margins, actual))
 
 

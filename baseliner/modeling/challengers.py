@@ -23,7 +23,7 @@ ROUNDS_UNCHECKED = 50
 PATIENCE = 10
 REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration would add little
 MOST_CHECKING_ROWS = 50_000
-SHARE_FLOOR = 0.002
+SHARE_FLOOR = 0.05  # of the rarest class's share: what a forest's "never" is taken to mean
 LEVEL_PRIOR_ROWS = 20
 
 
@@ -105,7 +105,10 @@ def _grow(
     else:
         check = None if checking is None else examples(checking)
         start, trees = _boosting(problem, inputs, y, weight, check, rounds, progress)
-    floor = SHARE_FLOOR if name == "forest" and problem.classes else 0.0
+    floor = 0.0
+    if name == "forest" and problem.classes:
+        totals = np.bincount(y.astype(np.int8), weight)
+        floor = SHARE_FLOOR * totals.min() / totals.sum()
     return TreeModel(
         problem.definition, problem.classes, problem.link, centre, scale, ranks, *_flatten(trees),
         start=start, floor=np.asarray(floor), slope=np.asarray(slope), bias=bias,

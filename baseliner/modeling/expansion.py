@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from baseliner.modeling.features import (
-    MICROSECONDS_PER_DAY,
     Category,
     DatePart,
     Factor,
@@ -114,7 +113,7 @@ def _add_curves(expansion: Expansion, values: Floats, settings: TrainingSettings
 
 def _add_date_parts(expansion: Expansion, dates: pl.Series) -> None:
     present = dates.drop_nulls()
-    days = np.ptp(present.to_physical().to_numpy()) / MICROSECONDS_PER_DAY if len(present) else 0
+    days = np.ptp(numbers(present)) if len(present) else 0
     for part, needed in DAYS_FOR_PART.items():
         if days >= needed:
             _add_category(expansion, pl.Series(date_part(present, part)).cast(pl.String), part)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 DatePart = Literal["month", "weekday", "hour"]
 
-MICROSECONDS_PER_DAY = 86_400e6
 FEW_ROWS = 1000  # below this, a Python loop is over before a Polars query has started
 # NumPy's unit, its count at the start of 1970 (a Thursday), the cycle's length, and its first number.
 CYCLES = {"month": ("M", 0, 12, 1), "weekday": ("D", 3, 7, 1), "hour": ("h", 0, 24, 0)}
@@ -25,9 +24,10 @@ PART_NAMES = {
 
 def numbers(series: pl.Series) -> Floats:
     """A column as floats with NaN for missing. A date counts days since 1970."""
-    if series.dtype == pl.Datetime:
-        return np.asarray(series.to_physical().to_numpy() / MICROSECONDS_PER_DAY)
-    return series.to_numpy().astype(np.float64, copy=False)
+    values = series.to_numpy()
+    if values.dtype.kind == "M":
+        values = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return values.astype(np.float64, copy=False)
 
 
 def date_part(series: pl.Series, part: DatePart) -> NDArray[np.int64]:

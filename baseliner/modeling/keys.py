@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baseliner.modeling.features import numbers
+
 Keys = NDArray[np.uint64]
 
 # Copies of a row stay together. Past this many they are taken for different cases that happen to be
@@ -46,7 +48,7 @@ def column_keys(series: pl.Series) -> Keys:
         sums = np.fromiter((crc32(text) << 32 | crc32(text[::-1]) for text in encoded), np.uint64, len(texts))
         bits = series.replace_strict(texts, pl.Series(sums), default=0, return_dtype=pl.UInt64).to_numpy()
     else:
-        bits = (series.to_physical().to_numpy() + 0.0).view(np.uint64)  # the sum turns −0 into 0
+        bits = (numbers(series) + 0.0).view(np.uint64)  # the sum turns −0 into 0
     keys = salted(bits, series.name.casefold())
     if series.has_nulls():
         keys[series.is_null().to_numpy()] = 0

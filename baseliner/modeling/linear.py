@@ -63,8 +63,11 @@ class LinearFits:
         ]
 
     def grid(self, l1_ratio: float) -> Floats:
+        if self.problem.task == "regression" and 0 < l1_ratio < 1:
+            lasso = self.grid(1.0)  # in the target's units throughout, as `path` needs
+            return np.geomspace(lasso[0] / l1_ratio, lasso[-1], PENALTIES)
         grids = [solver.penalty_grid(l1_ratio, PENALTIES) for solver in self.solvers]
-        return max(grids, key=lambda grid: grid[0])
+        return np.asarray(max(grids, key=lambda grid: grid[0]))
 
     def path(self, penalties: Floats, l1_ratio: float, progress: Callable[[float], None]) -> "LinearPath":
         lambdas, ratio = penalties, l1_ratio

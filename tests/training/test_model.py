@@ -1,0 +1,142 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import ensemble
+
+from baseliner.errors import UserError
+from baseliner.modeling import model as model_module
+from baseliner.modeling.calibration import calibrate
+from baseliner.modeling.model import load_model
+from baseliner.modeling.records import Recipe
+from baseliner.modeling.training import fit_model
+from baseliner.modeling.trees import tree_inputs
+from tests.training.tables import customers, days, draw, problem_of, run_of, table
+
+TASKS = ["binary", "multiclass", "regression"]
+
+
+def fitted(frame, model="ridge", **settings):
+    problem = problem_of(frame, **settings)
+    return fit_model(problem, Recipe(model, 0.01), problem.rows)
+
+
+def features_of(**columns):
+    frame = table(**columns)
+    return problem_of(
+        frame.with_columns(y=pl.int_range(pl.len()) % 2 * 1.0), include=tuple(columns)
+    ).definition
+
+
+def test_rare_levels_are_pooled_and_the_commonest_is_the_reference():
+    features = features_of(c=["b"] * 600 + ["a"] * 300 + [None] * 90 + ["x"] * 6 + ["z"] * 4)
+    assert (features.names, features.categories[0].reference) == (
+        ["c = a", "c = (missing)", "c = (other)"],
+        "b",
+    )
+    expected = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1]]
+    for copies in (1, 300):  # few rows and many are encoded by different code
+        assert features.matrix(table(c=["b", "a", None, "x", "new"] * copies)).tolist() == expected * copies
+
+
+def test_with_no_pool_an_unseen_level_counts_as_the_reference():
+    assert not features_of(c=["a", "b"] * 20).matrix(table(c=["new", None, "a"])).any()
+
+
+def test_a_date_gives_a_trend_and_the_cycles_that_it_spans():
+    assert features_of(d=days(np.arange(100) % 10)).names == ["d in days"]
+    features = features_of(d=days(np.arange(800)))
+    assert [category.part for category in features.categories] == ["month", "weekday"]
+    row = dict(zip(features.names, features.matrix(table(d=days([69])))[0], strict=True))
+    assert {name: value for name, value in row.items() if value} == {
+        "d in days": 19792,
+        "d month = Mar": 1,
+        "d weekday = Sun": 1,
+    }
+
+
+def test_a_blank_gets_an_indicator_and_names_never_collide():
+    x = np.r_[np.nan, np.arange(39) % 7]
+    features = features_of(**{"x": x, "x is missing": np.arange(40) % 3, "only": np.where(x > 3, 1, np.nan)})
+    assert features.names == ["x", "x is missing", "x is missing (2)", "only is missing"]
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("name", ["dummy", "lasso", "forest", "boosting"])
+def test_a_stored_model_scores_the_same_one_row_at_a_time_or_in_chunks(name, task, monkeypatch):
+    model = fitted(customers(200, task=task, blank=0.1), name, interactions=True)
+    new = customers(450, seed=1, task=task, blank=0.2).drop("y")
+    new[0, "plan"], new[1, "plan"], new[2, "calls"], new[3, "calls"] = "gold", None, None, 1e200
+    expected, loaded = model.predict(new), load_model(model.to_bytes())
+    assert (type(loaded), loaded.task, loaded.columns) == (type(model), task, tuple(new.columns))
+    assert np.isfinite(expected).all()
+    assert np.concatenate([loaded.predict(new[row]) for row in range(6)]) == pytest.approx(expected[:6])
+    monkeypatch.setattr(model_module, "CHUNK_ROWS", 220)
+    assert loaded.predict(new.select(new.columns[::-1])) == pytest.approx(expected)
+    assert len(loaded.predict(new.head(0))) == 0
+    with pytest.raises(UserError, match="lack: 'usage'"):
+        loaded.predict(new.drop("usage"))
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_copied_trees_predict_what_scikit_learns_do(name, task, monkeypatch):
+    kind = ("RandomForest" if name == "forest" else "HistGradientBoosting") + (
+        "Regressor" if task == "regression" else "Classifier"
+    )
+    made, Learner = [], getattr(ensemble, kind)
+    monkeypatch.setattr(ensemble, kind, lambda **options: made.append(Learner(**options)) or made[-1])
+    model = fitted(customers(400, task=task, blank=0.2), name)
+    new = customers(1000, seed=1, blank=0.3)
+    new[list(range(50)), "calls"] = None
+    inputs = tree_inputs(model.features, model.centre, model.scale, model.ranks, new)
+    margins, peer = model.margins(new), made[-1]
+    if task == "regression":
+        expected = peer.predict(inputs)
+    elif name == "boosting":
+        expected = peer.decision_function(inputs)
+    else:
+        logs = np.log(peer.predict_proba(inputs) + model.floor)
+        expected = logs[:, 1] - logs[:, 0] if task == "binary" else logs
+    assert margins == pytest.approx(expected.reshape(margins.shape), abs=1e-9)
+
+
+def test_calibration_finds_a_known_distortion():
+    rng = np.random.default_rng(0)
+    log_odds = 2 * rng.standard_normal(50_000) - 1
+    slope, bias = calibrate((3 * log_odds + 2)[:, None], draw(rng, log_odds))
+    assert (slope, *bias) == pytest.approx((1 / 3, -2 / 3), abs=0.03)
+
+
+def test_coefficients_are_per_unit_of_the_column_as_uploaded():
+    frame = customers(500, blank=0.2).with_columns(pl.col("calls") * 100 + 5000)
+    model = fitted(frame)
+    b = model.coefficients
+    by_hand = model.intercept + 5100 * b["calls"] + b["noise"] + b["plan = pro"]
+    by_hand += frame["usage"].mean() * b["usage"] + b["usage is missing"]
+    row = table(calls=[5100], usage=np.array([np.nan]), noise=[1], plan=["pro"])
+    assert model.linear_predictor(row) == pytest.approx([by_hand], abs=1e-5)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_contributions_are_centred_and_add_up(task):
+    frame = customers(500, task=task, blank=0.2)
+    model = fitted(frame, interactions=True, degree=2, splines=True)
+    parts = model.contributions(frame)
+    assert parts.shape[:2] == (500, 4)
+    assert parts.mean(axis=0) == pytest.approx(0, abs=1e-5)
+    assert model.base + parts.sum(axis=1) == pytest.approx(model.linear_predictor(frame))
+
+
+def test_an_external_model_passes_its_column_through():
+    frame = customers(100).hstack(table(p=np.linspace(0, 1, 100)))
+    model = load_model(run_of(frame, "external", scores="p").model.to_bytes())
+    assert (model.columns, model.predict(table(p=[0.25])).tolist()) == (("p",), [0.25])
+    with pytest.raises(UserError, match="blank or outside 0 to 1 in 1 of 2 rows"):
+        model.predict(table(p=[0.25, None]))
+
+
+def test_a_model_from_a_newer_version_is_refused(monkeypatch):
+    stored = fitted(customers(100), "dummy").to_bytes()
+    monkeypatch.setattr(model_module, "FORMAT", 0)
+    with pytest.raises(UserError, match="newer"):
+        load_model(stored)
