@@ -10,7 +10,7 @@ import polars as pl
 from baseliner.ingest.cells import EXACT_INTEGERS, NO_VALUE, is_no_number, nulled, stripped, without
 from baseliner.ingest.dates import from_serials, parse_dates
 from baseliner.ingest.findings import ambiguous_finding, stray_finding, variants_finding
-from baseliner.ingest.ids import ID, could_be_ids, has_id_name, words
+from baseliner.ingest.ids import ID, ROW_NUMBER, could_be_ids, has_id_name, words
 from baseliner.ingest.labels import respell, truth
 from baseliner.ingest.numbers import parse_numbers
 from baseliner.ingest.readings import Parsed
@@ -72,11 +72,15 @@ def has_date_name(name: str) -> bool:
     return _DATE_NAME.search(words(name)) is not None
 
 
+def without_codes(numbers: pl.Series, codes: tuple[str, ...], left_out: str | None) -> pl.Series:
+    """Numbers with the missing codes made missing, so that -200 also stands for -200.0. Ids keep theirs."""
+    if not codes or left_out in (ID, ROW_NUMBER):
+        return numbers
+    return nulled(numbers, numbers.is_in(_numeric_codes(codes)))
+
+
 @lru_cache
-def missing_numbers(codes: tuple[str, ...]) -> Sequence[float]:
-    """The missing codes that are numbers, so that -200 also stands for -200.0."""
-    if not codes:
-        return []
+def _numeric_codes(codes: tuple[str, ...]) -> Sequence[float]:
     return parse_numbers(pl.Series(codes, dtype=pl.String), ".").values.drop_nulls().to_list()
 
 
@@ -138,11 +142,14 @@ def _are_codes(text: pl.Series, numbers: pl.Series) -> bool:
 
 def _are_few(strays: pl.Series, values: pl.Series) -> bool:
     share = len(strays) / (len(strays) + values.count())
-    if values.drop_nulls().n_unique() > 10:
+    distinct = values.drop_nulls().n_unique()
+    if distinct > 50:
         return share <= 0.1 or strays.n_unique() <= 5
     if values.dtype.is_numeric() and strays.str.contains(r"\d").any():
-        return False  # beside a few numbers, "3+" is one more level
-    return share <= 0.1 or len(strays) == 1 < values.count() - 1
+        return share <= 0.1 and distinct > 10  # beside a few numbers, "3+" is one more level
+    return share <= 0.1 or (
+        strays.n_unique() == 1 and (distinct > 10 or len(strays) == 1 < values.count() - 1)
+    )
 
 
 def _as_numbers(text: pl.Series, hints: Hints) -> Typed:
@@ -157,8 +164,6 @@ def _as_numbers(text: pl.Series, hints: Hints) -> Typed:
 
 def _numbers_from(text: pl.Series, parsed: Parsed[DecimalMark], hints: Hints) -> Typed:
     typed = _settled(text, parsed.values, "number", parsed.ambiguous, hints)
-    if typed.type == "number" and (codes := missing_numbers(hints.missing)):
-        typed.values = nulled(typed.values, typed.values.is_in(codes))
     typed.decimal = parsed.way
     return typed
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baseliner.ingest.columns import AMBIGUOUS, Hints, Typed, has_date_name, missing_numbers, type_column
+from baseliner.ingest.columns import AMBIGUOUS, Hints, Typed, has_date_name, type_column, without_codes
 from baseliner.ingest.findings import changed_way_finding
 from baseliner.ingest.gather import Gathered
 from baseliner.ingest.ids import counter, has_id_name
@@ -38,7 +38,6 @@ class Plan:
         known = {column.name: column for column in like}
         self.like = {name: known[other] for name, other in match_columns(source.names, known).items()}
         self.hints = {name: hints_for(name, self.like.get(name), options) for name in source.names}
-        self.codes = missing_numbers(options.missing)
         self.loose_points = source.loose_points
         if source.reading.format == "csv" and "," in (options.decimal, *(column.decimal for column in like)):
             self.loose_points = set(source.names)
@@ -82,11 +81,11 @@ class Plan:
             elif column.type == "number" and self.hints[name].type is None:
                 is_unnamed = name in self.source.unnamed
                 column.left_out = counter(name, column.values, position == 0, is_unnamed)
+            if column.type == "number":
+                column.values = without_codes(column.values, self.options.missing, column.left_out)
         return typed
 
     def _from_numbers(self, name: str, numbers: NDArray[np.float64], pointed: bool) -> Typed:
-        if self.codes:
-            numbers[np.isin(numbers, self.codes)] = np.nan
         values = pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
         # A format with numbers of its own says nothing about how its text cells write them.
         is_written = pointed and self.source.reading.format == "csv"

@@ -12,7 +12,7 @@ import polars as pl
 
 from baseliner.errors import UserError
 from baseliner.ingest.cells import NO_VALUE, cell_text, strip
-from baseliner.ingest.columns import AMBIGUOUS, missing_numbers, type_column
+from baseliner.ingest.columns import AMBIGUOUS, type_column, without_codes
 from baseliner.ingest.findings import MOST_UNREADABLE
 from baseliner.ingest.footer import drop_footer
 from baseliner.ingest.formats import open_source
@@ -86,24 +86,21 @@ def read_rows(
         for row in rows
         for names in [spelt[tuple(row)]]
     ]
-    codes = missing_numbers(options.missing)
     columns = []
     for name in dict.fromkeys(name for row in named for name in row):
         values = [row.get(name) for row in named]
         try:
-            columns.append(_typed_values(name, values, known.get(name), options, codes))
+            columns.append(_typed_values(name, values, known.get(name), options))
         except (UnicodeEncodeError, OverflowError) as error:
             raise UserError(f"A value of {name!a} is neither valid text nor a usable number.") from error
     return pl.DataFrame(columns)
 
 
-def _typed_values(
-    name: str, values: list[object], like: Column | None, options: ReadOptions, codes: Sequence[float]
-) -> pl.Series:
+def _typed_values(name: str, values: list[object], like: Column | None, options: ReadOptions) -> pl.Series:
     # The usual cases stay in Python, where one row takes microseconds.
     if like and like.type == "number" and all(_is_number(value) for value in values):
-        numbers = [None if value is None or value in codes else float(value) for value in values]  # type: ignore[arg-type]
-        return pl.Series(name, numbers, pl.Float64)
+        numbers = [float(value) if isinstance(value, int | float) else None for value in values]
+        return without_codes(pl.Series(name, numbers, pl.Float64), options.missing, like.left_out)
     if like and like.type == "date" and not options.missing and all(map(_is_iso, values)):
         with suppress(ValueError):
             moments = [datetime.fromisoformat(str(value)) if value else None for value in values]
@@ -137,7 +134,9 @@ def _typed_values(
         raise UserError(
             f"'{name}' must be a {like.type} such as {example}, or null. It holds {listed(unread)}."
         )
-    return typed.values
+    return (
+        without_codes(typed.values, options.missing, like.left_out) if like.type == "number" else typed.values
+    )
 
 
 def _is_iso(value: object) -> bool:

@@ -82,6 +82,7 @@ def test_a_neighbour_settles_what_reads_both_ways(read):
         ["007", "07", "7"],
         ["NA", "EU", "None"],
         ["0", "1", "2"] * 9 + ["3+"],
+        [*map(str, range(20)), *[">20"] * 5],
         ["1.2.10", "1.3.11"],
         ["M", "F", "T"],
         [str(2**53 + 1), str(2**53)],
@@ -107,6 +108,7 @@ def test_missing_codes(column):
     assert column(["-200.0", "5", "999"], missing=("−200", "999"))[0] == [None, 5, None]
     assert column(["-200,0", "5,5"], missing=("-200",))[0] == [None, 5.5]
     assert column(["998", "999"], name="user_id", missing=("999",))[0] == ["998", "999"]
+    assert column(range(1, 100), missing=("50",), name="instant")[1].missing == 0
     assert column([*SOME, -200, -200])[2]["missing_code"].remedy.value == ("-200",)
 
 
