@@ -131,7 +131,8 @@ def _timeline(frame: pl.DataFrame, problem: Problem, order: ReplayOrder) -> Time
     if not FEWEST_PERIODS <= (count := len(begins) - first) <= MOST_PERIODS:
         raise UserError(
             f"A replay needs {FEWEST_PERIODS} to {MOST_PERIODS} periods after the first model's rows, and "
-            f"this would have {max(count, 0):,}. Choose {'longer' if count > MOST_PERIODS else 'shorter'} periods."
+            f"this would have {max(count, 0):,}. "
+            f"Choose {'longer' if count > MOST_PERIODS else 'shorter'} periods."
         )
     return Timeline(timed["row"].to_numpy(), [*begins, size], labels, first, unit, clock)
 

@@ -17,7 +17,7 @@ class Challenge(Struct, frozen=True, kw_only=True):
     promotion: int  # that was live
     point: OperatingPoint
     rows: int
-    period_rows: dict[int, int]  # how many each period gave
+    period_rows: dict[str, int]  # how many each period gave, by its id
     window: int
     contest: Contest | None
     standing: Standing

@@ -58,7 +58,7 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
             return done[0]
 
     parts = [_usable(ledger, period) for period in periods]
-    period_rows = {period.id: part.height for period, part in zip(periods, parts, strict=True)}
+    period_rows = {str(period.id): part.height for period, part in zip(periods, parts, strict=True)}
     new_rows = sum(max(0, rows - fitted.get(period, 0)) for period, rows in period_rows.items())
     if not new_rows:
         raise UserError(
@@ -111,7 +111,7 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         return find_retrainings(connection, ledger.project.id, retrainings.c.id == stored)[0]
 
 
-def _lineage(ledger: Ledger, promotion: Promotion) -> tuple[str, dict[int, int]]:
+def _lineage(ledger: Ledger, promotion: Promotion) -> tuple[str, dict[str, int]]:
     """The uploaded dataset that the model descends from, and how many rows of each period it has seen."""
     with ledger.workspace.database.read() as connection:
         found = find_retrainings(

@@ -1,0 +1,76 @@
+"""Open alerts, each with its remedy, and the history of those that were resolved."""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import SEVERITIES, badge, card, fold_out, link_button, row
+from baseliner.dashboard.formats import ago, counted
+from baseliner.dashboard.monitoring.frame import action
+from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.tables import table
+from baseliner.db.alerts import LastingAlert
+from baseliner.decisions.records import Promotion
+from baseliner.monitoring.records import Alert
+from baseliner.services.monitoring.watches import Health
+
+
+def severity_badge(alert: Alert) -> html.Span:
+    return badge(SEVERITIES[alert.severity], "neutral" if alert.severity == "note" else alert.severity)
+
+
+def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool) -> html.Section | None:
+    if not health.alerts:
+        return None
+    items = [_item(visit, lasting, can_retrain and live.model != "external") for lasting in health.alerts]
+    return card(
+        html.Ul(items, className="alerts"), title="What changed, and what to do", id="monitoring-alerts"
+    )
+
+
+def alert_history(alerts: list[LastingAlert]) -> html.Section | None:
+    rows = [
+        (severity_badge(one.alert), one.alert.title, one.since, one.periods, one.resolution)
+        for one in alerts
+        if one.resolved_at
+    ]
+    if not rows:
+        return None
+    return card(
+        fold_out(
+            f"Resolved alerts ({len(rows)})",
+            table(["", "Alert", "First seen", "Periods", "Ended"], rows, [3]),
+        )
+    )
+
+
+def _item(visit: Visit, lasting: LastingAlert, can_retrain: bool) -> html.Li:
+    alert, buttons = lasting.alert, list[Any]()
+    if alert.action in ("retrain", "recalibrate") and can_retrain:
+        # The periods since the alert began are the ones that follow the new relation.
+        buttons.append(action("Retrain on recent outcomes", "retrain", lasting.periods, "primary"))
+    if alert.threshold is not None:
+        buttons.append(
+            action(
+                "Move the threshold", "threshold", lasting.id, ask=f"Flag at {alert.threshold} from now on?"
+            )
+        )
+    if alert.column:
+        buttons.append(
+            link_button(
+                "Show the column",
+                visit.link(period=lasting.period, column=alert.column) + "#monitoring-column",
+            )
+        )
+    history = f"Since {lasting.since} · {counted(lasting.periods, 'period')}"
+    if lasting.acknowledged_at:
+        history += f" · acknowledged {ago(lasting.acknowledged_at)}"
+        history += f" by {lasting.acknowledged_by}" * bool(lasting.acknowledged_by)
+    else:
+        buttons.append(action("Acknowledge", "acknowledge", lasting.id, "quiet"))
+    words = [
+        row(severity_badge(alert), html.H3(alert.title), html.Span(history, className="muted small")),
+        html.P([alert.message, " ", alert.cost and html.Strong(alert.cost)]),
+        html.P(alert.advice, className="muted"),
+    ]
+    return html.Li([html.Div(words), row(*buttons)], className="acknowledged" * bool(lasting.acknowledged_at))

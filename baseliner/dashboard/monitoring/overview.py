@@ -1,0 +1,143 @@
+"""The page for Monday morning: is the model still good, what changed, what does that cost, what to do."""
+
+from datetime import timedelta
+from typing import Any
+
+from dash import dcc, html
+
+from baseliner.dashboard.components import badge, card, fold_out, grid, stat, stats
+from baseliner.dashboard.formats import ago, count, counted, percent, score
+from baseliner.dashboard.monitoring.alerts import alert_history, open_alerts
+from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
+from baseliner.dashboard.monitoring.money import figure_of, label_of
+from baseliner.dashboard.monitoring.period import period_section
+from baseliner.dashboard.monitoring.retraining import waiting_candidate
+from baseliner.dashboard.monitoring.timeline import timeline
+from baseliner.dashboard.progress import drop_zone
+from baseliner.dashboard.routing import Visit, api_url
+from baseliner.dashboard.tables import table
+from baseliner.db.schema import now
+from baseliner.decisions.records import Promotion
+from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS
+from baseliner.monitoring.reference_records import Reference
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.monitoring import watches
+from baseliner.services.monitoring.reference import load_reference
+from baseliner.services.monitoring.watches import Health
+from baseliner.services.workspace import Workspace
+
+RECEIPT = "monitoring-receipt"
+MOST_PERIODS = 2000
+LISTED = 15
+STALE_PERIODS = 2
+
+
+def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    project = visit.project
+    live, periods = live_promotion(workspace, project), watches.list_periods(workspace, project, MOST_PERIODS)
+    jobs = running(workspace, project, ["demo", "intake", "retraining", "promotion"])
+    if live is None:
+        return [*heading(visit, ""), *jobs, nothing_live(project)]
+    health, reference = watches.health(workspace, project), load_reference(workspace, live)
+    candidate = waiting_candidate(workspace, live)
+    parts = [*heading(visit, "", _answer(health, live)), *jobs, candidate]
+    if health.latest:
+        parts.append(_figures(health, live, reference))
+    parts.append(open_alerts(visit, health, live, can_retrain=candidate is None))
+    if not periods:
+        return [*parts, _sending(workspace, project)]
+    shown = next(iter(visit.integers("period")), (health.latest or periods[0]).id)
+    return [
+        *parts,
+        timeline(periods[::-1], shown, live, reference),
+        *period_section(workspace, visit, watches.get_report(workspace, project, shown), periods),
+        _sending(workspace, project),
+        alert_history(watches.list_alerts(workspace, project, LISTED + len(health.alerts))),
+    ]
+
+
+def _answer(health: Health, live: Promotion) -> list[Any]:
+    serious = [lasting.alert for lasting in health.alerts if lasting.alert.severity != "note"]
+    if health.latest is None:
+        rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
+        return [html.Strong("Nothing has been measured of the live model yet. "), rest]
+    verdict, detail = "No alert, but no outcomes either. ", "The figures are estimates until outcomes arrive."
+    if health.judged and (
+        found := (health.judged.summary.realized or {}).get(name := LEAD_METRIC[live.task])
+    ):
+        verdict = "The model is still good. "
+        detail = f"Its {METRICS[name].label} was {score(found.value)} on the latest outcomes."
+    elif health.judged:
+        verdict, detail = "No alert. ", "Only the unflagged rows' outcomes could be checked."
+    if serious:
+        actions = {alert.action for alert in serious}
+        if "repair" in actions and serious[0].action == "repair":
+            verdict = "The data needs a look. "
+        elif actions & {"retrain", "recalibrate"}:
+            verdict = "The model needs retraining. "
+        else:
+            verdict = "The threshold should move. " if "threshold" in actions else "The inputs have changed. "
+        others = f", and {counted(len(serious) - 1, 'other alert')}" * (len(serious) > 1)
+        detail = f"{serious[0].title}{others}. {detail}"
+    latest = health.latest
+    if latest.length and now() - latest.ends > max(
+        STALE_PERIODS * (latest.ends - latest.starts), timedelta(days=4)
+    ):
+        detail += f" The latest rows are from {ago(latest.ends)}."
+    return [html.Strong(verdict), detail]
+
+
+def _figures(health: Health, live: Promotion, reference: Reference) -> html.Div:
+    assert health.latest is not None
+    latest, judged, costs = health.latest, health.judged, live.point.costs
+    shown = []
+    for name, estimated in latest.summary.estimated.items():
+        realized = (judged.summary.realized or {}).get(name) if judged else None
+        usual = reference.validated.get(name) or reference.expected[name]
+        before = f"{figure_of(name, usual, costs, interval=False)} at training"
+        if judged and realized:
+            shown.append(
+                stat(
+                    [label_of(name, costs), ", realised"],
+                    figure_of(name, realized, costs),
+                    f"{judged.label} · {before}",
+                )
+            )
+        if not (judged and realized and judged.id == latest.id):
+            note = f"{latest.label} · " + ("if the relation holds" if realized else before)
+            shown.append(
+                stat([label_of(name, costs), ", estimated"], figure_of(name, estimated, costs), note)
+            )
+    if latest.summary.flag_rate is not None:
+        note = f"of {counted(latest.rows, 'row')} · {percent(reference.flag_rate)} at training"
+        return stats(*shown, stat("Flagged", percent(latest.summary.flag_rate), note))
+    return stats(*shown, stat("Rows", count(latest.rows), latest.label))
+
+
+def _sending(workspace: Workspace, project: str) -> html.Section:
+    zones = [
+        drop_zone(f"monitoring-{kind}", api_url(project, kind), title, hint, store=RECEIPT, compact=True)
+        for kind, title, hint in (
+            ("batches", "Send a batch", "New rows with the model's columns, and outcomes if you have them"),
+            ("outcomes", "Send outcomes", "The id, the target and, best, the date of each prediction"),
+        )
+    ]
+    received = [
+        (
+            batch.filename,
+            badge(batch.kind.capitalize()),
+            count(batch.rows),
+            html.Span(ago(batch.received_at), className="nowrap"),
+            " ".join(batch.notes),
+        )
+        for batch in watches.list_batches(workspace, project, LISTED)
+    ]
+    return card(
+        dcc.Store(RECEIPT),
+        grid(*zones),
+        fold_out("Files received", table(["File", "Holds", "Rows", "Sent", "Notes"], received, numeric=[2]))
+        if received
+        else None,
+        title="Send data",
+        note="A file that is sent twice counts once. Rows scored over HTTP are gathered by themselves.",
+    )

@@ -1,0 +1,182 @@
+"""A replay of a table's own history: what the monitor would have seen, and retraining have saved."""
+
+from itertools import accumulate
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import button, card, empty_state, grid, link_button
+from baseliner.dashboard.figures import ACCENT, BAD, PALETTE, WARNING, Figure, figure, graph, line, plain
+from baseliner.dashboard.forms import field, fields, number_input, query_select, select
+from baseliner.dashboard.monitoring.frame import heading, running
+from baseliner.dashboard.routing import Visit, project_url
+from baseliner.dashboard.tables import table
+from baseliner.decisions.wording import volume_of
+from baseliner.modeling.metric_catalog import run_label
+from baseliner.monitoring.replay_story import show_range
+from baseliner.monitoring.retraining_records import Replay
+from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.monitoring.replays import latest_replay
+from baseliner.services.runs import list_runs
+from baseliner.services.trainings import get_training
+from baseliner.services.workspace import Workspace
+
+START = "monitoring-replay-start"
+FIELD = "monitoring-replay"
+AUTOMATIC = "(automatic)"
+LEAD = "Walk your table in time order, to see what monitoring would have shown and retraining have saved."
+LENGTHS = {AUTOMATIC: "Whatever suits", "day": "Day", "week": "Week", "month": "Month"}
+
+
+def replay_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    found = latest_replay(workspace, visit.project)
+    parts = [
+        *heading(visit, "replay", html.Strong(found.story[0]) if found else LEAD),
+        *running(workspace, visit.project, ["replay"], True),
+    ]
+    return [*parts, *(_result(found) if found else ()), _form(workspace, visit, found)]
+
+
+def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
+    runs = {
+        run.id: run
+        for run in list_runs(workspace, visit.project, limit=50).runs
+        if run.model not in ("dummy", "external")
+    }
+    if not runs:
+        train = link_button("Train", project_url(visit.project, "train"), "primary")
+        return empty_state(
+            "Nothing to replay yet", "A replay takes its table and its kind of model from a run.", train
+        )
+    quick = [id for id, run in runs.items() if run.model not in ("forest", "boosting")]
+    run = runs[
+        next(
+            id for id in (*visit.integers("run"), last and last.order.run, *quick, *runs) if id and id in runs
+        )
+    ]
+    time = get_training(workspace, run.training).settings.time
+    columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
+    clocks = {AUTOMATIC: time or "The order of the rows"} | {
+        c.name: c.name for c in columns if c.type == "date" and c.name != time
+    }
+    return card(
+        fields(
+            field(
+                "Run",
+                query_select(
+                    "run",
+                    {id: f"{id} · {run_label(r.model, r.name)} · {r.target}" for id, r in runs.items()},
+                    run.id,
+                ),
+            ),
+            field("Clock", select({FIELD: "time"}, clocks, AUTOMATIC if time else list(clocks)[:2][-1])),
+            field("Period", select({FIELD: "period"}, LENGTHS, AUTOMATIC), "Where the clock holds dates"),
+            field("Rows for the first model, %", number_input({FIELD: "start"}, 25, min=1, max=95)),
+            field("Periods until outcomes are known", number_input({FIELD: "delay"}, 0, min=0, step=1)),
+        ),
+        button("Replay", {START: run.id}, "primary"),
+        title="Replay again" if last else "Start a replay",
+        note="With two classes, losses are in money if the project has saved costs." * (run.task == "binary"),
+    )
+
+
+def _result(found: Replay) -> list[Any]:
+    task, costs = found.task, found.order.costs
+    best = min(range(len(found.strategies)), key=lambda place: found.strategies[place].loss.value or 0.0)
+    rows = [
+        (
+            one.name,
+            one.retrainings,
+            show_range(one.loss, task, costs),
+            show_range(one.saving, task, costs) * bool(one.every),
+        )
+        for one in found.strategies
+    ]
+    return [
+        grid(
+            card(
+                graph(_losses(found), label=found.loss_name),
+                title="With and without retraining",
+                note=found.story[1],
+            ),
+            card(
+                graph(_watched(found), label=found.metric),
+                title="What the monitor would have shown",
+                note=found.story[2],
+            ),
+        ),
+        card(
+            table(
+                ["Retrain", "Times", found.loss_name, "Saving against never"],
+                rows,
+                [1, 2, 3],
+                "replay.csv",
+                highlight=[best],
+            ),
+            html.P(" ".join((*found.story[3:], *found.notes)), className="muted"),
+            title="What each would have cost",
+            id="monitoring-replay-result",
+        ),
+    ]
+
+
+def _along(found: Replay, traces: list[Any], y: str, **layout: Any) -> Figure:
+    labels, step = [plain(period.label) for period in found.periods], 1 + len(found.periods) // 5
+    places = list(range(1, len(labels) + 1))
+    ticks = (
+        {}
+        if found.unit == "period"
+        else {
+            "tickvals": places[::step],
+            "ticktext": [label.removeprefix("Week of ") for label in labels[::step]],
+        }
+    )
+    title = f"Period of {found.periods[0].rows:,} rows" if found.unit == "period" else None
+    return figure(
+        [trace | {"x": places, "text": labels} for trace in traces],
+        title,
+        y,
+        xaxis={"showgrid": False, **ticks},
+        **layout,
+    )
+
+
+def _losses(found: Replay) -> Figure:
+    """The mean so far, since single periods are too noisy to tell the lines apart."""
+    scale = volume_of(found.order.costs) if found.order.costs else 1.0
+    sizes = [period.rows for period in found.periods]
+    traces = []
+    for strategy, colour in zip(found.strategies, (BAD, *(c for c in PALETTE if c != BAD)), strict=False):
+        totals = accumulate(loss * size * scale for loss, size in zip(strategy.losses, sizes, strict=True))
+        means = [total / rows for total, rows in zip(totals, accumulate(sizes), strict=True)]
+        traces.append(line(None, means, strategy.name, colour, hovertemplate="%{text}: %{y:,.4~g}"))
+    shares = found.order.costs is None and found.task != "regression"
+    return _along(
+        found, traces, plain(f"{found.loss_name}, so far"), yaxis={"tickformat": ".0%"} if shares else {}
+    )
+
+
+def _watched(found: Replay) -> Figure:
+    periods, hover = found.periods, {"hovertemplate": "%{text}: %{y:,.4~g}"}
+    calls = [period.realized if period.calls_for_retraining else None for period in periods]
+    traces = [
+        line(None, [period.realized for period in periods], "Realised", ACCENT, **hover),
+        line(
+            None,
+            [period.estimated for period in periods],
+            "Estimated",
+            WARNING,
+            line={"dash": "dot"},
+            **hover,
+        ),
+        line(
+            None,
+            calls,
+            "Alert: retrain",
+            BAD,
+            mode="markers",
+            marker={"size": 9, "color": BAD},
+            hoverinfo="skip",
+        ),
+    ]
+    return _along(found, traces[: 2 + any(calls)], f"{found.metric} of the first model")

@@ -1,0 +1,146 @@
+"""Retraining: start one, see the new run against the live model, and promote it."""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import Tone, badge, card, empty_state, link_button, notice, row
+from baseliner.dashboard.formats import ago, count, counted
+from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running, section_url
+from baseliner.dashboard.monitoring.money import figure_of, label_of
+from baseliner.dashboard.routing import Visit, project_url
+from baseliner.dashboard.tables import table
+from baseliner.db.retrainings import Retraining
+from baseliner.decisions.records import Promotion
+from baseliner.decisions.wording import describe_point
+from baseliner.modeling.metric_catalog import Standing
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.monitoring import watches
+from baseliner.services.workspace import Workspace
+
+LISTED = 30
+RECENT_PERIODS = 4
+CAUSES = {
+    "request": "On request",
+    "schedule": "On schedule",
+    "alert": "On an alert",
+    "outcomes": "On new outcomes",
+}
+STANDINGS: dict[Standing, tuple[str, Tone]] = {
+    "better": ("Better", "ok"),
+    "worse": ("Worse", "danger"),
+    "close": ("Within the noise", "neutral"),
+    "unknown": ("Not compared", "neutral"),
+}
+
+
+def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    project = visit.project
+    if (live := live_promotion(workspace, project)) is None:
+        return [*heading(visit, "retraining"), nothing_live(project)]
+    found = watches.list_retrainings(workspace, project, LISTED)
+    jobs = [
+        *running(workspace, project, ["retraining"], failures=True),
+        *running(workspace, project, ["promotion"]),
+    ]
+    window = watches.get_settings(workspace, project).retrain_window or RECENT_PERIODS
+    starts = [
+        action(f"Retrain on the latest {counted(window, 'period')}", "retrain", window),
+        action("Retrain on everything", "retrain", 0),
+        link_button("Retrain automatically…", section_url(project, "settings"), "quiet"),
+    ]
+    if not found:
+        text = (
+            "The live model is trained again on the outcomes that have come since, and the two are compared "
+            "on rows that neither has seen."
+        )
+        return [*heading(visit, "retraining"), *jobs, empty_state("Not retrained yet", text, *starts)]
+    lead = [html.Strong(_headline(found[0])), " ", found[0].challenge.sentence]
+    return [
+        *heading(visit, "retraining", lead),
+        *jobs,
+        _contest(found[0], live),
+        row(*starts),
+        _history(project, found),
+    ]
+
+
+def waiting_candidate(workspace: Workspace, live: Promotion) -> html.Div | None:
+    """A retrained run that has beaten the live model, and waits for a click."""
+    for latest in watches.list_retrainings(workspace, live.project, 1):
+        if _can_go_live(latest, live) and latest.challenge.standing == "better":
+            details = link_button("See the comparison", section_url(live.project, "retraining"))
+            return notice(latest.challenge.sentence, "ok", _headline(latest), [_promote(latest), details])
+    return None
+
+
+def _can_go_live(retraining: Retraining, live: Promotion) -> bool:
+    return retraining.run is not None and retraining.challenge.promotion == live.id
+
+
+def _headline(retraining: Retraining) -> str:
+    if retraining.promoted:
+        return f"Run {retraining.run} was retrained and promoted."
+    if retraining.challenge.standing == "better":
+        return "A retrained model does better."
+    return "The retrained model has not shown itself better."
+
+
+def _promote(retraining: Retraining) -> html.Button:
+    won = retraining.challenge.standing == "better"
+    ask = "" if won else "It has not been shown to beat the live model. Promote it all the same?"
+    return action(
+        f"Promote run {retraining.run}", "promote", retraining.id, "primary" if won else "secondary", ask
+    )
+
+
+def _contest(retraining: Retraining, live: Promotion) -> html.Section:
+    challenge, parts = retraining.challenge, list[Any]()
+    if contest := challenge.contest:
+        costs = challenge.point.costs
+        sides = contest.candidate.metrics, contest.live.metrics, contest.difference
+        names = sorted(contest.difference, key=lambda name: name != "cost_per_row")
+        rows = [
+            [label_of(name, costs), *(figure_of(name, side.get(name), costs) for side in sides)]
+            for name in names
+        ]
+        parts.append(table(["", "New run", "Live at the time", "Difference"], rows, [1, 2, 3]))
+    parts += [html.P(note, className="muted") for note in challenge.notes]
+    waiting = _can_go_live(retraining, live)
+    if waiting and challenge.held_back:
+        parts.append(notice(challenge.held_back, "neutral", "Not for automatic promotion"))
+    source = counted(len(challenge.period_rows), "period") + " and the training table" * (
+        not challenge.window
+    )
+    rule = f" Its rule: {describe_point(challenge.point)}." * (live.task == "binary")
+    run = (
+        [link_button("Open the run", project_url(live.project, "runs", retraining.run))]
+        if retraining.run
+        else []
+    )
+    return card(
+        *parts,
+        title="The latest retraining",
+        note=f"{counted(challenge.rows, 'row')} from {source}.{rule} A promotion refits it on all of them.",
+        actions=[*[_promote(retraining)] * waiting, *run],
+        id="monitoring-contest",
+    )
+
+
+def _history(project: str, found: list[Retraining]) -> html.Section:
+    rows = [
+        (
+            html.A(f"Run {one.run}", href=project_url(project, "runs", one.run), className="nowrap")
+            if one.run
+            else "Deleted",
+            ago(one.created_at),
+            CAUSES[one.challenge.cause],
+            count(one.challenge.rows),
+            badge(*STANDINGS[one.challenge.standing]),
+            "Promoted" if one.promoted else "",
+        )
+        for one in found
+    ]
+    return card(
+        table(["Run", "When", "Why", "Rows", "Against the live model", ""], rows, [3]), title="History"
+    )

@@ -1,0 +1,147 @@
+"""How a project is watched and retrained."""
+
+from typing import Any
+
+from dash import html
+
+from baseliner.dashboard.components import button, card, notice, row
+from baseliner.dashboard.formats import counted, moment
+from baseliner.dashboard.forms import checkbox, field, fields, number_input, select, text_input
+from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running
+from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
+from baseliner.dashboard.routing import Visit
+from baseliner.monitoring.watch_records import WatchSettings
+from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.monitoring import watches
+from baseliner.services.workspace import Workspace
+
+SAVE = "monitoring-settings-save"
+FIELD = "monitoring-setting"
+SWITCHES = {
+    "retrain_on_alert": "When an alert calls for it",
+    "retrain_on_outcomes": "Whenever new outcomes arrive",
+    "promote_automatically": "Promote the new run by itself, if its gain is beyond the noise",
+}
+ANSWERS = {AUTOMATIC: None, "yes": True, "no": False}
+REFUSALS_SHOWN = 5
+
+
+def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
+    project = visit.project
+    if (live := live_promotion(workspace, project)) is None:
+        return [*heading(visit, "settings"), nothing_live(project)]
+    now, columns = (
+        watches.get_settings(workspace, project),
+        load_profile(workspace, get_dataset(workspace, live.dataset)).columns,
+    )
+    due = {
+        one.duty: f"Next on {moment(one.due)}"
+        for one in watches.list_schedules(workspace, project)
+        if one.due
+    }
+
+    def named(setting: str, *types: str) -> Any:
+        chosen = getattr(now, setting)
+        names = [column.name for column in columns if column.type in types] + [chosen] * bool(chosen)
+        return select(
+            {FIELD: setting},
+            {AUTOMATIC: "As at training"} | {name: name for name in names},
+            chosen or AUTOMATIC,
+        )
+
+    def amount(setting: str) -> Any:
+        return number_input({FIELD: setting}, getattr(now, setting), min=0)
+
+    answer = next(word for word, meaning in ANSWERS.items() if meaning is now.action_changes_outcome)
+    groups = dict.fromkeys(
+        [
+            *(column.name for column in columns if column.type == "category" and column.name != live.target),
+            *now.segments,
+        ]
+    )
+    rows = fields(
+        field("Id column", named("id", "text", "number", "category"), "Outcomes are joined on it"),
+        field("Time column", named("time", "date"), "It splits a batch into periods"),
+        field(
+            "Period", select({FIELD: "period"}, LENGTHS, now.period or AUTOMATIC), "For rows sent from now on"
+        ),
+        field(
+            "Segments",
+            select(
+                {FIELD: "segments"},
+                list(groups),
+                list(now.segments),
+                multi=True,
+                placeholder="The most important",
+            ),
+        ),
+        field(
+            "Outcome delay, in days",
+            amount("outcome_delay_days"),
+            "A period's metrics wait this long after its end",
+        ),
+        field(
+            "Acting on a row changes its outcome",
+            select(
+                {FIELD: "action_changes_outcome"},
+                {AUTOMATIC: "As the costs say", "yes": "Yes", "no": "No"},
+                answer,
+            ),
+            "If so, only rows left alone are judged",
+        ),
+    )
+    retraining = fields(
+        field("Every so many days", amount("retrain_every_days"), due.get("retraining", "0 for no schedule")),
+        field("On the latest so many periods", amount("retrain_window"), "0 for all, and the training table"),
+    )
+    switches = html.Div(
+        [checkbox({FIELD: name}, label, getattr(now, name)) for name, label in SWITCHES.items()]
+    )
+    return [
+        *heading(visit, "settings"),
+        card(rows, title="Rows and outcomes"),
+        card(retraining, switches, title="Automatic retraining"),
+        _source(workspace, project, now, due.get("pickup")),
+        card(title="Webhooks", note=_webhooks(len(workspace.settings.webhook_urls))),
+        row(button("Save", SAVE, "primary")),
+    ]
+
+
+def read_form(values: dict[str, Any]) -> dict[str, Any]:
+    changes = {name: None if value in (AUTOMATIC, "") else value for name, value in values.items()}
+    changes |= {name: bool(values[name]) for name in SWITCHES}
+    return changes | {"action_changes_outcome": ANSWERS[values["action_changes_outcome"]]}
+
+
+def _source(workspace: Workspace, project: str, now: WatchSettings, due: str | None) -> html.Section:
+    if not (allowed := workspace.settings.batch_sources):
+        note = "The operator has allowed no folder or S3 prefix. They are listed in BASELINER_BATCH_SOURCES."
+        return card(title="Picking up files", note=note)
+    return card(
+        fields(
+            field(
+                "Folder or S3 prefix", text_input({FIELD: "source"}, now.source), f"In {', '.join(allowed)}"
+            ),
+            field(
+                "Every so many minutes",
+                number_input({FIELD: "pickup_minutes"}, now.pickup_minutes, min=1),
+                due,
+            ),
+        ),
+        *running(workspace, project, ["pickup"], failures=True),
+        *(
+            notice(error, "warning", name)
+            for name, error in watches.refused_files(workspace, project, REFUSALS_SHOWN)
+        ),
+        title="Picking up files",
+        note="A file with the target and none of the model's columns is taken for outcomes.",
+        actions=[action("Pick up now", "pickup")] * bool(now.source),
+    )
+
+
+def _webhooks(count: int) -> str:
+    where = (
+        f"Alerts go to {counted(count, 'address', 'addresses')}" if count else "Alerts go to no address yet"
+    )
+    return f"{where}. The operator lists them in BASELINER_WEBHOOK_URLS. Prometheus can read /metrics."

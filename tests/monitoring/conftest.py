@@ -1,0 +1,42 @@
+import functools
+import io
+
+import pytest
+
+from baseliner.decisions.records import PromotionOrder
+from baseliner.services.attempts import Direct
+from baseliner.services.decisions.promotions import promote
+from baseliner.services.jobs import get_job
+from baseliner.services.monitoring.jobs import submit_file
+from tests.monitoring.laws import COSTS, customers, watched
+
+
+@pytest.fixture(scope="session")
+def plain():
+    """A ridge model on independent rows."""
+    return watched(customers(20_000))
+
+
+@pytest.fixture
+def live(workspace, trained):
+    def put_live(table=None, model="ridge", target="churned", settings=None, **order):
+        table = customers(3000, ids="train") if table is None else table
+        runs = trained(table, target, models=[model], holdout=0, **settings or {})
+        (run,) = (run for run in runs if run.model == model)
+        order = {"costs": COSTS if run.task == "binary" else None} | order
+        return promote(workspace, Direct(workspace), PromotionOrder(run=run.id, **order))
+
+    return put_live
+
+
+@pytest.fixture
+def send(workspace):
+    """Sends a table as a job, and gives its result, or its error."""
+
+    def send_file(table, kind="batch", period=None):
+        file = io.BytesIO(table.write_csv().encode())
+        job = get_job(workspace, submit_file(workspace, "p", file, f"{kind}.csv", kind, period))
+        return job.result or job.error
+
+    send_file.outcomes = functools.partial(send_file, kind="outcomes")
+    return send_file

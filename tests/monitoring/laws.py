@@ -1,0 +1,83 @@
+"""Tables with a known law, and models watched without a database."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from baseliner.decisions.records import Costs, Matrix, OperatingPoint
+from baseliner.ingest.profile import profile_frame
+from baseliner.ingest.records import Reading
+from baseliner.modeling.problem import prepare
+from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.training import fit_runs
+from baseliner.monitoring.reference import build_reference
+from baseliner.monitoring.reference_records import Reference
+from baseliner.monitoring.report import measure_rows
+from baseliner.monitoring.subject import Subject
+
+COSTS = Costs(prices=Matrix(fp=10, fn=40), currency="$")
+MONDAY = date(2024, 1, 1)
+
+
+def customers(rows, seed=0, *, shift=0.0, slope=1.2, base=-1.5, ids=None, week=None, blank=0.0):
+    """The log-odds of churn are base + slope·tickets − 0.8·usage + 0.7·[plan is basic]."""
+    rng = np.random.default_rng([seed, rows])
+    tickets, usage = rng.normal(shift, 1, rows), rng.normal(size=rows)
+    plan = rng.choice(3, rows, p=[0.5, 0.47, 0.03])
+    log_odds = base + slope * tickets - 0.8 * usage + 0.7 * (plan == 0)
+    table = pl.DataFrame(
+        {
+            "tickets": tickets,
+            "usage": pl.Series(np.where(rng.random(rows) < blank, np.nan, usage), nan_to_null=True),
+            "spend": pl.Series(
+                np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(3, 1, rows)), nan_to_null=True
+            ),
+            "calls": rng.poisson(0.3, rows).astype(float),
+            "plan": pl.Series(["basic", "plus", "pro"]).gather(plan),
+            "churned": pl.Series(["no", "yes"]).gather((rng.logistic(size=rows) < log_odds).astype(int)),
+        }
+    )
+    if ids is not None:
+        table = table.with_columns(customer_id=pl.format(f"{ids}-{{}}", pl.int_range(rows)))
+    if week is not None:
+        days = pl.Series([MONDAY + timedelta(weeks=week, days=day) for day in range(7)]).cast(
+            pl.Datetime("us")
+        )
+        table = table.with_columns(day=days.gather(np.arange(rows) % 7))
+    return table
+
+
+def weeks(numbers, rows=600, **law):
+    return pl.concat(customers(rows, 1000 + week, week=week, ids=f"w{week}", **law) for week in numbers)
+
+
+@dataclass(frozen=True)
+class Watched:
+    subject: Subject
+    reference: Reference
+
+    def __call__(self, table, **options):
+        return measure_rows(self.subject, self.reference, table, **options)
+
+
+def problem_of(table, target="churned", **settings):
+    profile = profile_frame(table, Reading(format="parquet"))
+    return prepare(table, profile, TrainingSettings(target=target, holdout=0, **settings))
+
+
+def watched(table, target="churned", model="ridge", **settings):
+    problem = problem_of(table, target, models=(model,), **settings)
+    (run,) = fit_runs(problem, [model], lambda *_: None)
+    point = (
+        OperatingPoint(run=1, threshold=0.2, costs=COSTS)
+        if problem.task == "binary"
+        else OperatingPoint(run=1)
+    )
+    subject = Subject(run.model, point, target, settings.get("time"), settings.get("group"))
+    return Watched(subject, build_reference(subject, table, run.predictions, run.metrics))
+
+
+def kinds(report):
+    return {(alert.kind, alert.column) for alert in report.alerts}

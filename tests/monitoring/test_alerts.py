@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import polars as pl
+from prometheus_client.parser import text_string_to_metric_families
+
+from baseliner.db.alerts import notices
+from baseliner.db.schema import now
+from baseliner.decisions.records import Reversal
+from baseliner.services.decisions.history import withdraw
+from baseliner.services.decisions.live import live_promotion
+from baseliner.services.monitoring import watches, webhooks
+from baseliner.services.monitoring.exposition import prometheus_text
+from tests.monitoring.laws import customers, weeks
+from tests.monitoring.mocks import webhook
+
+
+def open_kinds(workspace):
+    return [lasting.alert.kind for lasting in watches.health(workspace, "p").alerts]
+
+
+def test_a_lasting_fault_is_one_alert_that_resolves_by_itself(either_database, workspace, live, send, client):
+    live(weeks(range(-6, 0)), settings={"time": "day"})
+    send(weeks(range(2), blank=0.5).drop("churned"))
+    (lasting,) = client.get("/api/projects/p/alerts").json["alerts"]
+    client.post(f"/api/projects/p/alerts/{lasting['id']}/acknowledgement?by=ops")
+    send(weeks([2], blank=0.5).drop("churned"))
+    send(weeks([-9]))  # the past changes nothing
+    send(weeks([3], rows=14))  # nor do a few rows
+    (lasting,) = watches.health(workspace, "p").alerts
+    assert (lasting.since, lasting.periods, lasting.acknowledged_by) == ("Week of 1 Jan 2024", 3, "ops")
+    send(weeks([3]))
+    assert watches.health(workspace, "p").status == "ok"
+    assert [one.resolution for one in watches.list_alerts(workspace, "p", 9)] == [
+        "Not seen in Week of 22 Jan 2024."
+    ]
+
+
+def test_an_alert_on_outcomes_outlasts_batches_without_any_and_a_moved_threshold(
+    workspace, live, send, client
+):
+    before = live()
+    send(customers(6000, 1, base=0))
+    send(customers(6000, 2).drop("churned"))
+    assert open_kinds(workspace) == ["calibration", "threshold"]
+    advice = watches.health(workspace, "p").alerts[1]
+    assert client.post(f"/api/projects/p/alerts/{advice.id}/promotion").status_code == 202
+    assert live_promotion(workspace, "p").point.threshold == advice.alert.threshold < before.point.threshold
+    assert open_kinds(workspace) == ["calibration"]
+    assert client.post(f"/api/projects/p/alerts/{advice.id}/promotion").status_code == 409
+    withdraw(workspace, "p", Reversal())
+    assert open_kinds(workspace) == []
+
+
+def test_webhooks_are_retried_until_each_has_taken_the_notice_once(workspace, live, send):
+    def tick():
+        with workspace.database.write() as connection:
+            connection.execute(notices.update().values(due=now()))
+        webhooks.deliver(hooked)
+
+    odd, received = {"usage": "<!channel>"}, []
+    live(customers(3000).rename(odd))
+    for seed in (1, 2):
+        send(customers(500, seed, blank=0.6).drop("churned").rename(odd))
+    with webhook(received, [200, 500, 302]) as url:
+        hooked = replace(
+            workspace, settings=replace(workspace.settings, webhook_urls=(f"{url}/a", f"{url}/b"))
+        )
+        tick()
+        webhooks.deliver(hooked)  # too soon for another try
+        assert [path for path, _ in received] == ["/a", "/b"]
+        for _ in range(3):
+            tick()
+        assert [path for path, _ in received] == ["/a", "/b", "/b", "/b"]
+        assert "'&lt;!channel&gt;' has gone blank" in received[0][1]["text"]
+        send(customers(500, 3).rename(odd))
+        tick()
+        assert "Resolved" in received[-1][1]["text"]
+
+
+def test_prometheus_reads_the_health(workspace, live, send):
+    odd = {"usage": 'us"age\\'}
+    live(customers(3000).rename(odd))
+    report = send(customers(900, 1).with_columns(usage=pl.lit(None, pl.Float64)).rename(odd))
+    families = text_string_to_metric_families(prometheus_text(workspace).decode())
+    samples = {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
+    assert samples["baseliner_alert", "danger", "false", "missing", "p", odd["usage"]] == 1
+    assert samples["baseliner_realized", "p", "roc_auc"] == report["realized"]["roc_auc"]["value"]

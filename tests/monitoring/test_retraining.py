@@ -1,0 +1,130 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from baseliner.decisions.records import Action, Costs
+from baseliner.errors import UserError
+from baseliner.modeling.records import Recipe
+from baseliner.monitoring.replay import replay_table
+from baseliner.monitoring.retraining_records import ReplayOrder
+from baseliner.services.attempts import Direct
+from baseliner.services.decisions.live import live_promotion, require_live
+from baseliner.services.decisions.scoring import score_frame
+from baseliner.services.monitoring import jobs, watches
+from baseliner.services.monitoring.retraining import retrain
+from tests.monitoring.laws import COSTS, customers, problem_of, weeks
+
+DATED = {"time": "day", "id": "customer_id"}
+OFFER = Costs(prices=Action(price=5, worth=60, success=0.5))
+
+
+def retrained(workspace, window=None):
+    return retrain(workspace, Direct(workspace), jobs.ProjectOrder("p", window=window))
+
+
+def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace, live, send):
+    first = live(weeks(range(-6, 0)), settings=DATED)
+    automatic = {"retrain_on_alert": True, "retrain_window": 4, "promote_automatically": True}
+    watches.change_settings(workspace, "p", automatic)
+    send(weeks(range(2)))
+    jobs.fire_schedules(workspace)
+    assert watches.list_retrainings(workspace, "p", 9) == []
+    send(weeks(range(2, 6), slope=-1.2))
+    jobs.fire_schedules(workspace)
+    (found,), now_live = watches.list_retrainings(workspace, "p", 9), require_live(workspace, "p")
+    assert (found.challenge.cause, found.challenge.rows, found.promoted) == (
+        "alert",
+        2400,
+        now_live.promotion.id,
+    )
+    assert found.challenge.contest.promotion == first.id
+    assert found.challenge.contest.difference["cost_per_row"].high < 0
+    assert now_live.model.coefficients["tickets"] == pytest.approx(-1.2, abs=0.2)
+    assert watches.health(workspace, "p").alerts == []
+    with pytest.raises(UserError, match="no usable outcomes"):
+        retrained(workspace)
+    send(weeks([6], slope=-1.2))
+    assert retrained(workspace, window=0).challenge.rows == 13 * 600  # no period is in it twice
+
+
+def test_a_gain_within_the_noise_waits_for_a_click(workspace, live, send, client, cli):
+    first = live()
+    watches.change_settings(workspace, "p", {"retrain_on_outcomes": True, "promote_automatically": True})
+    send(customers(2000, 1, ids="new"))
+    send(customers(2000, 2, ids="broken", blank=0.9))
+    jobs.fire_schedules(workspace)
+    assert "within the noise" in cli("retrain", "--project", "p", "--promote").stdout
+    (found,) = watches.list_retrainings(workspace, "p", 9)
+    assert (found.challenge.rows, found.promoted, live_promotion(workspace, "p").id) == (5000, None, first.id)
+    assert 300 < found.challenge.contest.live.rows < 500  # a fifth of the new rows, and none of the old
+    assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 202
+    assert live_promotion(workspace, "p").point == found.challenge.point
+    assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 409
+
+
+def acted_on(workspace, table):
+    acted = score_frame(require_live(workspace, "p"), table)["decision"]
+    saved = acted & pl.Series(np.random.default_rng(0).random(table.height) < 0.5)
+    return table.with_columns(churned=pl.when(saved).then(pl.lit("no")).otherwise("churned"))
+
+
+def test_retraining_does_not_learn_the_actions_effect(workspace, live, send, client):
+    live(costs=OFFER, control=0.2, settings={"id": "customer_id"})
+    send(acted_on(workspace, customers(20_000, 1, ids="new")))
+    found = retrained(workspace, window=1)
+    assert found.challenge.rows == pytest.approx(20_000, rel=0.01)
+    client.post(f"/api/projects/p/retrainings/{found.id}/promotion")
+    now_live = require_live(workspace, "p")
+    assert (now_live.promotion.point.run, now_live.promotion.control) == (found.run, 0.2)
+    assert now_live.model.coefficients["tickets"] == pytest.approx(1.2, abs=0.12)
+
+
+def test_without_a_control_group_nothing_goes_live_by_itself(workspace, live, send):
+    live(costs=OFFER)
+    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    send(acted_on(workspace, customers(5000, 1, slope=-1.2, ids="new")))
+    found = retrained(workspace, window=1)
+    assert (found.promoted, "control group" in found.challenge.held_back) == (None, True)
+
+
+def test_a_replay_fits_only_on_the_past():
+    rng, rows = np.random.default_rng(0), 800
+    x = rng.normal(size=rows)
+    y = x * np.linspace(1, 4, rows) + rng.normal(size=rows)
+    problem = problem_of(pl.DataFrame({"x": x, "y": y}), "y")
+    found = replay_table(
+        problem, Recipe("unpenalized"), ReplayOrder(run=1, period_rows=100, delay=1), lambda *_: None
+    )
+
+    def error(fitted, start):
+        model = LinearRegression().fit(x[fitted, None], y[fitted])
+        return np.abs(model.predict(x[start : start + 100, None]) - y[start : start + 100]).mean()
+
+    by_name, starts = {strategy.name: strategy.losses for strategy in found.strategies}, range(200, rows, 100)
+    assert by_name["Never"] == pytest.approx([error(slice(200), start) for start in starts])
+    assert by_name["Every period"] == pytest.approx([error(slice(max(200, s - 100)), s) for s in starts])
+    recent = [error(slice(max(0, s - 400), max(200, s - 100)), s) for s in starts]
+    assert by_name["Every period, on the latest 3 only"] == pytest.approx(recent)
+
+
+def test_a_replay_tells_whether_retraining_pays():
+    def story(table):
+        order = ReplayOrder(run=1, costs=COSTS)
+        return replay_table(problem_of(table, time="day"), Recipe("ridge", 0.001), order, lambda *_: None)
+
+    steady, changed = (
+        story(weeks(range(24))),
+        story(pl.concat([weeks(range(12)), weeks(range(12, 24), slope=-1)])),
+    )
+    assert steady.story[0].startswith("Retraining would not have paid")
+    assert not any(period.alerts for period in steady.periods)
+    assert "latest 3 only, would have cut the cost" in changed.story[0]
+    assert "12 of them, first in Week of 25 Mar 2024" in changed.story[2]
+
+
+def test_the_replay_command_refuses_too_few_periods(trained, cli, client):
+    (run,) = trained(weeks(range(8), rows=200), "churned", models=["ridge"], time="day")
+    assert "shorter periods" in cli("replay", run.id, "--period", "month").stderr
+    assert "Share of mistakes" in cli("replay", run.id, "--period", "week").stdout
+    assert len(client.get("/api/projects/p/replay").json["periods"]) == 6

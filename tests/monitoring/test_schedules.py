@@ -1,0 +1,104 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+import fsspec
+import pytest
+import sqlalchemy as sa
+
+from baseliner.db.jobs import jobs as job_rows
+from baseliner.db.schedules import schedules
+from baseliner.db.schema import now
+from baseliner.errors import UserError
+from baseliner.services.attempts import Direct
+from baseliner.services.monitoring import jobs, pickup, watches
+from baseliner.services.workspace import open_workspace
+from tests.monitoring.laws import customers
+from tests.monitoring.mocks import bucket
+
+
+def allowing(workspace, *sources):
+    return replace(workspace, settings=replace(workspace.settings, batch_sources=tuple(map(str, sources))))
+
+
+def test_a_schedule_fires_once_however_many_processes_see_it(either_database, workspace, live):
+    live()
+    watches.change_settings(workspace, "p", {"retrain_every_days": 7})
+    with workspace.database.write() as connection:
+        connection.execute(schedules.update().values(due=now() - timedelta(days=20)))
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(jobs.fire_schedules, [open_workspace(workspace.settings) for _ in range(6)]))
+    with workspace.database.read() as connection:
+        assert connection.scalars(sa.select(job_rows.c.kind)).all() == ["retraining"]
+    (schedule,) = watches.list_schedules(workspace, "p")
+    assert timedelta(hours=23) < schedule.due - now() < timedelta(days=1)
+
+
+def test_a_folder_is_picked_up_file_by_file(workspace, live, tmp_path):
+    live()
+    inbox, table = tmp_path / "inbox", customers(300, 1, ids="a")
+    inbox.mkdir()
+    files = {
+        "1.csv": table.drop("churned").write_csv(),
+        "2.csv": "colour\nred\n",
+        "4.csv.part": table.write_csv(),
+    }
+    files |= {
+        "3.csv": table.select("customer_id", "churned").write_csv(),
+        "../private.csv": table.write_csv(),
+    }
+    for name, text in files.items():
+        (inbox / name).write_text(text)
+        os.utime(inbox / name, (1e9, 1e9))
+    (inbox / "link.csv").symlink_to(tmp_path / "private.csv")
+    (inbox / "still being written.csv").write_text(table[:9].write_csv())
+    workspace = allowing(workspace, inbox)
+    watches.change_settings(workspace, "p", {"source": str(inbox)})
+    picked = pickup.pick_up(workspace, Direct(workspace), "p")
+    assert [(one.name, one.error is None) for one in picked] == [
+        ("1.csv", True),
+        ("2.csv", False),
+        ("3.csv", True),
+    ]
+    assert [period.summary.outcomes for period in watches.list_periods(workspace, "p", 9)] == [300]
+    assert pickup.pick_up(workspace, Direct(workspace), "p") == []
+    with pytest.raises(UserError, match="BASELINER_BATCH_SOURCES"):
+        pickup.pick_up(allowing(workspace), Direct(workspace), "p")
+
+
+def test_only_allowed_places_can_be_named(workspace, live, tmp_path):
+    live()
+    workspace = allowing(workspace, tmp_path / "in", "s3://data/in")
+    outside = [
+        tmp_path,
+        tmp_path / "inbox",
+        tmp_path / "in" / "..",
+        "in",
+        "s3://data/inbox",
+        "s3://data/in/../x",
+    ]
+    for source in outside:
+        with pytest.raises(UserError, match="may not be picked up"):
+            watches.change_settings(workspace, "p", {"source": str(source)})
+    assert watches.list_schedules(workspace, "p") == []
+
+
+def test_an_s3_prefix_is_picked_up(workspace, live, monkeypatch):
+    live()
+    workspace = allowing(workspace, "s3://data/in")
+    watches.change_settings(workspace, "p", {"source": "s3://data/in"})
+    with bucket({"in/week.csv": customers(300, 1).write_csv().encode()}) as url:
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        options = {
+            "endpoint_url": url,
+            "key": "test",
+            "secret": "test",
+            "client_kwargs": {"region_name": "us-east-1"},
+        }
+        monkeypatch.setitem(fsspec.config.conf, "s3", options)
+        assert [(one.name, one.error) for one in pickup.pick_up(workspace, Direct(workspace), "p")] == [
+            ("week.csv", None)
+        ]
+        assert pickup.pick_up(workspace, Direct(workspace), "p") == []
+    assert [period.rows for period in watches.list_periods(workspace, "p", 9)] == [300]
