@@ -6,6 +6,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent / ".benchmark-envs"
+MLFLOW = "mlflow==3.18.0"
 NO_TELEMETRY = {"DO_NOT_TRACK": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "NML_DISABLE_USAGE_LOGGING": "1"}
 
 

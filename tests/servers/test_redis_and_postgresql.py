@@ -28,7 +28,7 @@ def test_the_main_job_with_a_separate_worker(tmp_path, postgresql):
         assert server.get("/api/projects/p/runs")["runs"] == [lasso, dummy]
 
         chosen = server.post(
-            f"/api/runs/{lasso['id']}/threshold", {"prices": {"type": "matrix", "fp": 10, "fn": 200}}
+            f"/api/runs/{lasso['id']}/threshold", {"prices": {"form": "matrix", "fp": 10, "fn": 200}}
         )
         scored = pl.read_csv(io.BytesIO(server.get(f"/api/runs/{lasso['id']}/predictions")))
         fpr, tpr, _ = roc_curve(scored["actual"], scored["score"], drop_intermediate=False)

@@ -1,0 +1,99 @@
+"""Backups, moving up to PostgreSQL and S3, and retention."""
+
+import os
+import time
+from dataclasses import replace
+
+import pytest
+
+from baseliner.errors import Conflict, UserError
+from baseliner.services import backup, deletion, retention
+from baseliner.services.runs import list_runs
+from baseliner.services.workspace import open_workspace
+from tests.support.tables import churn, stored_files
+
+VIEWS = ["runs", "datasets", "promotions", "periods", "batches"]
+
+
+@pytest.fixture
+def filled(client, trained):
+    ridge, boosting = trained(churn(800), "churned", models=["ridge", "boosting"], id="customer_id")
+    for run in (ridge, boosting):
+        client.post("/api/projects/p/promotions", json={"run": run.id, "threshold": 0.3})
+    client.post("/api/projects/p/batches", data=churn(300, 1).write_csv())
+    return contents(client)
+
+
+def contents(client):
+    found = {view: client.get(f"/api/projects/p/{view}").json for view in VIEWS}
+    assert all("error" not in answer for answer in found.values())
+    found["predictions"] = client.get("/api/runs/1/predictions").data
+    found["scores"] = client.post("/api/projects/p/score", json={"rows": churn(5, 2).to_dicts()}).json["rows"]
+    return found
+
+
+def test_a_backup_restores_into_postgresql_and_s3_and_back(workspace, filled, tmp_path, postgresql, s3):
+    from baseliner.app import create_app
+
+    def install(name, **urls):
+        home = tmp_path / name
+        local = {"database_url": f"sqlite:///{home}/db", "storage_url": str(home / "files")}
+        return open_workspace(replace(workspace.settings, home=home, **local | urls))
+
+    servers, laptop = (
+        install("servers", database_url=postgresql.new_database(), storage_url=s3),
+        install("laptop"),
+    )
+    for source, target in ((workspace, servers), (servers, laptop)):
+        archive = target.settings.home / "backup.zip"
+        assert backup.back_up(source, archive) == backup.restore(target, archive) > 0
+        assert archive.stat().st_mode & 0o077 == 0
+        client = create_app(target).test_client()
+        assert contents(client) == filled
+        assert (
+            client.post("/api/projects/p/gatherings").status_code == 202
+        )  # new ids follow the restored ones
+        with pytest.raises(Conflict, match="holds data"):
+            backup.restore(target, archive)
+
+
+def test_a_deletion_during_a_backup_leaves_no_row_without_its_files(
+    workspace, trained, tmp_path, monkeypatch
+):
+    kept, doomed = trained(churn(200), "churned", models=["dummy", "ridge"])
+    ages, pending = workspace.storage.ages, [doomed.id]
+
+    def delete_and_list():
+        if pending:
+            deletion.delete_run(workspace, pending.pop())
+        return ages()
+
+    monkeypatch.setattr(workspace.storage, "ages", delete_and_list)
+    backup.back_up(workspace, tmp_path / "b.zip")
+    urls = {"database_url": f"sqlite:///{tmp_path}/db", "storage_url": str(tmp_path / "files")}
+    target = open_workspace(replace(workspace.settings, **urls))
+    backup.restore(target, tmp_path / "b.zip")
+    assert list_runs(target, "p").runs == [kept]
+
+
+def test_a_file_that_is_no_backup_is_refused(workspace, tmp_path):
+    (tmp_path / "b.zip").write_text("x,y\n")
+    with pytest.raises(UserError, match="not made by"):
+        backup.restore(workspace, tmp_path / "b.zip")
+
+
+def test_retention_takes_old_rows_and_orphans_and_keeps_the_measurements(workspace, client, filled, home):
+    for key in ("runs/orphan/model", "notes/of-the-operator"):
+        workspace.storage.write(key, b"x")
+    before = stored_files(home)
+    for path in before:
+        os.utime(path, (0, time.time() - 40 * retention.DAY))
+    workspace.storage.write("runs/about-to-be-committed/model", b"x")
+    retention.prune_when_due(workspace)
+    assert set(before) < set(stored_files(home))  # nothing is pruned unless the operator asks for it
+
+    retention.prune_when_due(replace(workspace, settings=replace(workspace.settings, retention_days=30)))
+    gone = {path.parent.name for path in set(before) - set(stored_files(home))}
+    assert gone == {"orphan", "periods"}
+    assert workspace.storage.exists("runs/about-to-be-committed/model")
+    assert contents(client) == filled
