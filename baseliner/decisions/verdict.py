@@ -50,14 +50,12 @@ def contest(
     return Contest(promotion, ours, theirs, difference)
 
 
-def check_refit(
-    rows: int, frame: pl.DataFrame, point: OperatingPoint, run: Predictions, refitted: Predictions
-) -> Refit:
-    before, after = _behaviour(run, frame, point), _behaviour(refitted, frame, point)
+def check_refit(rows: int, before: Behaviour, after: Behaviour, actual: Floats) -> Refit:
+    """`actual` holds the outcomes of the rows on which both behaved so."""
     found = []
     if before.flag_rate is not None and after.flag_rate is not None:
         room = min(before.flag_rate, 1 - before.flag_rate)
-        noise = 2 * np.sqrt(max(room, 1 / frame.height) / frame.height)
+        noise = 2 * np.sqrt(max(room, 1 / len(actual)) / len(actual))
         if abs(after.flag_rate - before.flag_rate) > max(FLAG_RATE_SHARE * room, noise):
             found.append(
                 f"Refitted on all rows, the model flags {after.flag_rate:.1%} where the run flagged "
@@ -70,7 +68,7 @@ def check_refit(
                 f"on the run's rows, where the run's were off by {before.calibration_error:.1%}. The holdout "
                 "may follow another pattern: train again on recent rows before you rely on the threshold."
             )
-    elif abs(after.mean_score - before.mean_score) > MEAN_SHIFT * run.actual.std():
+    elif abs(after.mean_score - before.mean_score) > MEAN_SHIFT * actual.std():
         found.append(
             f"Refitted on all rows, the model predicts {after.mean_score:,.4g} on average where the run "
             f"predicted {before.mean_score:,.4g}. The holdout may follow another pattern than the other rows."
@@ -78,7 +76,7 @@ def check_refit(
     return Refit(rows, before, after, tuple(Finding("refit", None, text, "warning") for text in found))
 
 
-def _behaviour(predictions: Predictions, frame: pl.DataFrame, point: OperatingPoint) -> Behaviour:
+def behaviour(predictions: Predictions, frame: pl.DataFrame, point: OperatingPoint) -> Behaviour:
     actual, score, flag_rate = predictions.actual, predictions.score, None
     if predictions.task == "regression":
         return Behaviour(None, float(score.mean()), None)

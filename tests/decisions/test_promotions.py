@@ -18,7 +18,7 @@ from baseliner.decisions.records import (
 )
 from baseliner.errors import Conflict, NotFound, UserError
 from baseliner.modeling.training import fit_model
-from baseliner.services import deletion, runs, trainings
+from baseliner.services import access, audit, deletion, runs, trainings
 from baseliner.services.attempts import Direct
 from baseliner.services.decisions import history, holdout, live, promotions, thresholds
 from tests.support.tables import churn
@@ -52,14 +52,16 @@ def test_promotion_opens_the_holdout_and_refits_on_all_rows(workspace, ridge, pr
 
 
 @pytest.mark.parametrize("model", ["lasso", "boosting"])
-def test_the_live_model_flags_new_rows_as_the_run_said(workspace, trained, promote, model):
+def test_the_live_model_flags_new_rows_as_the_run_said_or_warns(workspace, trained, promote, model):
     (run,) = trained(churn(4000, 0), "churned", models=[model], class_weight="balanced")
-    advice, point = thresholds.recommend(workspace, run.id, COSTS), promote(run, costs=COSTS).point
+    advice, promotion = thresholds.recommend(workspace, run.id, COSTS), promote(run, costs=COSTS)
     new = churn(20_000, 1)
     scores, cases = live.require_live(workspace, "p").model.predict(new), (new["churned"] == "yes").to_numpy()
-    flagged = scores >= point.threshold
+    flagged = scores >= promotion.point.threshold
     assert scores.mean() == pytest.approx(cases.mean(), abs=0.02)
-    assert flagged.mean() == pytest.approx(advice.confusion.flag_rate, abs=0.04)
+    assert flagged.mean() == pytest.approx(promotion.refit.refitted.flag_rate, abs=0.025)
+    assert promotion.refit.run.flag_rate == advice.confusion.flag_rate
+    assert promotion.refit.findings or flagged.mean() == pytest.approx(advice.confusion.flag_rate, abs=0.05)
     expected = advice.expected_cost_per_row
     assert expected.low < np.mean(10 * (flagged & ~cases) + 50 * (~flagged & cases)) < expected.high
 
@@ -195,6 +197,14 @@ def test_a_bad_order_stores_nothing(workspace, trained, promote, order, explanat
         promote(run, **order)
     assert live.promotion_history(workspace, "p") == []
     assert trainings.get_training(workspace, run.training).holdout_opened == 0
+
+
+def test_whoever_is_logged_in_signs_and_is_audited(workspace, ridge, promote):
+    with access.acting_as(access.Actor("editor-1", "editor")):
+        assert promote(ridge, threshold=0.3, by="someone else").by == "editor-1"
+    history.withdraw(workspace, "p", Reversal(by="shell"))
+    logged = [(entry.actor, entry.action) for entry in audit.entries(workspace)[:2]]
+    assert logged == [("operator", "withdrawal"), ("editor-1", "promotion")]
 
 
 def test_the_saved_point_is_what_gets_promoted(workspace, ridge, promote):

@@ -1,5 +1,6 @@
 """The card that saves an operating point, opens the holdout and promotes."""
 
+import getpass
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs, HoldoutOrder, Promotion, PromotionOrder, Verdict
 from baseliner.decisions.wording import describe_point, times
 from baseliner.errors import Conflict
+from baseliner.services.access import actor
 from baseliner.services.decisions import jobs
 from baseliner.services.decisions.live import default_id_column
 from baseliner.services.trainings import get_training
@@ -24,7 +26,10 @@ RULES = {"threshold": "One threshold", "gain": "Row by row"}
 
 
 def name_field() -> Any:
-    return field("Your name", text_input("decider", "", persistence=True, maxLength=80))
+    if actor().account is not None:
+        return field("Your name", text_input("decider", actor().name, disabled=True))
+    # Without accounts, whoever is at the page is most likely whoever started the server.
+    return field("Your name", text_input("decider", getpass.getuser(), persistence=True, maxLength=80))
 
 
 def promotion_card(

@@ -10,6 +10,8 @@ from baseliner.db.runs import find_run
 from baseliner.db.schema import now
 from baseliner.decisions.records import Promotion, PromotionOrder, Reversal
 from baseliner.errors import Conflict, NotFound, UserError
+from baseliner.services import audit
+from baseliner.services.access import OPERATOR, actor
 from baseliner.services.decisions.live import get_promotion, live_promotion, promotion_history
 from baseliner.services.workspace import Workspace
 
@@ -50,7 +52,13 @@ def append(connection: sa.Connection, promotion: Promotion) -> Promotion:
     live_id = decisions.live_id(connection, promotion.project)
     live = decisions.find_promotions(connection, decisions.promotions.c.id == live_id)
     expect_live(live[0] if live else None, promotion.replaces or 0)
+    if actor().name != OPERATOR.name:
+        promotion = replace(promotion, by=actor().name)  # whoever is logged in cannot sign for another
     promotion_id = decisions.insert_promotion(connection, project_id, promotion)
+    deed = "withdrawal" if promotion.withdrawn else "rollback" if promotion.restores else "promotion"
+    audit.record(
+        connection, deed, f"run {promotion.point.run}, as promotion {promotion_id}", promotion.project
+    )
     close_superseded(connection, project_id, promotion_id)
     return replace(promotion, id=promotion_id)
 

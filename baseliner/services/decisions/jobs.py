@@ -53,7 +53,7 @@ def submit_holdout(workspace: Workspace, order: HoldoutOrder) -> int:
 
 def submit_scoring(workspace: Workspace, project: str, stream: IO[bytes], filename: str) -> int:
     promotion = require_live(workspace, project).promotion
-    upload = uploads.receive(workspace, stream, filename)
+    upload = uploads.receive(workspace, stream, filename, project)
     return jobs.submit(
         workspace, SCORE, ScoringOrder(promotion.id, upload), project=project, scratch=upload.key
     )
@@ -89,7 +89,7 @@ def _score(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> Score
     return score_upload(workspace, attempt, order)
 
 
-PROMOTE = jobs.JobKind("promotion", PromotionOrder, _promote)
+PROMOTE = jobs.JobKind("promotion", PromotionOrder, _promote, long=True)
 OPEN_HOLDOUT = jobs.JobKind("holdout", HoldoutOrder, _open_holdout)
 SCORE = jobs.JobKind("scoring", ScoringOrder, _score)
 JOBS: list[jobs.JobKind[Any]] = [PROMOTE, OPEN_HOLDOUT, SCORE]

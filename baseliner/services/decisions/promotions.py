@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
+from msgspec.structs import replace
 
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import now
 from baseliner.decisions.records import OperatingPoint, Promotion, PromotionOrder, Refit
-from baseliner.decisions.verdict import check_refit
+from baseliner.decisions.verdict import behaviour, check_refit
 from baseliner.errors import UserError
 from baseliner.ingest.names import find_column
 from baseliner.modeling.model import Model, TreeModel, load_model
@@ -112,10 +113,15 @@ def _refitted(workspace: Workspace, run: Run, problem: Problem, progress: Callab
 
 
 def _check(workspace: Workspace, run: Run, problem: Problem, point: OperatingPoint, model: Model) -> Refit:
-    before = runs.load_predictions(workspace, run)
-    before = before.take(np.arange(0, len(before.row), 1 + len(before.row) // CHECKED_ROWS))
+    scored = runs.load_predictions(workspace, run)
+    scored = scored.take(np.arange(0, len(scored.row), 1 + len(scored.row) // CHECKED_ROWS))
+    frame = problem.frame[scored.row]
+    before, after = (behaviour(p, frame, point) for p in (scored, predict_rows(problem, model, scored.row)))
     if isinstance(model, TreeModel):
-        # Trees score the rows that they were fitted on unlike new ones, so like is compared with like.
-        before = predict_rows(problem, runs.load_model(workspace, run), before.row)
-    after = predict_rows(problem, model, before.row)
-    return check_refit(len(problem.labelled), problem.frame[before.row], point, before, after)
+        # Trees look better than they are on the rows that they were fitted on, and a forest also flags
+        # those rows unlike new ones. There the run's own model, fitted on them too, is the yardstick.
+        alike = behaviour(predict_rows(problem, runs.load_model(workspace, run), scored.row), frame, point)
+        before = (
+            alike if run.model == "forest" else replace(before, calibration_error=alike.calibration_error)
+        )
+    return check_refit(len(problem.labelled), before, after, scored.actual)
