@@ -8,7 +8,7 @@ from baseliner.api.routing import Download, Routes
 from baseliner.api.runs import Queued
 from baseliner.services import jobs
 from baseliner.services.trainings import TRAIN
-from baseliner.services.views import catalog, variants
+from baseliner.services.views import catalog, refits
 from baseliner.services.views.keeping import Pending
 from baseliner.services.views.report import render_report
 from baseliner.services.views.source import open_run
@@ -78,5 +78,5 @@ def download_report(workspace: Workspace, run: int) -> Download:
 def refit(workspace: Workspace, run: int, body: FixedPenalty) -> Queued:
     """Queue a training of the run's model at a fixed penalty, on the same folds."""
     source = open_run(workspace, run)
-    order = variants.at_penalty(source, body.penalty)
+    order = refits.at_penalty(source, body.penalty)
     return Queued(jobs.submit(workspace, TRAIN, order, project=source.run.project))

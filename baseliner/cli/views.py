@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from baseliner.cli import console
+from baseliner.cli.runs import print_training
 from baseliner.errors import UserError
 
 run_argument = click.argument("run_id", metavar="RUN", type=click.IntRange(1, 2**31 - 1))
@@ -83,19 +84,18 @@ def report(run_id: int, out: Path | None) -> None:
 @console.json_option
 def refit(run_id: int, penalty: float, as_json: bool) -> None:
     """Store a run's model at another penalty as a new run, on the same folds."""
-    from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, format_estimate
     from baseliner.services.trainings import train
+    from baseliner.services.views.refits import at_penalty
     from baseliner.services.views.source import open_run
-    from baseliner.services.views.variants import at_penalty
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
         result = train(workspace, attempt, at_penalty(open_run(workspace, run_id), penalty))
-    if as_json:
-        return console.print_json(result)
-    (run,), metric = result.runs, LEAD_METRIC[result.task]
-    click.echo(f"Stored as run {run.id}: {METRICS[metric].label} {format_estimate(run.metrics[metric])}.")
-    return click.echo("A penalty picked by eye was chosen on these rows, so that may be a little flattering.")
+    print_training(result, as_json)
+    if not as_json:
+        click.echo(
+            "A penalty picked by eye was chosen on these rows, so the scores may be a little flattering."
+        )
 
 
 COMMANDS = [view, report, refit]

@@ -1,5 +1,6 @@
 """The verdict and the checks say the right thing on either side of each of their bars."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +11,8 @@ from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.records import Contender, Contest
 from baseliner.modeling.diagnostics.verdict import judge
+from baseliner.modeling.metrics import estimate_differences
+from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate, TrainingSettings
 from baseliner.modeling.summary import Coefficient, FoldScore, PathSummary, RunSummary
 
@@ -25,7 +28,7 @@ def contest(over_dummy, over_baseline):
     ("lead", "outcome"),
     [
         ((0.2, 0.1, 0.3), "yes"),
-        ((0.2, -0.1, 0.5), "close"),
+        ((0.2, 0.01, 0.39), "close"),
         ((-0.2, -0.3, -0.1), "no"),
         ((0.2, None, None), "unknown"),
     ],
@@ -47,6 +50,21 @@ def test_beating_the_dummy_takes_more_than_the_noise(lead, outcome):
 )
 def test_a_challenger_must_beat_both_its_price_and_the_noise(lead, price, outcome):
     assert judge(contest((0, 0, 0), lead), price).challenger_wins.outcome == outcome
+
+
+def test_noise_is_seldom_said_to_differ_from_the_dummy():
+    random, rows, outcomes = np.random.default_rng(0), np.arange(1000), []
+    fold = rows % 5
+    for _ in range(200):
+        values, actual = random.normal(size=(1000, 8)), (rows % 2).astype(float)
+        score = np.empty(1000)
+        for unseen in (fold == k for k in range(5)):
+            coef = np.linalg.lstsq(values[~unseen], actual[~unseen] - 0.5)[0]
+            score[unseen] = 0.5 + values[unseen] @ coef
+        fitted, dummy = (Predictions(rows, fold, actual, each) for each in (score, np.full(1000, 0.5)))
+        lead = estimate_differences(fitted, dummy)["roc_auc"]
+        outcomes.append(judge(contest((lead.value, lead.low, lead.high), (0, 0, 0))).beats_dummy.outcome)
+    assert outcomes.count("close") >= 0.93 * len(outcomes)
 
 
 def folds(training):

@@ -5,11 +5,12 @@ from typing import Any
 from dash import ALL, ClientsideFunction, Dash, Input, State, ctx, dcc
 from dash.exceptions import PreventUpdate
 
+from baseliner.dashboard.projects.draft import with_remedy
 from baseliner.dashboard.routing import navigate, project_url
 from baseliner.dashboard.run.parts import RunVisit
 from baseliner.services import jobs
-from baseliner.services.trainings import TRAIN
-from baseliner.services.views import catalog, variants
+from baseliner.services.trainings import TRAIN, TrainingOrder
+from baseliner.services.views import catalog, refits
 from baseliner.services.views.source import open_run
 from baseliner.services.workspace import Workspace
 
@@ -35,8 +36,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         button: Any = ctx.triggered_id
         source = open_run(workspace, run_id)
         if button["run-train"] == "penalty":
-            order = variants.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
+            order = refits.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
         else:
-            order = variants.with_remedy(source, catalog.CHECKS.get(source)[button["value"]])
+            remedy = catalog.CHECKS.get(source)[button["value"]].remedy
+            assert remedy, "only a remedy has a button"
+            order = TrainingOrder(source.run.dataset, with_remedy(source.training.settings, remedy))
         jobs.submit(workspace, TRAIN, order, project=source.run.project)
         navigate(project_url(source.run.project, "runs"))

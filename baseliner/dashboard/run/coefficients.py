@@ -1,5 +1,6 @@
 """The table of a linear model's coefficients."""
 
+import math
 from typing import Any
 
 from dash import html
@@ -39,7 +40,7 @@ def table_card(page: RunVisit) -> html.Section:
     rows = [_cells(each, largest, view.odds) for each in listed[start : start + PAGE]]
     total = len(listed) + len(view.weaker)
     summary = page.source.summary
-    outcome = {"binary": f"the chance of {run.positive}", "multiclass": "the chance of the class"}
+    outcome = {"binary": f"the chance of {page.outcome}", "multiclass": "the chance of the class"}
     note = (
         f"It uses {count(summary.nonzero)} of {counted(summary.features, 'feature')}. "
         "A positive coefficient raises "
@@ -66,14 +67,13 @@ def table_card(page: RunVisit) -> html.Section:
 
 
 def _cells(each: Coefficient, largest: float, odds: bool) -> list[Any]:
-    name = [labelled(each.feature, each.label)]
-    against = (
+    against: list[Any] = (
         []
         if each.reference is None
         else [" ", html.Span(f"against {each.reference}", className="muted small")]
     )
     return [
-        html.Div([*name, *against], className="run-name"),
+        html.Div([labelled(each.feature, each.label), *against], className="run-name"),
         bar(each.per_sd, largest),
         signed(each.per_sd),
         signed(each.per_unit),
@@ -85,4 +85,5 @@ def _cells(each: Coefficient, largest: float, odds: bool) -> list[Any]:
 
 def _ratio(value: float | None) -> str:
     """With enough digits to tell it from 1."""
-    return number(value, 5 if value and abs(value - 1) < 0.01 else 3)
+    distance = abs(value - 1) if value else 0
+    return number(value, min(9, 2 - math.floor(math.log10(distance))) if 0 < distance < 0.01 else 3)

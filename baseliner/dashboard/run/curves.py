@@ -18,7 +18,7 @@ from baseliner.dashboard.figures import (
     run_colour,
     translucent,
 )
-from baseliner.dashboard.formats import count, estimate, number, percent, score
+from baseliner.dashboard.formats import count, estimate, percent, score
 from baseliner.dashboard.forms import field, number_input
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit, brief, class_colour, whiskers
@@ -38,7 +38,7 @@ LARGEST_MATRIX = 20  # classes
 
 def draw(page: RunVisit) -> list[Any]:
     overall = catalog.CURVES.get(page.source).overall
-    chance = [rule(y=overall.base_rate, label="guessing")] if overall else []
+    chance = [_guessing(overall.base_rate)] if overall else []
     precision = figure(
         _lines(page, lambda c: (c.recall, c.precision), "%{y:.1%} precision at %{x:.1%} recall"),
         "Recall",
@@ -67,7 +67,7 @@ def draw(page: RunVisit) -> list[Any]:
         "Lift",
         xaxis=SHARES,
         yaxis={"rangemode": "tozero", "ticksuffix": "×"},
-        shapes=[rule(y=1, label="guessing")],
+        shapes=[_guessing(1)],
     )
     return [
         grid(
@@ -115,15 +115,9 @@ def confusion_card(page: RunVisit) -> html.Section:
     note = "Each row is given its likeliest class."
     if report.threshold is not None:
         positive = report.classes[1]
-        note = (
-            f"Flagging at {number(report.threshold)} catches {percent(positive.recall.value, 0)} of "
-            f"{positive.label}"
-            + (
-                "."
-                if positive.precision.value is None
-                else f", and {percent(positive.precision.value, 0)} of flags are right."
-            )
-        )
+        caught, right = (percent(each.value, 0) for each in (positive.recall, positive.precision))
+        note = f"Flagging at {report.threshold:.4g} catches {caught} of the positives"
+        note += "." if positive.precision.value is None else f", and {right} of flags are right."
         control = number_input({"query": "threshold"}, report.threshold, debounce=True, min=0)
         costs = link_button(
             "Choose it from your costs", project_url(page.run.project, "runs", page.run.id, "threshold")
@@ -150,7 +144,7 @@ def _class_card(page: RunVisit) -> html.Section | None:
     return card(
         table(["Class", *map(term, ("Precision", "Recall", "F1", "Support"))], rows, (1, 2, 3, 4)),
         title="Each class",
-        note=None if report.threshold is None else f"At a threshold of {number(report.threshold)}.",
+        note=None if report.threshold is None else f"At a threshold of {report.threshold:.4g}.",
         actions=[page.csv("classes", threshold=report.threshold)],
     )
 
@@ -161,6 +155,12 @@ def _report(page: RunVisit) -> ClassReport:
 
 def _card(plot: Figure, title: Any, note: str) -> html.Section:
     return card(graph(plot, label=note), title=title, note=note)
+
+
+def _guessing(level: float) -> dict[str, Any]:
+    shape = rule(y=level, label="guessing")
+    shape["label"] |= {"textposition": "middle", "xanchor": "center"}  # the curves meet it at its ends
+    return shape
 
 
 def _diagonal() -> Trace:

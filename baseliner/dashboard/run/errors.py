@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, empty_state
-from baseliner.dashboard.formats import BLANK, count, counted, number, percent, signed
+from baseliner.dashboard.formats import BLANK, count, counted, percent, signed
 from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.tables import table
 from baseliner.modeling.diagnostics.records import Mistake, Mistakes, Value
@@ -16,7 +16,7 @@ COLUMNS_SHOWN = 8
 
 def draw(page: RunVisit) -> list[Any]:
     view = catalog.ERRORS.get(page.source, threshold=page.visit.number("threshold"))
-    at = "" if view.threshold is None else f" at a threshold of {number(view.threshold)}"
+    at = "" if view.threshold is None else f" at a threshold of {view.threshold:.4g}"
     if not view.mistakes:
         return [
             empty_state("No mistakes", f"All {counted(view.rows, 'row')} were given the right class{at}.")

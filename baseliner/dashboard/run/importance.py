@@ -9,6 +9,7 @@ from baseliner.dashboard.figures import MUTED, figure, graph, plain, run_colour
 from baseliner.dashboard.formats import counted, estimate, estimate_text
 from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
 from baseliner.dashboard.tables import table
+from baseliner.decisions.wording import times
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.services.views import catalog
 
@@ -37,7 +38,7 @@ def draw(page: RunVisit) -> list[Any]:
         sentence += [f": shuffled, {figure_name} falls by ", html.Strong(estimate_text(first.lead)), "."]
     note = (
         f"Each fold’s model, on rows that it never saw: {counted(view.rows, 'row')}, shuffled "
-        f"{counted(view.repeats, 'time')}, with 95% intervals. "
+        f"{times(view.repeats)}, with 95% intervals. "
         "Columns that repeat each other share the credit."
     )
     if view.left_out:

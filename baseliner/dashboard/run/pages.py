@@ -74,10 +74,10 @@ def _header(page: RunVisit) -> html.Div:
     run = page.run
     metric = LEAD_METRIC[run.task]
     title = MODEL_LABELS[run.model] if run.name == run.model else run.name
-    outcome = run.target if run.positive is None else f"{run.target} = {run.positive}"
+
     lead = [
         "Predicts ",
-        html.Strong(outcome),
+        html.Strong(page.outcome),
         " with ",
         metric_term(metric),
         " ",

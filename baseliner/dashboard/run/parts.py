@@ -1,6 +1,5 @@
 """What the views of the run page share: their addresses, their waiting state, and small pieces of plots."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +32,11 @@ class RunVisit:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.source.training.classes
+
+    @property
+    def outcome(self) -> str:
+        """What is predicted: the target, with its positive label where it has one."""
+        return self.run.target if self.run.positive is None else f"{self.run.target} = {self.run.positive}"
 
     def url(self, view: str | None = None, **query: object) -> str:
         return project_url(self.run.project, "runs", self.run.id, view=view, **query)
@@ -85,10 +89,10 @@ def bar(value: float, largest: float) -> html.Span:
     )
 
 
-def points(cloud: Cloud, name: str, colour: str, symbol: int = 0) -> Trace:
-    """A point that stands for many rows is drawn larger. Its row number rides along, for a click."""
-    binned = any(count > 1 for count in cloud.count)
-    sizes = [round(4 + min(6, 1.6 * math.log10(count)), 1) for count in cloud.count] if binned else 5.5
+def points(cloud: Cloud, name: str, colour: str, symbol: int = 0, most: int | None = None) -> Trace:
+    """A point grows with the rows that it stands for, up to `most`. Its row rides along, for a click."""
+    most = most or max(cloud.count, default=1)
+    sizes = [round(3 + 11 * (count / most) ** 0.5, 1) for count in cloud.count] if most > 1 else 5.5
     return {
         "type": "scatter",
         "mode": "markers",

@@ -1,6 +1,5 @@
 """The coefficient path and the validation curve, on one axis, and the model at a clicked penalty."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +26,7 @@ from baseliner.dashboard.run.parts import RunVisit, bar, brief
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
+from baseliner.ingest.names import shortened
 from baseliner.modeling.diagnostics.penalties import inverse_penalty, labelled
 from baseliner.modeling.diagnostics.records import ModelAtPenalty
 from baseliner.modeling.metric_catalog import METRICS
@@ -38,7 +38,7 @@ PLOT_HEIGHT = 280  # what the axes and their titles leave of it, in pixels
 LABELLED = len(PALETTE)
 LABEL_WIDTH = 19  # characters
 LINE_HEIGHT = 14
-WEIGHTS_SHOWN = 15
+WEIGHTS_SHOWN = 10
 
 
 def cards(page: RunVisit) -> html.Div:
@@ -49,7 +49,9 @@ def cards(page: RunVisit) -> html.Div:
     along = brief([inverse_penalty(p, page.source.summary.rows) if in_c else p for p in path.penalties])
     axis = _axis(path, along, in_c, picked)
 
-    controls = [choices({"query": "axis"}, {"lambda": "λ", "C": "C"}, "C" if in_c else "lambda")]
+    controls: list[Any] = [
+        field("Axis", choices({"query": "axis"}, {"lambda": "λ", "C": "C"}, "C" if in_c else "lambda"))
+    ]
     label = None
     if labels := [name for name in page.classes if any(each.label == name for each in path.lines)]:
         label = page.visit.query.get("label", labels[0])
@@ -61,7 +63,7 @@ def cards(page: RunVisit) -> html.Div:
         for value, used in zip(path.penalties, path.nonzero, strict=True)
     }
     chooser = query_select(
-        "penalty", steps, picked and f"{picked.penalty:.6g}", placeholder="Show the model at a penalty…"
+        "penalty", steps, picked and f"{picked.penalty:.6g}", placeholder="Click a plot, or choose here"
     )
     lines = [each for each in path.lines if each.label == label]
     unlisted = f" {counted(path.lines_left_out, 'weaker line')} not drawn." if path.lines_left_out else ""
@@ -72,7 +74,7 @@ def cards(page: RunVisit) -> html.Div:
         note=[
             "How each effect grows as the ",
             term("penalty"),
-            f" relaxes. Click to see the model there.{unlisted}",
+            f" relaxes.{unlisted}",
         ],
         actions=[page.csv("path")],
     )
@@ -84,9 +86,9 @@ def cards(page: RunVisit) -> html.Div:
             HEIGHT,
             "Validation curve",
         ),
-        html.Div(field(html.Span("Penalty", className="muted"), chooser), className="run-controls"),
+        html.Div(field("Show the model at a penalty", chooser), className="run-controls"),
         title="Validation curve",
-        note="The loss at each penalty, lower being better: the mean over folds, with a band of one SD.",
+        note="Lower is better. The mean over folds, with a band of one SD.",
         actions=[page.csv("validation")],
     )
     return stack(grid(path_card, curve_card), *([_picked_card(page, path, curve, picked)] if picked else []))
@@ -143,7 +145,9 @@ def _top_axis_anchor(along: list[float]) -> dict[str, Any]:
 def path_figure(
     path: PathSummary, lines: Sequence[PathLine], along: list[float], axis: dict[str, Any]
 ) -> Figure:
-    strongest = sorted(lines, key=lambda each: (-abs(each.per_sd[path.chosen]), each.enters))[:LABELLED]
+    # By their peak on the way to the chosen penalty: a feature can lead early and then give way.
+    peaks = {each: max(map(abs, each.per_sd[: path.chosen + 1])) for each in lines}
+    strongest = sorted(lines, key=lambda each: (-peaks[each], each.enters))[:LABELLED]
     hover = {"hovertemplate": "%{y:.3~r} per SD"}
     faint = translucent(MUTED, 0.35)
     traces = [
@@ -193,16 +197,16 @@ def path_figure(
 
 
 def _wrapped(name: str) -> list[str]:
-    """At most two lines. A long name loses its middle, since a level stands at its end."""
-    parts = textwrap.wrap(name, LABEL_WIDTH, break_on_hyphens=False) or [name]
-    if len(parts) <= 2:
-        return parts
-    rest = name[LABEL_WIDTH:]
-    return [name[:LABEL_WIDTH], rest if len(rest) <= LABEL_WIDTH else f"…{rest[1 - LABEL_WIDTH :]}"]
+    """At most two lines, with a level on a line of its own."""
+    if len(name) <= LABEL_WIDTH:
+        return [name]
+    column, equals, level = name.partition(" = ")
+    parts = [column, f"= {level}"] if equals else [name[:LABEL_WIDTH], name[LABEL_WIDTH:]]
+    return [shortened(part, LABEL_WIDTH) for part in parts]
 
 
 def spread(wanted: Sequence[float], heights: Sequence[float], room: float) -> list[float]:
-    """Centres for labels of these heights, near where they are wanted, in that order and clear of each other."""
+    """Centres for labels of these heights: near where they are wanted, in order, and clear of each other."""
     order = sorted(range(len(wanted)), key=wanted.__getitem__)
     places, floor = list(wanted), 0.0
     for k in order:
@@ -233,7 +237,7 @@ def _curve_figure(
     return figure(
         [*traces, _top_axis_anchor(along)],
         y=title,
-        legend={"x": 0.01, "y": 0.01, "yanchor": "bottom", "orientation": "v", "traceorder": "reversed"},
+        legend={"x": 0.4, "y": 0.9, "yanchor": "top", "orientation": "v", "traceorder": "reversed"},
         margin={"t": 56, "b": HEIGHT - PLOT_HEIGHT - 56},
         **axis,
     )
@@ -261,17 +265,17 @@ def _picked_card(
             figures("Penalty λ", path.penalties, number),
             stat("C", number(model.c), "1 / (λ × rows)"),
             figures("Features in use", path.nonzero, count),
-            figures(f"Validation {METRICS[curve.metric].label}", curve.validation, score),
+            figures(f"{METRICS[curve.metric].label} in validation", curve.validation, score),
         ),
-        table(["Feature", "", "Per SD", "Per unit"], rows, (2, 3))
-        if rows
-        else html.P("At this penalty every coefficient is zero.", className="muted"),
         notice(
             "A penalty picked by eye is chosen on these rows, "
             "so the new run’s scores may be a little flattering. "
             "The run will say so.",
             actions=[store],
         ),
+        table(["Feature", "", "Per SD", "Per unit"], rows, (2, 3))
+        if rows
+        else html.P("At this penalty every coefficient is zero.", className="muted"),
         title=f"The model at λ = {number(model.penalty)}",
         note=f"Its {len(shown)} strongest effects." if model.nonzero > len(shown) else None,
         actions=[

@@ -10,13 +10,14 @@ from baseliner.dashboard.formats import count, counted, moment, number
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.terms import MODEL_LABELS, term
+from baseliner.decisions.wording import times
 from baseliner.services.views import catalog
 from baseliner.services.views.report import gather
 
 
 def draw(page: RunVisit) -> list[Any]:
     view, run = catalog.RECORD.get(page.source), page.run
-    opened = f"opened {counted(view.holdout_opened, 'time')}" if view.holdout_opened else "never opened"
+    opened = f"opened {times(view.holdout_opened)}" if view.holdout_opened else "never opened"
     data = {
         "File": ", ".join(view.files.values()),
         "Dataset": html.Span(view.dataset, className="mono"),

@@ -8,7 +8,7 @@ from dash import ALL, Dash, Input, State, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import attributes, card, lead, link_button
-from baseliner.dashboard.figures import BAD, MUTED, Figure, figure, graph, line, plain, run_colour
+from baseliner.dashboard.figures import BAD, MUTED, Figure, figure, graph, line, run_colour
 from baseliner.dashboard.formats import counted, number, percent, signed
 from baseliner.dashboard.forms import field, number_input, select, text_input
 from baseliner.dashboard.routing import navigate, with_query
@@ -26,15 +26,17 @@ def draw(page: RunVisit) -> list[Any]:
     edits = catalog.read_edits(page.visit.query.get("edits"))
     view = catalog.ROW.get(page.source, row=page.integer("row"), edits=edits)
     show = number if view.label is None else percent
-    subject = page.run.target if view.label is None else f"chance of {view.label}"
+    subject = page.run.target if view.label is None else f"chance of {page.run.target} = {view.label}"
     sentence = [f"Row {view.row}{', as edited,' if edits else ''} gets ", html.Strong(show(view.score))]
     sentence.append(f" as its {subject}" + (f", from {show(view.unedited)} as uploaded." if edits else "."))
-    sentence += [" It was actually ", html.Strong(cell(view.actual)), "."]
+    sentence += [" The actual value was ", html.Strong(cell(view.actual)), "."]
     note = (
         "This is the run’s final model, which was fitted on this row too. Out of fold, "
         f"the row got {show(view.out_of_fold)}."
     )
-    controls = [field("Row, counted from 0", number_input("run-row", view.row, debounce=True, min=0, step=1))]
+    controls: list[Any] = [
+        field("Row, counted from 0", number_input("run-row", view.row, debounce=True, min=0, step=1))
+    ]
     if edits:
         controls.append(link_button("Undo the edits", page.url("row", row=view.row)))
     state = {
@@ -99,7 +101,7 @@ def _control(place: int, each: Contribution) -> html.Label:
         )
     else:
         control = number_input(identity, value, debounce=True, placeholder="missing")
-    return html.Label(control, className="run-edit", **attributes(aria_label=each.column))
+    return html.Label(control, className="run-value", **attributes(aria_label=each.column))
 
 
 def _response(page: RunVisit, view: Explanation) -> Any:
@@ -130,7 +132,7 @@ def _sigmoid(view: Explanation, colour: str) -> Figure:
     return figure(
         traces,
         "Log-odds",
-        f"Chance of {plain(view.label)}",
+        "Chance",
         yaxis={"tickformat": ".0%", "range": [-0.04, 1.04]},
     )
 

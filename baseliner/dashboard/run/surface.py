@@ -27,8 +27,9 @@ def draw(page: RunVisit) -> list[Any]:
     colours = {"binary": [ACCENT, BAD], "regression": [MUTED]}.get(task) or map(
         class_colour, range(len(page.classes))
     )
+    most = max(count for cloud in view.clouds for count in (1, *cloud.count))
     rows = [
-        points(cloud, name, colour, SYMBOLS[k % len(SYMBOLS)])
+        points(cloud, name, colour, SYMBOLS[k % len(SYMBOLS)], most)
         for k, (cloud, name, colour) in enumerate(
             zip(view.clouds, page.classes or ["Rows"], colours, strict=True)
         )
@@ -36,15 +37,22 @@ def draw(page: RunVisit) -> list[Any]:
     if task == "multiclass":
         layers, shown = [_regions(view, len(page.classes)) | place], "the likeliest class"
     else:
-        shown = (
-            f"the chance of {page.run.positive}" if task == "binary" else f"the predicted {page.run.target}"
-        )
+        shown = f"the chance of {page.outcome}" if task == "binary" else f"the predicted {page.run.target}"
         layers = [_shades(view, task == "binary") | place]
     if task == "binary":
         threshold = catalog.threshold_of(page.source, page.visit.number("threshold"))
         layers.append(_boundary(view, threshold) | place)
         marks = {0: "0", 0.5: "0.5", 1: "1"}
-        slider = dcc.Slider(0, 1, 0.005, marks, threshold, id="run-surface-threshold", updatemode="drag")
+        slider = dcc.Slider(
+            0,
+            1,
+            0.005,
+            marks,
+            threshold,
+            id="run-surface-threshold",
+            updatemode="drag",
+            tooltip={"placement": "top"},
+        )
         controls.append(field(term("Threshold"), slider))
     plot = figure(
         [*layers, *rows],
@@ -60,6 +68,7 @@ def draw(page: RunVisit) -> list[Any]:
         "values there, so one may lie on the wrong side and still be scored rightly. "
         "Click a row to see it explained."
     )
+    note += " A larger point stands for more rows." if most > 1 else ""
     return [
         card(
             html.Div(controls, className="run-controls"),

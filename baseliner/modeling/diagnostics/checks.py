@@ -125,7 +125,7 @@ def _penalty(summary: RunSummary, settings: TrainingSettings) -> Iterator[Findin
         yield Finding(
             "fixed-penalty", None, message, remedy=Remedy("Cross-validate it", "settings", "penalty", "best")
         )
-    elif summary.path.at_edge:
+    elif summary.path.at_edge and summary.converged:
         weaker = summary.features < summary.rows
         message = (
             "The chosen penalty is the weakest on the grid, and the loss was still falling there. "

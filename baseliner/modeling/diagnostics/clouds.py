@@ -41,5 +41,5 @@ def shorten(values: Floats) -> tuple[float, ...]:
 
 
 def _cells(values: Floats, side: int) -> NDArray[np.int64]:
-    share = (values - values.min()) / (np.ptp(values) or 1)
+    share: Floats = (values - values.min()) / (np.ptp(values) or 1)
     return np.minimum((share * side).astype(np.int64), side - 1)

@@ -1,9 +1,9 @@
 """Two questions in plain words: is the baseline better than guessing, and is a challenger worth its price?"""
 
 from baseliner.errors import UserError
-from baseliner.modeling.diagnostics.records import Answer, Contest, Verdict
+from baseliner.modeling.diagnostics.records import Answer, Contender, Contest, Verdict
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score, standing
-from baseliner.modeling.records import ModelName
+from baseliner.modeling.records import Estimate, ModelName
 
 PRICE = 0.02
 CHALLENGERS: tuple[ModelName, ...] = ("forest", "boosting", "external")
@@ -38,18 +38,30 @@ def _beats_dummy(contest: Contest) -> Answer:
             "unknown", "No dummy to compare with", "Train the dummy on the same folds to see the floor."
         )
     name = PHRASES[model.model].capitalize()
-    own, floor = (format_score(each.metrics[contest.metric].value) for each in (model, contest.dummy))
-    figures = f"{METRICS[contest.metric].label} {own} against {floor}, a lead of {format_estimate(lead)}."
-    match standing(contest.metric, lead):
+    figures = _figures(contest.metric, model, contest.dummy, lead)
+    match standing(contest.metric, _under_chance(lead)):
         case "better":
             return Answer("yes", f"{name} beats the dummy", figures)
         case "worse":
             return Answer("no", f"{name} does worse than the dummy", f"{figures} Do not rely on it.")
         case "close":
             return Answer(
-                "close", f"{name} is not clearly better than the dummy", f"{figures} That may be luck."
+                "close",
+                f"{name} is not clearly better than the dummy",
+                f"{figures} Luck alone can give that.",
             )
     return Answer("unknown", f"{name} cannot be judged against the dummy", NO_INTERVAL)
+
+
+def _under_chance(lead: Estimate) -> Estimate:
+    """The interval as it is where there is nothing to learn.
+
+    Each fold's luck then trains the other folds' models and is scored by them, so it counts twice over and
+    the variance doubles. With the plain interval, noise would beat the dummy too often.
+    """
+    if lead.value is None or lead.low is None or lead.high is None:
+        return lead
+    return Estimate(lead.value, *(lead.value + 2**0.5 * (end - lead.value) for end in (lead.low, lead.high)))
 
 
 def _challenger_wins(contest: Contest, price: float) -> Answer:
@@ -63,19 +75,19 @@ def _challenger_wins(contest: Contest, price: float) -> Answer:
     rival, baseline = PHRASES[contest.challenger.model], PHRASES[contest.baseline.model]
     if lead.value is None or lead.low is None or lead.high is None:
         return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
-    figures = f"Its {METRICS[contest.metric].label} minus the baseline's is {format_estimate(lead)}"
-    bar = f"the {price:g} that its complexity must earn"
+    figures = _figures(contest.metric, contest.challenger, contest.baseline, lead)
+    bar, rival = f"the {price:g} that a challenger must gain", rival.capitalize()
     if lead.value > price and lead.low > 0:
-        reason = f"{figures}: more than the noise, and more than {bar}."
-        return Answer("yes", f"{rival.capitalize()} is worth its complexity over {baseline}", reason)
+        reason = f"{figures} That is more than the noise, and more than {bar}."
+        return Answer("yes", f"{rival} beats {baseline}, and earns its complexity", reason)
     if lead.value > price:
-        reason = f"{figures}: more than {bar}, but within the noise."
-        return Answer(
-            "close", f"{rival.capitalize()} may beat {baseline}, but it is too close to call", reason
-        )
-    doubt = " A larger lead cannot be ruled out on these rows." if lead.high > price else ""
-    return Answer(
-        "no",
-        f"{rival.capitalize()} is not worth taking over {baseline}",
-        f"{figures}, short of {bar}.{doubt}",
-    )
+        reason = f"{figures} That is more than {bar}, but within the noise."
+        return Answer("close", f"{rival} may beat {baseline}, but it is too close to call", reason)
+    doubt = " A larger gain cannot be ruled out on these rows." if lead.high > price else ""
+    reason = f"{figures} That is short of {bar}.{doubt}"
+    return Answer("no", f"{rival} does not gain enough to replace {baseline}", reason)
+
+
+def _figures(metric: str, first: Contender, second: Contender, lead: Estimate) -> str:
+    own, other = (format_score(each.metrics[metric].value) for each in (first, second))
+    return f"{METRICS[metric].label} {own} against {other}, a difference of {format_estimate(lead)}."

@@ -106,17 +106,18 @@ def _importance(source: Source) -> Importance:
 
     problem = load_problem(source.workspace, source.training)
     frame, folds = source.validated_rows(source.model.columns), problem.folds
+    stored = source.predictions
+    if not all(np.array_equal(fold.validation, stored.row[stored.fold == k]) for k, fold in enumerate(folds)):
+        raise UserError("This version of Baseliner draws other folds than the run had. Run it again first.")
     random, trials = np.random.default_rng(0), []
     for done, fold in enumerate(folds):
         source.progress(0.5 * done / len(folds), f"Fitting fold {done + 1} of {len(folds)}")
         chosen = source.summary.folds[done]  # with nested folds, each has a penalty of its own
         model = fit_model(problem, Recipe(source.run.model, chosen.penalty, chosen.l1_ratio), fold.train)
         rows = np.sort(random.permutation(fold.validation)[: SHUFFLED_ROWS // len(folds)])
-        places = np.searchsorted(source.predictions.row, rows)
+        places = np.searchsorted(stored.row, rows)
         unseen = frame[places]
-        trials.append(
-            Trial(model, unseen, replace(source.predictions.take(places), score=model.predict(unseen)))
-        )
+        trials.append(Trial(model, unseen, replace(stored.take(places), score=model.predict(unseen))))
     return permutation_importance(trials, lambda done, step: source.progress(0.5 + done / 2, step))
 
 

@@ -108,7 +108,7 @@ def _decision(source: Source) -> tuple[OperatingPoint | None, Recommendation | N
 
     workspace, run, point = source.workspace, source.run, source.point
     if point:
-        return point, point.costs and recommend(workspace, run.id, point.costs)
+        return point, recommend(workspace, run.id, point.costs) if point.costs else None
     for costs in saved_costs(workspace, run.project)[:1]:
         try:
             advice = recommend(workspace, run.id, costs)

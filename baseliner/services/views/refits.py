@@ -1,11 +1,10 @@
-"""Trainings that start from a run: at a penalty of the user's, or with a finding's remedy."""
+"""A training that starts from a run, at a penalty of the user's."""
 
 import math
 
 from msgspec.structs import replace
 
 from baseliner.errors import UserError
-from baseliner.ingest.records import Finding
 from baseliner.services.trainings import TrainingOrder
 from baseliner.services.views.source import Source
 
@@ -21,13 +20,3 @@ def at_penalty(source: Source, penalty: float) -> TrainingOrder:
     if run.model == "elastic-net":
         settings = replace(settings, l1_ratio=run.recipe.l1_ratio)
     return TrainingOrder(run.dataset, settings, remember=False)
-
-
-def with_remedy(source: Source, finding: Finding) -> TrainingOrder:
-    remedy, settings = finding.remedy, source.training.settings
-    if remedy is None or remedy.changes != "settings":
-        raise UserError("This finding has no remedy among the training's settings.")
-    value = remedy.value
-    if isinstance(value, tuple):
-        value = tuple(dict.fromkeys((*getattr(settings, remedy.field), *value)))
-    return TrainingOrder(source.run.dataset, replace(settings, **{remedy.field: value}))

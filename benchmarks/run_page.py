@@ -1,0 +1,93 @@
+"""What each tab of a run's page costs the server, in time and bytes, for a thousand rows and a million.
+
+Run it as `python -m benchmarks.run_page`. It fails if a tab sends 500 kB or more.
+"""
+
+import argparse
+import io
+import os
+import tempfile
+import time
+from dataclasses import replace
+from statistics import median
+
+from flask.testing import FlaskClient
+
+from baseliner.app import create_app
+from baseliner.dashboard.run.pages import TABS
+from baseliner.ingest.records import ReadOptions
+from baseliner.services.attempts import Direct
+from baseliner.services.execution import run_job
+from baseliner.services.sample import churn_table
+from baseliner.services.trainings import train_file
+from baseliner.services.views.source import open_run
+from baseliner.services.workspace import Workspace, open_workspace
+from baseliner.settings import Settings
+from baseliner.worker.kinds import KINDS
+
+MOST_BYTES = 500_000
+REPEATS = 9
+OUTPUTS = (("page", "children"), ("navigation", "children"), ("shown", "data"))
+
+
+def visit(client: FlaskClient, url: str) -> tuple[float, float, int]:
+    """Seconds, CPU seconds and bytes of the one request that the browser makes for a page."""
+    request = {
+        "output": ".." + "...".join(map(".".join, OUTPUTS)) + "..",
+        "outputs": [{"id": name, "property": part} for name, part in OUTPUTS],
+        "inputs": [{"id": "address", "property": "data", "value": {"url": url, "moved": True}}],
+        "changedPropIds": ["address.data"],
+    }
+    started, used = time.perf_counter(), time.process_time()
+    answer = client.post("/_dash-update-component", json=request)
+    figures = time.perf_counter() - started, time.process_time() - used, len(answer.data)
+    assert b"run-view-" in answer.data, answer.text[:500]
+    return figures
+
+
+def measure(workspace: Workspace, queue: list[int], rows: int, target: str) -> None:
+    file, project = io.BytesIO(churn_table(rows).write_csv().encode()), f"{target}-{rows}"
+    given = {"target": target, "models": ("dummy", "lasso")}
+    run = train_file(workspace, Direct(workspace), project, file, "table.csv", ReadOptions(), given).runs[-1]
+    client = create_app(workspace).test_client()
+    for name, tab in TABS.items():
+        if tab.view.refusal(open_run(workspace, run.id)):
+            continue
+        url = f"/projects/{project}/runs/{run.id}" + (f"?view={name}" if name else "")
+        first, working = visit(client, url)[1], 0.0
+        while queue:
+            used = time.process_time()
+            while queue:
+                run_job(workspace, KINDS, queue.pop())
+            working += time.process_time() - used
+            visit(client, url)
+        seconds, cpu, size = map(median, zip(*(visit(client, url) for _ in range(REPEATS)), strict=True))
+        times = "".join(f"{1000 * figure:>11,.0f}" for figure in (first, working, cpu, seconds))
+        print(f"{run.task:<11}{rows:>10,}  {tab.label:<13}{times}{size / 1000:>8.0f}", flush=True)
+        assert size < MOST_BYTES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 1_000_000])
+    sizes = parser.parse_args().rows
+    queue: list[int] = []
+    with tempfile.TemporaryDirectory() as home:
+        for name in [name for name in os.environ if name.startswith("BASELINER_")]:
+            del os.environ[name]
+        os.environ["BASELINER_HOME"] = home
+        workspace = replace(open_workspace(Settings.from_environment()), enqueue=queue.append)
+        print(
+            "Milliseconds of CPU for the first visit, the worker and a later visit; that visit's wall time."
+        )
+        print(
+            f"{'task':<11}{'rows':>10}  "
+            f"{'tab':<13}{'first':>11}{'worker':>11}{'later':>11}{'wall':>11}{'kB':>8}"
+        )
+        for target in ("churned", "tenure_months"):
+            for rows in sizes:
+                measure(workspace, queue, rows, target)
+
+
+if __name__ == "__main__":
+    main()
