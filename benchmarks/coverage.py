@@ -32,7 +32,8 @@ class Case:
     rows: int = 1000
     intercept: float = -3.1  # makes 8% of the rows positive
     repeats: int = 1  # rows of one customer, who share most of their features and all their luck
-    paired: bool = False  # the difference from a model with one feature
+    signal: float = 1.0
+    rival: int | None = None  # for a paired difference: how many of the four features the other model has
     blocks: bool = True
 
 
@@ -41,13 +42,17 @@ CASES = {
     "two classes, 2% positive": Case("binary", intercept=-4.7),
     "two classes, 100 rows": Case("binary", rows=100, intercept=-1),
     "two classes, groups of 5": Case("binary", repeats=5),
-    "two classes, paired": Case("binary", paired=True),
-    "two classes, paired, groups of 5": Case("binary", paired=True, repeats=5),
+    "two classes, paired": Case("binary", rival=1),
+    "two classes, paired, groups of 5": Case("binary", rival=1, repeats=5),
+    "two classes, paired, near twins": Case("binary", rival=3),
+    "two classes, pure noise": Case("binary", intercept=-1, signal=0),
+    "two classes, noise against dummy": Case("binary", intercept=-1, signal=0, rival=0),
     "three classes": Case("multiclass"),
     "a number": Case("regression"),
     "a number, 100 rows": Case("regression", rows=100),
     "a number, groups of 10": Case("regression", repeats=10),
-    "a number, paired": Case("regression", paired=True),
+    "a number, paired": Case("regression", rival=1),
+    "a number, pure noise": Case("regression", signal=0),
     "a number, groups of 10 ignored": Case("regression", repeats=10, blocks=False),
 }
 
@@ -56,7 +61,7 @@ def draw(rng: np.random.Generator, case: Case) -> Table:
     rows = case.rows
     group = np.arange(rows) // case.repeats
     features = rng.normal(size=(rows, 4))[group] + 0.2 * rng.normal(size=(rows, 4))
-    signal = features @ EFFECTS
+    signal = case.signal * features @ EFFECTS
     if case.task == "binary":
         actual = signal + case.intercept + rng.logistic(size=rows)[group] > 0
     elif case.task == "multiclass":
@@ -110,8 +115,8 @@ def coverage(case: Case, tables: int) -> dict[str, float]:
         fresh = features[window], actual[window], group[window]
         run, new = cross_validate(case, table, fresh, columns=5)
         found, truth = estimate_metrics(run), np.array(list(metric_values(new).values()))
-        if case.paired:
-            rival, rival_new = cross_validate(case, table, fresh, columns=2)
+        if case.rival is not None:
+            rival, rival_new = cross_validate(case, table, fresh, columns=1 + case.rival)
             found = estimate_differences(run, rival)
             truth -= np.array(list(metric_values(rival_new).values()))
         for (name, estimate), value in zip(found.items(), truth, strict=True):

@@ -16,8 +16,7 @@ from baseliner.modeling.records import Estimate
 Floats = NDArray[np.float64]
 Blocks = NDArray[np.int64] | None
 
-# The range of a figure. Its interval is symmetric on a scale that stretches the range over all numbers,
-# which keeps the ends inside it and follows the skew near a bound.
+# The range of a figure. Its interval stays inside the range, and follows the skew near a bound.
 Scale = Literal["any", "share", "positive", "below one"]
 
 UNDEFINED = Estimate(None, None, None)
@@ -26,8 +25,8 @@ UNDEFINED = Estimate(None, None, None)
 _T_QUANTILES = {math.inf: 1.96, 30: 2.042, 15: 2.131, 10: 2.228, 7: 2.365, 5: 2.571, 4: 2.776, 3: 3.182}
 _T_QUANTILES |= {2: 4.303, 1: 12.706}
 
-# Folds share training rows, so their errors move together. At this many rows that doubles the variance.
-_SMALL_TABLE = 100
+_SMALL_TABLE = 100  # rows, at which the folds' shared training rows are taken to double the variance
+_CLEAR_OF_CHANCE = 3  # margins, at which half of a figure's variance is taken to come from its signal
 
 
 @dataclass(frozen=True)
@@ -37,17 +36,22 @@ class Measure:
     scale: Scale = "any"
     bias: float = 0.0  # how much too high the figure is expected to be in a sample of this size
     trials: float = math.inf  # for a share: the number of cases that it rests on
+    chance: float | None = None  # the figure's value where the models have learned nothing but noise
 
     def minus(self, other: "Measure") -> "Measure":
-        influence = self.influence - other.influence
-        return Measure(self.value - other.value, influence, bias=self.bias - other.bias)
+        # Rounding alone parts a model that has shrunk to nothing from the dummy, and must earn no verdict.
+        equal = math.isclose(self.value, other.value, rel_tol=1e-9, abs_tol=1e-14)
+        gap = 0.0 if equal else self.value - other.value
+        return Measure(gap, self.influence - other.influence, bias=self.bias - other.bias, chance=0.0)
 
 
 def mean_measure(values: NDArray[Any], weights: Floats | None = None, scale: Scale = "any") -> Measure:
     shares = 1 / len(values) if weights is None else weights / weights.sum()
     value = float(np.average(values, weights=weights))
     trials = len(values) if weights is None else effective_rows(weights)
-    return Measure(value, (values - value) * shares, scale, trials=trials)
+    return Measure(
+        value, (values - value) * shares, scale, trials=trials, chance=0.0 if scale == "any" else None
+    )
 
 
 def effective_rows(weights: Floats) -> float:
@@ -83,17 +87,55 @@ def interval(measure: Measure | None, block: Blocks = None, *, cross_validated: 
     if len(errors) < 2:
         return Estimate(value, None, None)
     margin = _margin(errors)
-    rows = len(measure.influence)
     independent = _independent_share(measure.influence, errors)
     if cross_validated:
-        margin *= math.sqrt(1 + _SMALL_TABLE / max(rows * independent, min(rows, _SMALL_TABLE)))
+        margin *= _fold_overlap(measure, margin, independent)
     low, high = _ends(value, margin, measure.scale)
     low, high = low - max(measure.bias, 0), high - min(measure.bias, 0)
     if measure.scale == "share" and (margin > 0 or value in (0, 1)):
         # A sample can miss a rare kind of case altogether, and then shows no spread for it.
-        seen = 0.025 ** (1 / (measure.trials * independent))
+        seen = 1 - _unseen_share(measure.trials * independent)
         low, high = max(min(low, value * seen), 0.0), max(high, 1 - (1 - value) * seen)
     return Estimate(value, min(low, value), max(high, value))
+
+
+def paired_interval(first: Measure, second: Measure, block: Blocks, *, cross_validated: bool) -> Estimate:
+    gap, one, other = (
+        interval(measure, block, cross_validated=cross_validated)
+        for measure in (first.minus(second), first, second)
+    )
+    if gap.value is None or gap.low is None or gap.high is None:
+        return gap
+    # Pairing cancels only the doubt that both figures have. What one has beyond the other remains.
+    (down, up), (other_down, other_up) = _reaches(one), _reaches(other)
+    # Two models that agree on every row of a sample may still part on a rare one.
+    least = _unseen_share(len(first.influence)) if first.scale == "share" else 0.0
+    below = max(down - max(other_down, other_up), other_up - max(down, up), least)
+    above = max(up - max(other_down, other_up), other_down - max(down, up), least)
+    return Estimate(gap.value, min(gap.low, gap.value - below), max(gap.high, gap.value + above))
+
+
+def _unseen_share(trials: float) -> float:
+    """The commonest that a kind of case can plausibly be, if this many trials did not show it."""
+    return 1 - math.pow(0.025, 1 / trials)
+
+
+def _reaches(estimate: Estimate) -> tuple[float, float]:
+    value = estimate.value or 0.0
+    return value - (estimate.low or 0.0), (estimate.high or 0.0) - value
+
+
+def _fold_overlap(measure: Measure, margin: float, independent: float) -> float:
+    """The factor by which folds that train on each other's rows widen a margin.
+
+    Noise that two folds share is learned from either and rewarded on the other, so it counts twice.
+    That doubles the variance of a figure at chance, and matters less the clearer the signal is.
+    """
+    rows = len(measure.influence)
+    extra = _SMALL_TABLE / max(rows * independent, min(rows, _SMALL_TABLE))
+    if measure.chance is not None and margin > 0:
+        extra += math.hypot(1, (measure.value - measure.chance) / (_CLEAR_OF_CHANCE * margin)) ** -2
+    return math.sqrt(1 + extra)
 
 
 def _block_sums(influence: Floats, block: NDArray[np.int64]) -> Floats:
@@ -128,9 +170,11 @@ def _ends(value: float, margin: float, scale: Scale) -> tuple[float, float]:
     room = {"share": value * (1 - value), "positive": value, "below one": 1 - value}[scale]
     if room <= 0:
         return value, value
+    if scale == "share":  # Wilson's interval, at the number of trials that would give this margin
+        pull = margin**2 / room
+        centre, half = value + pull / 2, math.hypot(margin, pull / 2)
+        return (centre - half) / (1 + pull), min((centre + half) / (1 + pull), 1.0)
     factor = math.exp(min(margin / room, 30))
-    if scale == "share":
-        return value / (value + (1 - value) * factor), value / (value + (1 - value) / factor)
     if scale == "positive":
         return value / factor, value * factor
     return 1 - room * factor, 1 - room / factor

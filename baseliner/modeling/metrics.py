@@ -18,6 +18,7 @@ from baseliner.modeling.intervals import (
     interval,
     is_empty,
     mean_measure,
+    paired_interval,
 )
 from baseliner.modeling.metric_catalog import TASK_METRICS
 from baseliner.modeling.predictions import Predictions
@@ -60,7 +61,7 @@ def pair_metrics(
     block = shared_blocks(first, second)
     others = _measures(second, weights, names)
     return {
-        name: Paired(one.value, other.value, interval(one.minus(other), block, cross_validated=refitted))
+        name: Paired(one.value, other.value, paired_interval(one, other, block, cross_validated=refitted))
         if one and (other := others[name])
         else Paired(None, None, UNDEFINED)
         for name, one in _measures(first, weights, names).items()
@@ -130,7 +131,8 @@ def _mean_over_folds(parts: Sequence[_Part], rows: int) -> Measure:
         # comes mostly from the rarer class, so its rows carry it.
         influence[members] = one.influence + (one.value - value) * rarer / rarer.sum()
     bias = sum(one.bias for one in found) / len(found)
-    return Measure(value, influence / len(found), "share", bias, sum(one.trials for one in found))
+    trials = sum(one.trials for one in found)
+    return Measure(value, influence / len(found), "share", bias, trials, found[0].chance)
 
 
 def _mean_over_classes(parts: Sequence[Measure]) -> Measure:
@@ -140,6 +142,7 @@ def _mean_over_classes(parts: Sequence[Measure]) -> Measure:
         scale="share",
         bias=sum(part.bias for part in parts) / len(parts),
         trials=len(parts) ** 2 / sum(1 / part.trials for part in parts),
+        chance=parts[0].chance,
     )
 
 
@@ -154,7 +157,7 @@ def _roc_auc(counts: Counts, positive: NDArray[np.bool_], weights: Floats) -> Me
     value = float(np.average(placement[positive], weights=weights[positive]))
     sizes = effective_rows(weights[positive]), effective_rows(weights[~positive])
     shares = np.where(positive, _bessel(sizes[0]) / counts.positives, _bessel(sizes[1]) / counts.negatives)
-    return Measure(value, (placement - value) * weights * shares, trials=min(sizes))
+    return Measure(value, (placement - value) * weights * shares, trials=min(sizes), chance=0.5)
 
 
 def _average_precision(counts: Counts, positive: NDArray[np.bool_], weights: Floats) -> Measure:
@@ -222,7 +225,8 @@ def _r2(predictions: Predictions, weights: Floats | None) -> Measure | None:
     if spread.value == 0:
         return None
     left = error.value / spread.value
-    return Measure(1 - left, (left * spread.influence - error.influence) / spread.value, "below one")
+    influence = (left * spread.influence - error.influence) / spread.value
+    return Measure(1 - left, influence, "below one", chance=0.0)
 
 
 def _rmse(predictions: Predictions, weights: Floats | None) -> Measure:

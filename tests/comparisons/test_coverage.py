@@ -13,6 +13,7 @@ from benchmarks.coverage import CASES, coverage
         "two classes, 8% positive",
         "two classes, groups of 5",
         "two classes, paired",
+        "two classes, pure noise",
         "a number, 100 rows",
         "a number, groups of 10",
     ],

@@ -139,9 +139,28 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
     )
 
 
+def test_a_gap_to_the_dummy_is_as_uncertain_as_the_score():
+    actual = np.arange(72) < 25
+    run = scored(actual, actual * 0.8 + 0.1, folds=5)
+    gap = estimate_differences(run, replace(run, score=np.full(72, 0.3)))["roc_auc"]
+    assert gap.low == pytest.approx(estimate_metrics(run)["roc_auc"].low - 0.5)
+
+
+def test_a_share_gets_wilsons_interval():
+    found, wilson = (
+        share_estimate(np.arange(200) < 40),
+        stats.binomtest(40, 200).proportion_ci(method="wilson"),
+    )
+    assert (found.low, found.high) == pytest.approx((wilson.low, wilson.high), abs=0.001)
+
+
 def test_a_run_differs_from_itself_by_nothing():
     run = binary(300, folds=5)
-    assert set(estimate_differences(run, run).values()) == {Estimate(0, 0, 0)}
+    same = estimate_differences(run, run)
+    assert same["log_loss"] == Estimate(0, 0, 0)
+    assert same["accuracy"].high == pytest.approx(stats.binomtest(0, 300).proportion_ci().high)
+    rounded = replace(run, score=run.score + 1e-13 * run.actual)
+    assert {standing(*pair) for pair in estimate_differences(run, rounded).items()} == {"close"}
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=1, max_size=30))

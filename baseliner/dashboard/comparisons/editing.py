@@ -22,6 +22,7 @@ from baseliner.services.workspace import Workspace
 def edit_form(visit: Visit, run: Run) -> html.Div:
     back = visit.link(edit=None)
     name = "" if run.name == run.model else run.name
+    shelving = selection_actions(visit, [run], run.archived)
     form = [
         html.H3(f"Edit {run_title(run)}"),
         fields(
@@ -29,16 +30,13 @@ def edit_form(visit: Visit, run: Run) -> html.Div:
             field("Tags", text_input("annotation-tags", ", ".join(run.tags)), "Separated by commas"),
         ),
         field("Notes", dcc.Textarea(id="annotation-notes", value=run.notes, rows=3)),
-        row(button("Save", "annotation-save", "primary"), link_button("Cancel", back)),
+        row(button("Save", "annotation-save", "primary"), link_button("Cancel", back), *shelving),
         dcc.Store("annotation", data={"run": run.id, "then": back}),
     ]
     return html.Div(form, id=f"annotation-{run.id}", className="stack annotation-form")
 
 
 def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> list[Any]:
-    """Only for runs that the user has ticked: the default selection is there to fill the plots."""
-    if "runs" not in visit.query or not selected:
-        return []
     names = ", ".join(map(run_title, selected)) if len(selected) <= 5 else counted(len(selected), "run")
     order = {"runs": [run.id for run in selected], "archive": not archived}
     return [

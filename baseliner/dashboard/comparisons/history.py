@@ -6,7 +6,7 @@ from dash import html
 
 from baseliner.dashboard.comparisons import listing
 from baseliner.dashboard.comparisons.coefficients import AXIS, MOST_COLUMNS, coefficient_table, trend_lines
-from baseliner.dashboard.comparisons.marks import run_link
+from baseliner.dashboard.comparisons.marks import run_link, stacked
 from baseliner.dashboard.comparisons.overlays import MOST_NAMED
 from baseliner.dashboard.comparisons.timeline import score_traces, timeline_figure
 from baseliner.dashboard.comparisons.verdicts import verdict_sentence
@@ -21,7 +21,7 @@ from baseliner.dashboard.components import (
     row,
 )
 from baseliner.dashboard.figures import graph
-from baseliner.dashboard.formats import estimate, estimate_text, moment
+from baseliner.dashboard.formats import estimate_text, moment
 from baseliner.dashboard.forms import field, query_select
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.tables import table
@@ -46,18 +46,22 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
     objective = listing.chosen_objective(visit, groups)
     wanted = Filter(**listing.objective_query(objective))
     history = project_history(workspace, visit.project, wanted)
-    main, *others = TASK_METRICS[objective.task]
+    lead, *others = TASK_METRICS[objective.task]
     note = ["Bands are ", term("95% intervals"), ". Dashed lines mark a new dataset, green ones a promotion."]
+    if any(step.new_dataset for step in history.steps):
+        note.append(" Each point is scored on its own dataset, so a line can fall while the models improve.")
     note += [] if history.complete else [f" The latest {MOST_RUNS} runs are shown."]
     return [
-        _header(workspace, visit, history, main),
+        _header(workspace, visit, history, lead),
         listing.objective_tabs(visit, groups, objective),
         card(
-            _score_plot(history, main, 360), title=[metric_term(main), f" for {objective.label}"], note=note
+            _score_plot(history, lead, main=True),
+            title=[metric_term(lead), f" for {objective.label}"],
+            note=note,
         ),
-        grid(*(card(_score_plot(history, metric, 280), title=metric_term(metric)) for metric in others)),
+        grid(*(_minor_card(history, metric) for metric in others)),
         _coefficients_card(workspace, visit, wanted, history),
-        _trainings_card(workspace, visit.project, history, main),
+        _trainings_card(workspace, visit.project, history, lead),
     ]
 
 
@@ -76,16 +80,18 @@ def _header(workspace: Workspace, visit: Visit, history: History, metric: str) -
     compare = link_button(
         "Compare the two", project_url(visit.project, "compare", runs=f"{latest.id},{previous.id}")
     )
-    return page_header(
-        "History", ["Taking the best run of each of the last two trainings: ", *words], [again, compare]
-    )
+    return page_header("History", [*words, " Each was its training’s best."], [again, compare])
 
 
-def _score_plot(history: History, metric: str, height: int) -> Any:
+def _score_plot(history: History, metric: str, main: bool) -> Any:
     label = METRICS[metric].label
-    direction = "higher" if METRICS[metric].higher_is_better else "lower"
-    plot = timeline_figure(history, score_traces(history, metric), f"{label} ({direction} is better)")
-    return graph(plot, f"history-{metric}", height, f"{label} over time")
+    plot = timeline_figure(history, score_traces(history, metric), label, labelled=main)
+    return graph(plot, f"history-{metric}", 360 if main else 280, f"{label} over time")
+
+
+def _minor_card(history: History, metric: str) -> Any:
+    note = "Higher is better." if METRICS[metric].higher_is_better else "Lower is better."
+    return card(_score_plot(history, metric, main=False), title=metric_term(metric), note=note)
 
 
 def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, history: History) -> Any:
@@ -123,9 +129,9 @@ def _trainings_card(workspace: Workspace, project: str, history: History, metric
     steps = history.steps[::-1]
     rows = [
         [
-            html.Span(moment(step.trained_at), className="nowrap"),
             run_link(step.best),
-            estimate(step.best.metrics[metric]),
+            stacked(step.best.metrics[metric]),
+            html.Span(moment(step.trained_at), className="nowrap"),
             files.get(step.dataset),
             row(
                 *(
@@ -143,7 +149,7 @@ def _trainings_card(workspace: Workspace, project: str, history: History, metric
         "model": [run.model for run in runs],
         "file": [files.get(run.dataset) for run in runs],
     }
-    header = ["Trained", "Best run", metric_term(metric), "Dataset", "Changes"]
+    header = ["Best run", metric_term(metric), "Trained", "Dataset", "Changes"]
     return card(
         table(header, rows, download="history.csv", data=data | metric_columns(runs)),
         title="Latest trainings",

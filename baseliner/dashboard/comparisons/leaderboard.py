@@ -89,7 +89,7 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
         else _nothing_matches(visit, objective),
         _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
         actions=[_controls(workspace, visit, own, wanted, datasets)],
-        title=f"Predicting {objective.label}",
+        title=f"Predicting {objective.label if objective.positive else objective.target}",
         note=_method(training, board, datasets) if training and not mixed else None,
     )
     return [
@@ -189,7 +189,9 @@ def _footer(
         right.append(muted(f"Runs {count(first + 1)} to {count(first + len(board.runs))}"))
         right += [link_button("Previous", visit.link(page=page - 1))] if page > 1 else []
         right += [link_button("Next", visit.link(page=page + 1))] if board.next else []
-    left = row(compare, *selection_actions(visit, selected, wanted.archived))
+    # Only for runs that the user has ticked: the default selection is there to fill the plots.
+    ticked = selected and "runs" in visit.query and "edit" not in visit.query
+    left = row(compare, *(selection_actions(visit, selected, wanted.archived) if ticked else ()))
     return html.Div([left, row(*right)], className="table-footer")
 
 

@@ -79,9 +79,12 @@ def _sorting_header(visit: Visit, board: Leaderboard, metric: str, classes: str)
 
 
 def _identity(visit: Visit, run: Run, live: bool, dataset: str | None) -> list[Any]:
-    model = MODEL_LABELS[run.model]
-    about = model if run.name != run.model else "The floor to beat" if run.model == "dummy" else None
-    details = [about, dataset, ago(run.created_at)]
+    floor = "The floor to beat" if run.model == "dummy" else None
+    details = [
+        MODEL_LABELS[run.model] if run.name != run.model else None,
+        dataset or floor,
+        ago(run.created_at),
+    ]
     tags = [html.A(tag, href=visit.link(tag=tag, page=None), className="badge accent") for tag in run.tags]
     notes = run.notes if len(run.notes) <= NOTE_LENGTH else run.notes[:NOTE_LENGTH] + "…"
     return [

@@ -13,12 +13,14 @@ from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.comparisons.history import History
 from baseliner.services.comparisons.pairs import run_title
 
+LINE_COLOURS = [colour for colour in PALETTE if colour != GOOD]  # green is kept for promotions
+MODEL_COLOURS = dict(zip(MODEL_LABELS, [MUTED, LINE_COLOURS[-1], *LINE_COLOURS], strict=False))
 MOST_TICKS = 5
 MOST_LABELLED_MARKS = 4
 MOST_STEPS_WITH_BARS = 8
 
 
-def timeline_figure(history: History, traces: Sequence[Trace], title: str, **layout: Any) -> Figure:
+def timeline_figure(history: History, traces: Sequence[Trace], title: str, labelled: bool = True) -> Figure:
     steps = history.steps
     stride = -(-len(steps) // MOST_TICKS)
     places = list(range(len(steps) - 1, -1, -stride))
@@ -26,7 +28,7 @@ def timeline_figure(history: History, traces: Sequence[Trace], title: str, **lay
     ticks = [f"{time.day} {time:%b}<br>{time:%H:%M}" for time in times]
     xaxis = {"tickvals": places, "ticktext": ticks, "range": [-0.5, len(steps) - 0.5], "zeroline": False}
     return figure(
-        traces, "Training (UTC)", title, xaxis=xaxis, shapes=_marks(history), showlegend=True, **layout
+        traces, "Training (UTC)", title, xaxis=xaxis, shapes=_marks(history, labelled), showlegend=True
     )
 
 
@@ -43,7 +45,7 @@ def score_traces(history: History, metric: str) -> list[Trace]:
         values = [score.value or 0.0 for _, _, score in own]
         lows = [score.value if score.low is None else score.low for _, _, score in own]
         highs = [score.value if score.high is None else score.high for _, _, score in own]
-        colour = MUTED if model == "dummy" else PALETTE[list(MODEL_LABELS).index(model) - 1]
+        colour = MODEL_COLOURS[model]
         # The dummy is so far below the rest that it would flatten them. The legend brings it back.
         shared = {
             "legendgroup": model,
@@ -65,14 +67,14 @@ def score_traces(history: History, metric: str) -> list[Trace]:
     return traces
 
 
-def _marks(history: History) -> list[dict[str, Any]]:
+def _marks(history: History, labelled: bool) -> list[dict[str, Any]]:
     changes = [place - 0.5 for place, step in enumerate(history.steps) if step.new_dataset]
     times = [step.trained_at for step in history.steps]
     promoted: dict[int, list[str]] = {}
     for promotion in history.promotions:
         if after := bisect_right(times, promotion.at):
             promoted.setdefault(after - 1, []).append(f"#{promotion.run}")
-    labelled = len(changes) + len(promoted) <= MOST_LABELLED_MARKS
+    labelled &= len(changes) + len(promoted) <= MOST_LABELLED_MARKS
     marks = [rule(x=x, label=" New data" if labelled else None) for x in changes]
     for place, names in promoted.items():
         mark = rule(x=place + 0.3, label=f"{names[-1]} promoted " if labelled else None, colour=GOOD)
