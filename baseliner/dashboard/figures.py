@@ -16,7 +16,7 @@ Figure = dict[str, Any]
 Trace = dict[str, Any]
 
 # After Okabe and Ito's and Tol's colour-blind-safe sets, without the tones that vanish on white or black.
-PALETTE = ("#2F7FD8", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A6FDF", "#999933")
+PALETTE = ("#2F7FD8", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8A6FDF", "#7D7A24")
 ACCENT, WARNING, GOOD, BAD = PALETTE[0], PALETTE[1], PALETTE[2], PALETTE[4]
 MUTED = "#8590A2"
 CLEAR = "rgba(0,0,0,0)"
@@ -27,7 +27,6 @@ def translucent(colour: str, alpha: float) -> str:
     return f"rgba({red},{green},{blue},{alpha})"
 
 
-SEQUENTIAL = [[0, translucent(ACCENT, 0.04)], [1, translucent(ACCENT, 1)]]
 DIVERGING = [[0, translucent(ACCENT, 1)], [0.5, translucent(MUTED, 0.08)], [1, translucent(BAD, 1)]]
 
 _AXIS = {

@@ -60,8 +60,5 @@ def choices(id: Id, options: Options, value: Any) -> dcc.RadioItems:
 
 def _entries(options: Options) -> list[Any]:
     pairs = options.items() if isinstance(options, Mapping) else ((value, str(value)) for value in options)
-    # Dash takes a component for a label, but not a list of them.
-    return [
-        {"value": value, "label": html.Span(label) if isinstance(label, list) else label}
-        for value, label in pairs
-    ]
+    # Dash draws a label that is a component only once, so one that can change must be plain text.
+    return [{"value": value, "label": label} for value, label in pairs]

@@ -15,9 +15,8 @@ def drop_zone(
     then: str | None = None,
     store: str | None = None,
     compact: bool = False,
-    follow: bool = True,
 ) -> html.Div:
-    """Streams a dropped or chosen file to `url`, and with `follow` waits for the job that it starts.
+    """Streams a dropped or chosen file to `url`, and waits for any job that this starts.
 
     Then it fills the `store`, or goes to `then`, or draws the page again.
     """
@@ -34,7 +33,7 @@ def drop_zone(
         [invitation, *_meter("")],
         id=id,
         className="drop-zone compact" if compact else "drop-zone",
-        **attributes(data_url=url, data_then=then, data_store=store, data_follow=str(follow).lower()),
+        **attributes(data_url=url, data_then=then, data_store=store),
     )
 
 

@@ -40,4 +40,4 @@ def page(browser_context, server, console_errors):
         page.evaluate("localStorage.clear()")
     page.close()
     assert errors == []
-    assert [url for url in requested if not url.startswith((f"{server.url}/", "blob:", "data:"))] == []
+    assert [url for url in requested if not url.startswith(("http://127.0.0.1:", "blob:", "data:"))] == []

@@ -125,6 +125,8 @@ def test_versions_are_added_compared_and_deleted(page, server, tmp_path):
     upload(page, "#dataset-upload", later)
     expect(page.locator(".lead")).to_contain_text("160 rows")
     expect(page.locator(".notice.accent")).to_contain_text("100")
+    share = pl.concat([churn(100), churn(60, seed=1)])["churned"].eq("yes").mean()
+    expect(page.get_by_role("radio", name=f"yes ({share:.1%})")).to_be_checked()
 
     press(page, "Delete this project")
     page.get_by_role("button", name="Delete", exact=True).first.click()

@@ -118,7 +118,7 @@
       if (request.status >= 400) throw new Error(answer?.error ?? `The server refused the file: ${request.statusText}.`);
       if (!isJson) return save(request, "download.csv");
       let job = null;
-      if (answer.job && zone.dataset.follow === "true") {
+      if (answer.job) {
         job = await follow(zone, answer.job);
         if (job?.state === "failed") throw new Error(job.error);
         if (job?.state !== "done") return;

@@ -1,6 +1,7 @@
 // The controls of projects/controls.py, and sending a file again after a failed read.
 (() => {
   const SETTLE = 600; // milliseconds; arrow keys change a closed select at every step on the way
+  const FAILED_JOB = ".action-parts .job[data-state=failed]";
   let lastFile = null;
   let retrying = false;
   let keyedAt = 0;
@@ -46,13 +47,22 @@
     }
   });
 
-  // Dash's select has no value of its own, so it takes the server's whenever that is new.
+  document.addEventListener("click", ({ target }) => target.closest(FAILED_JOB) && baseliner.refresh());
+
+  // Dash's select has no value of its own. It takes the server's when that is new, or a change was refused.
   const applied = new WeakMap();
   new MutationObserver(() => {
+    const refused = document.querySelector(`${FAILED_JOB}, .toast.danger`);
+    const newlyRefused = refused && !applied.has(refused) && applied.set(refused);
     for (const select of document.querySelectorAll("select[data-value]")) {
       const wanted = `${select.dataset.action} ${select.dataset.value} ${select.textContent}`;
-      if (applied.get(select) !== wanted) select.value = select.dataset.value;
+      const stale = applied.get(select) !== wanted || (newlyRefused && select.dataset.action);
+      if (stale) select.value = select.dataset.value;
       applied.set(select, wanted);
     }
-  }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["data-value", "data-action", "value"] });
+  }).observe(document.body, {
+    childList: true,
+    subtree: true,
+    attributeFilter: ["data-value", "data-action", "data-state", "value"],
+  });
 })();

@@ -112,7 +112,9 @@
   document.addEventListener("click", followLink);
   document.addEventListener("click", jump);
   document.addEventListener("click", askFirst, { capture: true });
-  document.addEventListener("mouseover", (event) => explain(event.target));
+  document.addEventListener("mouseover", ({ target }) => {
+    explain(target.closest(".term") ?? document.querySelector(":focus-visible"));
+  });
   document.addEventListener("focusin", (event) => explain(event.target));
   document.addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 

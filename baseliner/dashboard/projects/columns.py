@@ -55,7 +55,7 @@ def _row(draft: Draft, column: Column, place: int) -> list[Any]:
         if key == role or (role != "target" and column.type in ROLE_TYPES.get(key, (column.type,)))
     }
     reason = html.Div(column.left_out, className="muted small") if role == "left-out" else None
-    example = next((f"Such as {cells[place]}" for cells in draft.profile.head if cells[place]), BLANK)
+    example = next((f"e.g. {cells[place]}" for cells in draft.profile.head if cells[place]), BLANK)
     share = column.missing / max(draft.profile.rows, 1)
     return [
         html.Div([html.Strong(shortened(name), title=name), reason], className=f"column-name {role}"),

@@ -12,7 +12,7 @@ from baseliner.dashboard.projects.draft import Draft
 from baseliner.ingest.records import Reading, ReadOptions
 from baseliner.services.access import may
 
-DETECT = "Work it out"
+DETECT = "Automatic"
 FORMATS = {"xlsx": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines"}
 SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
 DATE_ORDERS = {"dmy": "Day first (31/12)", "mdy": "Month first (12/31)"}

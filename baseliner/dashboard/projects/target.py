@@ -106,7 +106,7 @@ def _positive_field(draft: Draft) -> Any:
     if len(counts) != 2 or draft.settings.task == "regression":
         return None
     options = {
-        label: [shortened(label, 30), " ", html.Small(percent(rows / sum(counts.values())))]
+        label: f"{shortened(label, 30)} ({percent(rows / sum(counts.values()))})"
         for label, rows in counts.items()
     }
     title = [term("Positive label"), GUESS if draft.suggested and not yes_label(counts) else None]

@@ -49,7 +49,7 @@ def versions_card(draft: Draft, datasets: list[Dataset]) -> html.Section:
 
 
 def dataset_zone(project: str, title: str, compact: bool = False) -> html.Div:
-    then = project_url(project, "data")
+    then = project_url(project, "data") + "#page"
     return drop_zone("dataset-upload", api_url(project, "datasets"), title, then=then, compact=compact)
 
 
