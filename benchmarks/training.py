@@ -155,9 +155,8 @@ def scoring(_: Path) -> None:
                 / calls
                 for predict, given in ((model.predict, frame), (peer.predict_proba, table))
             )
-            print(
-                f"{recipe.model}, {rows:,} rows: {ours * 1e3:.2f} ms CPU against {theirs * 1e3:.2f}: {theirs / ours:.1f}×"
-            )
+            times = f"{ours * 1e3:.2f} ms CPU against {theirs * 1e3:.2f}"
+            print(f"{recipe.model}, {rows:,} rows: {times}: {theirs / ours:.1f}×")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.errors import UserError
+from baseliner.ingest.ids import ROW_NUMBER
 from baseliner.ingest.leaks import target_findings
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Finding, Profile, Remedy
@@ -20,7 +21,7 @@ from baseliner.modeling.model import ExternalModel, Link
 from baseliner.modeling.records import Task, TrainingSettings
 from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
 from baseliner.modeling.splits import Fold, Rows, Scheme, Splitter
-from baseliner.modeling.target import FEWEST_OF_A_CLASS, Target, encode_target, read_target
+from baseliner.modeling.target import FEWEST_OF_A_CLASS, REST, Target, encode_target, read_target
 
 FEWEST_ROWS = 10
 FEWEST_ROWS_FOR_HOLDOUT = 1000
@@ -88,6 +89,8 @@ def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -
     notes = list(_task_notes(series, settings, target))
     settings = replace(settings, task=target.task, positive=target.positive)
     actual = encode_target(series, target.task, target.classes)
+    if np.count_nonzero(unknown := np.isnan(actual)) > series.null_count():
+        frame = frame.with_columns(series.set(pl.Series(unknown), None))
     labelled = _usable_rows(frame, settings, notes)
     _check_outcomes(actual[labelled], settings, target)
 
@@ -162,7 +165,8 @@ def _check_outcomes(actual: Floats, settings: TrainingSettings, target: Target) 
 def _splitter(
     frame: pl.DataFrame, profile: Profile, settings: TrainingSettings, classes: Floats | None
 ) -> Splitter:
-    content = [column for column in profile.columns if column.name != settings.target]
+    # Row numbers change whenever a table is exported in another order.
+    content = [c for c in profile.columns if c.name != settings.target and c.left_out != ROW_NUMBER]
     names = [column.name for column in content]
     time = None if settings.time is None else numbers(frame.get_column(settings.time))
     if (owner := settings.group or settings.id) is not None:
@@ -235,6 +239,9 @@ def _folds(
 
 
 def _task_notes(series: pl.Series, settings: TrainingSettings, target: Target) -> Iterator[Finding]:
+    if target.task == "binary" and target.classes[0] == REST + target.classes[1]:
+        message = f"'{series.name}' has more than two values. All but '{target.positive}' count as negative."
+        yield Finding("task", series.name, message)
     if settings.task is None and target.task == "multiclass" and series.dtype.is_numeric():
         message = (
             f"'{series.name}' holds {len(target.classes)} different whole numbers, which are taken for "

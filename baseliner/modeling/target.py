@@ -36,6 +36,12 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
     if present.is_empty():
         raise UserError(f"The target {name!r} is empty in every row. Choose a column that holds outcomes.")
     distinct = present.n_unique()
+    if distinct == 3 and series.dtype == pl.String and settings.task != "multiclass":
+        # Beside two labels, NA is an outcome that is not known, and must not be counted as a negative.
+        unknown = {"na", "n/a"} - {fold(settings.positive or "")}
+        known = [label for label in present.unique() if fold(label) not in unknown]
+        if len(known) == 2:
+            present, distinct = pl.Series(name, known), 2
     if distinct == 1:
         raise UserError(
             f"The target {name!r} has only one value, {as_text(present[:1]).item()!r}, so there is nothing "

@@ -44,6 +44,15 @@ def test_one_label_against_the_rest():
     assert problem_of(with_target(["a", "b", "c"]), positive="b").actual[:3].tolist() == [0, 1, 0]
 
 
+def test_na_beside_two_labels_is_no_outcome_unless_it_is_asked_for():
+    frame = with_target(["male", "female", "NA"])
+    problem = problem_of(frame, positive="male")
+    assert (problem.classes, len(problem.labelled)) == (("female", "male"), 40)
+    assert kinds(problem) == {"no-target"}
+    assert problem_of(frame, task="multiclass").classes == ("NA", "female", "male")
+    assert problem_of(frame, positive="NA").classes == ("not NA", "NA")
+
+
 def test_later_outcomes_are_encoded_like_the_target():
     encoded = encode_target(pl.Series(["YES", "no", "maybe", None]), "binary", ("no", "yes"))
     np.testing.assert_array_equal(encoded, [1, 0, np.nan, np.nan])

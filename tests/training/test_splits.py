@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baseliner.ingest.reader import read_table
 from baseliner.modeling.keys import content_keys
+from baseliner.modeling.problem import prepare
+from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.splits import Splitter
 from tests.training.tables import customers, days, kinds, problem_of, table
 
@@ -42,6 +45,15 @@ def test_a_row_keeps_its_side_when_the_dataset_grows(settings):
     after = fold_of(problem_of(grown, holdout=0.2, **settings)) < 0
     np.testing.assert_array_equal(after[order.argsort()][:2000], before)
     assert before.mean() == pytest.approx(0.2, abs=0.04)
+
+
+def test_a_row_keeps_its_side_when_an_export_numbers_the_rows_afresh(tmp_path):
+    sides = []
+    for frame in (customers(1500), customers(1500).reverse()):
+        frame.with_row_index("row").write_csv(tmp_path / "table.csv")
+        read = read_table(tmp_path / "table.csv", "table.csv")
+        sides.append(fold_of(prepare(read.frame, read.profile, TrainingSettings(target="y"))) < 0)
+    np.testing.assert_array_equal(sides[0], sides[1][::-1])
 
 
 def test_keys_never_change():
