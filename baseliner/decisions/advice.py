@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +76,8 @@ def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> 
 def band(optimiser: Optimiser, costs: Costs, best: Choice) -> tuple[float, float]:
     """The span of allowed thresholds that cost no more than the best, give or take the noise.
 
-    Two thresholds differ only on the rows between them, so those rows alone make the noise.
+    Two thresholds differ only on the rows between them, so those rows alone make the noise. The ends are
+    rounded inwards, so that they too keep to the limits.
     """
     if best.unmet:
         return best.threshold, best.threshold
@@ -99,7 +101,9 @@ def band(optimiser: Optimiser, costs: Costs, best: Choice) -> tuple[float, float
         if row_width := (by_row.high or 0) - (by_row.low or 0):
             entries = ends(BAND_ERRORS * max(1, ((by_block.high or 0) - (by_block.low or 0)) / row_width))
     cuts = optimiser.cuts_at(counts, entries)
-    return optimiser.threshold_of(cuts, 1), optimiser.threshold_of(cuts, 0)
+    low = float(Context(3, ROUND_CEILING).create_decimal(repr(optimiser.threshold_of(cuts, 1))))
+    high = float(Context(3, ROUND_FLOOR).create_decimal(repr(optimiser.threshold_of(cuts, 0))))
+    return min(low, best.threshold), max(high, best.threshold)
 
 
 def cost_curve(optimiser: Optimiser, costs: Costs, marks: list[float]) -> CostCurve:

@@ -45,7 +45,7 @@ def rough_money(per_row: float | None, costs: Costs) -> str:
 
 
 def money_range(per_row: Estimate, costs: Costs) -> str:
-    if per_row.low is None or per_row.high is None:
+    if per_row.low is None or per_row.high is None or per_row.low == per_row.high:
         return ""
     return f"({rough_money(per_row.low, costs)} to {rough_money(per_row.high, costs)})"
 

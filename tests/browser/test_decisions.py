@@ -107,7 +107,7 @@ def test_a_promotion_made_meanwhile_is_not_overwritten(page, server):
     server.finished(server.post("/api/projects/rivals/promotions", {"run": run, "by": "another"})["job"])
     page.get_by_role("button", name="Promote", exact=True).click()
     expect(page.locator(".toast")).to_contain_text(f"another made run {run} live")
-    expect(page.locator("#promote-card")).to_contain_text(f"It replaces run {run}")
+    expect(page.locator("#promote-card")).to_contain_text(f"(run {run}), which one click brings back")
     assert len(server.get("/api/projects/rivals/promotions")["promotions"]) == 1
     page.get_by_role("button", name="Promote", exact=True).click()
     expect(page.locator("#promotion-history tbody tr")).to_have_count(2)

@@ -55,12 +55,13 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
             ],
             className="muted",
         ),
+        html.P(f"Given that {wording.describe_costs(costs)}.", className="muted small"),
     )
 
 
 def money_figure(per_row: Estimate, costs: Costs) -> html.Span:
     interval = html.Span(wording.money_range(per_row, costs), className="interval")
-    return html.Span([rough_money(per_row.value, costs), " ", interval], className="estimate")
+    return html.Span([rough_money(per_row.value, costs), " ", interval], className="estimate money")
 
 
 def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCosts]) -> Any:

@@ -54,7 +54,7 @@ def explorer_card() -> Any:
             figures.graph(EMPTY, "drag-roc", 215, "ROC curve", displayModeBar=False),
         ),
         title="Try another threshold",
-        note=html.Span(id="drag-note"),
+        note=[html.Span(id="drag-note")],
         id="drag-card",
     )
 

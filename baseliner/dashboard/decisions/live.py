@@ -7,12 +7,13 @@ from dash import ALL, Dash, Input, State, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard import components as ui
+from baseliner.dashboard.decisions.costs_form import values_of
 from baseliner.dashboard.decisions.promotion import name_field
 from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
 from baseliner.dashboard.formats import ago, count, counted, moment, percent
 from baseliner.dashboard.forms import field, fields, text_input
 from baseliner.dashboard.progress import drop_zone, job_progress
-from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh
+from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh, with_query
 from baseliner.dashboard.tables import table
 from baseliner.db.jobs import ACTIVE
 from baseliner.decisions import wording
@@ -80,6 +81,8 @@ def _header(live: Promotion) -> Any:
 def _point_card(live: Promotion) -> Any:
     point = live.point
     run_url = project_url(live.project, "runs", point.run)
+    query = (values_of(point.costs) if point.costs else {}) | {"name": None, "threshold": point.threshold}
+    query["rule"] = None if point.min_gain is None else "gain"
     shown = {
         "Run": html.A(_title(live), href=run_url),
         "Predicts": live.target if live.positive is None else f"{live.target} = {live.positive}",
@@ -89,7 +92,7 @@ def _point_card(live: Promotion) -> Any:
         "Why": live.reason,
     }
     change = (
-        [ui.link_button("Change the threshold", f"{run_url}/threshold", "quiet")]
+        [ui.link_button("Change the threshold", with_query(f"{run_url}/threshold", **query), "quiet")]
         if live.task == "binary"
         else []
     )
@@ -113,7 +116,7 @@ def _scoring_card(workspace: Workspace, live: Promotion) -> Any:
     needed = needed_columns(live_model(workspace, live).model, live)
     call = f'POST {api_url(live.project, "score")}\n{{"rows": [{{"column": "value", …}}]}}'
     return ui.card(
-        drop_zone("score-file", url, "Drop the rows to score", compact=True),
+        drop_zone("score-file", url, "Drop the rows to score", "Or click to choose a file", compact=True),
         *results,
         ui.fold_out(
             "Columns, and scoring over HTTP",

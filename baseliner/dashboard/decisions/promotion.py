@@ -43,7 +43,7 @@ def promotion_card(
         )
         steps = f"Promoting opens the holdout ({state}), refits the model on all rows and makes it live."
     if live:
-        steps += f" It replaces run {live.point.run}, which one click brings back."
+        steps += f" It replaces promotion {live.id} (run {live.point.run}), which one click brings back."
     control = fields(
         field(
             "Leave alone (%)",

@@ -92,7 +92,8 @@ def _starting_point(
     from baseliner.services.decisions.costs import get_costs
     from baseliner.services.decisions.thresholds import saved_point
 
-    asked = OperatingPoint(run=run.id, threshold=visit.number("threshold"))
+    by_row = 0.0 if visit.query.get("rule") == "gain" else None
+    asked = OperatingPoint(run=run.id, threshold=visit.number("threshold"), min_gain=by_row)
     if values := costs_form.values_in(visit):
         return values, asked
     if name := visit.query.get("costs"):

@@ -80,7 +80,7 @@ def _contest_table(contest: Contest) -> Any:
         ]
         for name in _main(contest.difference)
     ]
-    return table(header, rows, numeric=(1, 2, 3))
+    return html.Div(table(header, rows, numeric=(1, 2, 3)), className="contest")
 
 
 def _main(metrics: dict[str, Estimate]) -> list[str]:

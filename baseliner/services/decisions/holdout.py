@@ -44,7 +44,9 @@ def judge(
     """The caller counts the opening, in the transaction that makes the result known."""
     if not len(problem.holdout):
         beside = (
-            ("With no holdout, there are no rows on which to set it beside the live model.",) if live else ()
+            ("With no holdout, there are no rows on which to set it beside the model it replaces.",)
+            if live
+            else ()
         )
         return Verdict(holdout=None, openings=0, contest=None, notes=(NO_HOLDOUT, *beside))
     predictions = predict_rows(problem, load_model(workspace, run), problem.holdout)
@@ -54,7 +56,7 @@ def judge(
         try:
             contest, notes = _contest(workspace, run, problem, point, live)
         except UserError as obstacle:
-            notes = [f"It cannot be set beside the live model. {obstacle}"]
+            notes = [f"It cannot be set beside promotion {live.id}. {obstacle}"]
     openings = get_training(workspace, run.training).holdout_opened + 1
     return Verdict(holdout=holdout, openings=openings, contest=contest, notes=tuple(notes))
 
@@ -92,7 +94,7 @@ def _contest(
     if len(rows) < FEWEST_ROWS:
         rows, model = unseen(theirs.rows), load_model(workspace, live_run)
         notes.append(
-            "The live model has since been refitted on these rows, so it is scored as it was before that."
+            f"Promotion {live.id} was refitted on these rows, so its model is scored as it was before that."
         )
     if len(rows) < FEWEST_ROWS:
         raise UserError(f"Fewer than {FEWEST_ROWS} rows of this holdout are new to that one.")
