@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from baseliner.dashboard.run.path import spread
+from baseliner.dashboard.run.path_figures import spread
 from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.records import Contender, Contest

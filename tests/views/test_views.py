@@ -14,6 +14,8 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from baseliner.app import create_app
+from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.run.pages import TABS, run_page
 from baseliner.services import datasets, deletion, jobs, projects, runs
 from baseliner.services.execution import run_job
 from baseliner.services.views import catalog, keeping
@@ -38,12 +40,14 @@ def gaussian(rows=1500):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-def test_every_view_that_applies_answers_as_json_and_csv(trained, client, task):
+def test_every_view_that_applies_answers_as_json_and_csv_and_is_drawn(trained, workspace, client, task):
     frame, target = table_for(task, 400)
     extra = {"scores": "outside"} if task == "binary" else {}
     frame = frame.with_columns(outside=np.random.default_rng(0).random(400))
     for run in trained(frame, target, models=["dummy", "lasso", "boosting"], folds=2, **extra):
-        expected = EVERY_RUN | ({"residuals"} if task == "regression" else {"curves", "classes"})
+        expected = EVERY_RUN | (
+            {"residuals"} if task == "regression" else {"curves", "calibration", "classes"}
+        )
         expected |= {"lasso": FITTED | PENALISED, "boosting": FITTED}.get(run.model, set())
         assert {offer["name"] for offer in client.get(f"/api/runs/{run.id}/views").json} == expected
         for name in catalog.VIEWS:
@@ -55,6 +59,11 @@ def test_every_view_that_applies_answers_as_json_and_csv(trained, client, task):
             file = client.get(f"/api/runs/{run.id}/views/{name}?format=csv")
             assert file.status_code == 200, (run.model, name, file.text)
             assert len(list(csv.reader(io.StringIO(file.text)))) > 1 or name in ("checks", "penalty")
+        for key, tab in TABS.items():
+            page = str(
+                run_page(workspace, Visit("/", {"project": "p", "run": run.id}, {"view": key} if key else {}))
+            )
+            assert ("notice warning" in page) == (tab.view.name not in expected), (run.model, key)
         assert "<h2>Scores</h2>" in client.get(f"/api/runs/{run.id}/report").text
 
 

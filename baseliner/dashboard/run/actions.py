@@ -21,7 +21,7 @@ def memory(page: RunVisit) -> dcc.Store:
 
 def register(app: Dash, workspace: Workspace) -> None:
     for name, kind in (("pickPenalty", "run-penalties"), ("openRow", "run-rows")):
-        app.clientside_callback(
+        app.clientside_callback(  # type: ignore[no-untyped-call]
             ClientsideFunction("run", name), Input({kind: ALL}, "clickData"), prevent_initial_call=True
         )
 

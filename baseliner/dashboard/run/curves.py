@@ -19,7 +19,6 @@ from baseliner.dashboard.figures import (
     translucent,
 )
 from baseliner.dashboard.formats import count, estimate, percent, score
-from baseliner.dashboard.forms import field, number_input
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit, brief, class_colour, whiskers
 from baseliner.dashboard.tables import confusion_matrix, table
@@ -83,6 +82,7 @@ def draw(page: RunVisit) -> list[Any]:
                 _calibration(page),
                 term("Calibration"),
                 "On the diagonal, a score can be read as a probability.",
+                page.csv("calibration"),
             ),
             page.when_ready("Counting the confusion matrix", lambda: confusion_card(page)),
         ),
@@ -118,11 +118,11 @@ def confusion_card(page: RunVisit) -> html.Section:
         caught, right = (percent(each.value, 0) for each in (positive.recall, positive.precision))
         note = f"Flagging at {report.threshold:.4g} catches {caught} of the positives"
         note += "." if positive.precision.value is None else f", and {right} of flags are right."
-        control = number_input({"query": "threshold"}, report.threshold, debounce=True, min=0)
+
         costs = link_button(
             "Choose it from your costs", project_url(page.run.project, "runs", page.run.id, "threshold")
         )
-        parts.append(html.Div([field(term("Threshold"), control), costs], className="run-controls"))
+        parts.append(html.Div([page.threshold_field(report.threshold), costs], className="run-controls"))
     return card(
         *parts,
         title=term("Confusion matrix"),
@@ -153,8 +153,8 @@ def _report(page: RunVisit) -> ClassReport:
     return catalog.CLASSES.get(page.source, threshold=page.visit.number("threshold"))
 
 
-def _card(plot: Figure, title: Any, note: str) -> html.Section:
-    return card(graph(plot, label=note), title=title, note=note)
+def _card(plot: Figure, title: Any, note: str, *actions: Any) -> html.Section:
+    return card(graph(plot, label=note), title=title, note=note, actions=actions)
 
 
 def _guessing(level: float) -> dict[str, Any]:

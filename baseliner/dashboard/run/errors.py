@@ -24,7 +24,7 @@ def draw(page: RunVisit) -> list[Any]:
     note = "The rows furthest from their predictions."
     if view.wrong is not None:
         note = f"{count(view.wrong)} of {counted(view.rows, 'row')} were given the wrong class{at}."
-    note += " A confident mistake may be a wrong label, or a sign of a missing column."
+    note += "  A large mistake may be a fault in the data, or a sign of a missing column."
     groups = {"Largest errors" if view.wrong is None else "Most confident mistakes": list(view.mistakes)}
     if view.task == "binary":
         negative, positive = page.classes
@@ -34,9 +34,11 @@ def draw(page: RunVisit) -> list[Any]:
                 m for m in view.mistakes if m.actual == negative
             ],
         }
-    parts = [
-        part for title, some in groups.items() if some for part in (html.H3(title), _table(page, view, some))
-    ]
+    parts: list[Any] = []
+    if view.threshold is not None:
+        parts.append(html.Div(page.threshold_field(view.threshold), className="run-controls"))
+    for title, some in groups.items():
+        parts += [html.H3(title), _table(page, view, some)] if some else []
     return [card(*parts, title="Errors", note=note, actions=[page.csv("errors", threshold=view.threshold)])]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, fold_out, lead
-from baseliner.dashboard.figures import MUTED, figure, graph, plain, run_colour
+from baseliner.dashboard.figures import figure, graph, plain, run_colour, translucent
 from baseliner.dashboard.formats import counted, estimate, estimate_text
 from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
 from baseliner.dashboard.tables import table
@@ -20,13 +20,14 @@ def draw(page: RunVisit) -> list[Any]:
     view = catalog.IMPORTANCE.get(page.source)
     loss, figure_name = METRICS[view.loss].label, METRICS[view.lead].label
     drawn, first = view.columns[:DRAWN], view.columns[0]
+    colour = run_colour(page.run.id)
     bars = {
         "type": "bar",
         "orientation": "h",
         "x": [each.loss.value for each in drawn],
         "y": list(range(len(drawn))),
-        "error_x": whiskers([each.loss for each in drawn], MUTED),
-        "marker": {"color": run_colour(page.run.id)},
+        "error_x": whiskers([each.loss for each in drawn], colour),
+        "marker": {"color": translucent(colour, 0.5)},
         "hovertext": [f"{plain(each.column)}: {estimate_text(each.loss)}" for each in drawn],
         "hoverinfo": "text",
     }

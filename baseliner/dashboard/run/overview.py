@@ -12,6 +12,7 @@ from baseliner.dashboard.components import (
     grid,
     link_button,
     muted,
+    notice,
     stat,
     stats,
 )
@@ -63,7 +64,9 @@ def _verdict(page: RunVisit) -> html.Section:
         html.Div([price, page.csv("verdict")], className="run-controls"),
         open="price" in page.visit.query,
     )
-    return card(answers, detail, title="Verdict", id="run-verdict")
+    spoiled = any(each.severity == "danger" for each in page.source.training.findings)
+    warning = [notice("A serious finding under Checks puts these scores in doubt.", "danger")] * spoiled
+    return card(*warning, answers, detail, title="Verdict", id="run-verdict")
 
 
 def _answer(answer: Answer, stakes: str) -> html.Div:

@@ -67,7 +67,12 @@ def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
     body = page.when_ready(f"Computing: {tab.label.lower()}", lambda: tab.draw(page))
     # The key has Dash draw another tab afresh, where it would otherwise reuse this one's plots.
     content = html.Div(body, className="stack", key=name or "overview", id=f"run-view-{name or 'overview'}")
-    return [_header(page), tabs(links, page.url(name)), content, actions.memory(page)]
+    return [
+        _header(page),
+        html.Div(tabs(links, page.url(name)), className="run-tabs"),
+        content,
+        actions.memory(page),
+    ]
 
 
 def _header(page: RunVisit) -> html.Div:

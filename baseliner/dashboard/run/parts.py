@@ -8,9 +8,10 @@ from dash import html
 
 from baseliner.dashboard.components import empty_state, link_button, notice
 from baseliner.dashboard.figures import PALETTE, Trace, plain, translucent
-from baseliner.dashboard.forms import field, query_select
+from baseliner.dashboard.forms import field, number_input, query_select
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import Visit, project_url, with_query
+from baseliner.dashboard.terms import term
 from baseliner.db.runs import RunDetail
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.records import Cloud
@@ -51,6 +52,10 @@ class RunVisit:
         if metric not in labels:
             raise UserError(f"This run has no metric called {metric!r}.")
         return metric, field("Metric", query_select("metric", labels, metric))
+
+    @staticmethod
+    def threshold_field(threshold: float) -> html.Div:
+        return field(term("Threshold"), number_input({"query": "threshold"}, threshold, debounce=True, min=0))
 
     def csv(self, view: str, **options: object) -> html.A:
         address = with_query(f"/api/runs/{self.run.id}/views/{view}", format="csv", **options)

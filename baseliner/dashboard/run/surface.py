@@ -122,7 +122,7 @@ def _regions(view: Surface, classes: int) -> Trace:
 
 
 def register(app: Dash) -> None:
-    app.clientside_callback(
+    app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("run", "moveBoundary"),
         Output(PLOT, "figure"),
         Input("run-surface-threshold", "value"),

@@ -98,4 +98,4 @@ def _change(
         return UNDEFINED
     value = float(np.mean([each.value - before.value for each in shuffled]))
     influence = np.mean([each.influence - before.influence for each in shuffled], axis=0)
-    return interval(Measure(sign * value + 0.0, sign * influence), rows.block)
+    return interval(Measure(sign * value + 0.0, sign * influence), rows.block, cross_validated=True)

@@ -140,6 +140,7 @@ class Surface(Struct, frozen=True, kw_only=True):
     x: str
     y: str
     choices: tuple[str, ...]
+    labels: tuple[str, ...]  # of the classes, by index
     xs: tuple[float, ...]
     ys: tuple[float, ...]
     score: tuple[tuple[float, ...], ...]  # [y][x]; with many classes, the likeliest one's probability

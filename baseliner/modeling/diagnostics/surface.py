@@ -42,6 +42,7 @@ def surface(
         x=x,
         y=y,
         choices=tuple(choices),
+        labels=model.classes,
         xs=xs,
         ys=ys,
         score=tuple(flat[start : start + SIDE] for start in range(0, len(flat), SIDE)),

@@ -42,6 +42,10 @@ class Offer(Struct, frozen=True):
     takes: tuple[str, ...]
 
 
+class LabelledCurves(Curves, frozen=True):
+    labels: tuple[str, ...] = ()  # of the classes, by index
+
+
 class PenaltyCurve(Struct, frozen=True):
     penalties: tuple[float, ...]
     curve: ValidationCurve
@@ -171,8 +175,9 @@ def _coefficients(source: Source, _: Options) -> Coefficients:
     return Coefficients(source.run.task == "binary", listed, weaker)
 
 
-def _curves(source: Source, _: Options) -> Curves:
-    return source.summary.curves
+def _curves(source: Source, _: Options) -> LabelledCurves:
+    curves = source.summary.curves
+    return LabelledCurves(curves.overall, curves.folds, curves.classes, source.training.classes)
 
 
 def _row(source: Source, options: Options) -> Explanation:
@@ -217,7 +222,10 @@ COEFFICIENTS = View(
     (),
     (_uses_columns, _is_linear),
 )
-CURVES = View("curves", "ROC, precision-recall, gain, lift and calibration.", _curves, (), (_has_classes,))
+CURVES = View("curves", "ROC, precision-recall, gain and lift.", _curves, (), (_has_classes,))
+CALIBRATION = View(
+    "calibration", "Whether its scores can be read as probabilities.", _curves, (), (_has_classes,)
+)
 CLASSES = View(
     "classes",
     "The confusion matrix, with precision, recall and F1 for each class.",
@@ -270,8 +278,8 @@ SEGMENTS = View(
 RECORD = View("record", "Its dataset, settings, seed and library versions.", _record)
 
 _ALL: tuple[View[Any], ...] = (
-    VERDICT, CHECKS, PATH, VALIDATION, PENALTY, COEFFICIENTS, CURVES, CLASSES, FOLDS, RESIDUALS,
-    COLLINEARITY, IMPORTANCE, SURFACE, ERRORS, ROW, SEGMENTS, RECORD,
+    VERDICT, CHECKS, PATH, VALIDATION, PENALTY, COEFFICIENTS, CURVES, CALIBRATION, CLASSES, FOLDS,
+    RESIDUALS, COLLINEARITY, IMPORTANCE, SURFACE, ERRORS, ROW, SEGMENTS, RECORD,
 )  # fmt: skip
 VIEWS = {view.name: view for view in _ALL}
 

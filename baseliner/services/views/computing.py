@@ -180,7 +180,7 @@ MISTAKES = Kept("errors", Mistakes, _mistakes, "table")
 CASE = Kept("case", Case, _case, "table")
 COLLINEARITY = Kept("collinearity", Collinearity, _collinearity, "table")
 SURFACE = Kept("surface", Surface, _surface, "table")
-IMPORTANCE = Kept("importance", Importance, _importance, "worker")
+IMPORTANCE = Kept("importance", Importance, _importance, "refits")
 
 _ALL: tuple[Kept[Any], ...] = (
     DIFFERENCES, CLASSES, RESIDUALS, SEGMENTS, MISTAKES, CASE, COLLINEARITY, SURFACE, IMPORTANCE

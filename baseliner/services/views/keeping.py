@@ -43,7 +43,7 @@ class Kept(Generic[T]):
     name: str
     result: type[T]
     compute: Callable[..., T]  # of a source and the arguments
-    needs: Literal["predictions", "table", "worker"]
+    needs: Literal["predictions", "table", "refits"]
 
     def get(self, source: Source, *arguments: str | int | float | None) -> T:
         """Raises Pending until a worker has computed it."""
@@ -54,13 +54,14 @@ class Kept(Generic[T]):
             if source.attempt or self._is_quick(source):
                 self._keep(source, key, self.compute(source, *arguments))
             else:
-                job = _queue(source, key, ViewOrder(run.id, self.name, arguments))
+                kind = REFIT_VIEW if self.needs == "refits" else COMPUTE_VIEW
+                job = _queue(source, kind, key, ViewOrder(run.id, self.name, arguments))
                 if not workspace.storage.exists(key):
                     raise Pending(job)
         return msgspec.json.decode(workspace.storage.read(key), type=self.result)
 
     def _is_quick(self, source: Source) -> bool:
-        if self.needs == "worker" or source.dataset.rows > QUICK_ROWS:
+        if self.needs == "refits" or source.dataset.rows > QUICK_ROWS:
             return False
         return self.needs == "predictions" or source.summary.features <= QUICK_FEATURES
 
@@ -73,14 +74,14 @@ class Kept(Generic[T]):
             raise
 
 
-def _queue(source: Source, key: str, order: ViewOrder) -> int:
+def _queue(source: Source, kind: jobs.JobKind[ViewOrder], key: str, order: ViewOrder) -> int:
     workspace, project = source.workspace, source.run.project
     if source.resume is not None:
         with workspace.database.read() as connection:
-            cancelled = cancelled_job(connection, project, COMPUTE_VIEW.name, key)
+            cancelled = cancelled_job(connection, project, kind.name, key)
         if cancelled is not None and cancelled != source.resume:
             raise Pending(cancelled, cancelled=True)
-    return jobs.submit(workspace, COMPUTE_VIEW, order, project=project, key=key)
+    return jobs.submit(workspace, kind, order, project=project, key=key)
 
 
 def _compute_view(workspace: Workspace, attempt: Attempt, order: ViewOrder) -> ViewOrder:
@@ -92,4 +93,5 @@ def _compute_view(workspace: Workspace, attempt: Attempt, order: ViewOrder) -> V
     return order
 
 
-COMPUTE_VIEW = jobs.JobKind("view", ViewOrder, _compute_view)
+COMPUTE_VIEW = jobs.JobKind("view", ViewOrder, _compute_view, role="viewer")
+REFIT_VIEW = jobs.JobKind("refitted-view", ViewOrder, _compute_view, long=True, role="viewer")

@@ -54,7 +54,7 @@ def gather(source: Source) -> Contents:
 def render_report(source: Source) -> bytes:
     import jinja2
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {
         "score": format_score,
         "estimate": format_estimate,

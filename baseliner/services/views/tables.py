@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
-from baseliner.modeling.curve_records import Curves
+from baseliner.modeling.curve_records import Curve
 from baseliner.modeling.diagnostics.checks import gap
 from baseliner.modeling.diagnostics.penalties import odds_ratio
 from baseliner.modeling.diagnostics.records import ClassReport, Explanation, Mistakes, Verdict
 from baseliner.modeling.records import Estimate
 from baseliner.modeling.summary import FoldScore, PathSummary
-from baseliner.services.views.catalog import Coefficients, PenaltyCurve, Record
+from baseliner.services.views.catalog import Coefficients, LabelledCurves, PenaltyCurve, Record
 
 Row = dict[str, Any]
 
@@ -58,9 +58,8 @@ def _path(path: PathSummary) -> Iterator[Row]:
 
 
 def _validation(view: PenaltyCurve) -> Iterator[Row]:
-    figures = _fields(view.curve, "metric")
-    for step, penalty in enumerate(view.penalties):
-        yield {"penalty": penalty, "metric": view.curve.metric} | {k: v[step] for k, v in figures.items()}
+    points = _across({"penalty": view.penalties} | _fields(view.curve, "metric"))
+    return (point | {"metric": view.curve.metric} for point in points)
 
 
 def _coefficients(view: Coefficients) -> Iterator[Row]:
@@ -69,14 +68,23 @@ def _coefficients(view: Coefficients) -> Iterator[Row]:
         yield row | {"odds_ratio": odds_ratio(row["per_unit"]) if view.odds else None}
 
 
-def _curves(curves: Curves) -> Iterator[Row]:
-    places: list[tuple[Row, Any]] = [({"fold": None}, curves.overall)] if curves.overall else []
-    places += [({"fold": curve.index}, curve) for curve in curves.folds]
-    places += [({"class": curve.index}, curve) for curve in curves.classes]
-    for place, curve in places:
-        series = _fields(curve, "index", "rows", "base_rate", "calibration")
-        for step, precision in enumerate(curve.precision):
-            yield place | {k: v[step] for k, v in series.items()} | {"lift": precision / curve.base_rate}
+def _each_curve(curves: LabelledCurves) -> Iterator[tuple[Row, Curve]]:
+    """The pooled curve has no fold."""
+    if curves.overall:
+        yield {"fold": None}, curves.overall
+    yield from (({"fold": curve.index}, curve) for curve in curves.folds)
+    yield from (({"class": curves.labels[curve.index]}, curve) for curve in curves.classes)
+
+
+def _across(series: Row) -> Iterator[Row]:
+    """Parallel series as rows."""
+    return (dict(zip(series, values, strict=True)) for values in zip(*series.values(), strict=True))
+
+
+def _curves(curves: LabelledCurves) -> Iterator[Row]:
+    for place, curve in _each_curve(curves):
+        for point in _across(_fields(curve, "index", "rows", "base_rate", "calibration")):
+            yield place | point | {"lift": point["precision"] / curve.base_rate}
 
 
 def _classes(report: ClassReport) -> Iterator[Row]:
@@ -140,6 +148,9 @@ _ROWS: dict[str, Callable[[Any], Iterable[Row]]] = {
     "penalty": lambda view: (_fields(each) | {"penalty": view.penalty} for each in view.weights),
     "coefficients": _coefficients,
     "curves": _curves,
+    "calibration": lambda view: (
+        place | each for place, curve in _each_curve(view) for each in _across(_fields(curve.calibration))
+    ),
     "classes": _classes,
     "folds": _folds,
     "residuals": lambda view: (
@@ -157,7 +168,7 @@ _ROWS: dict[str, Callable[[Any], Iterable[Row]]] = {
             "x": x,
             "y": y,
             "score": view.score[up][across],
-            "class": view.likeliest and view.likeliest[up][across],
+            "class": view.labels[view.likeliest[up][across]] if view.likeliest else None,
         }
         for up, y in enumerate(view.ys)
         for across, x in enumerate(view.xs)
