@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
-from baseliner.db.schema import Id, Json, Moment, metadata, record, records
+from baseliner.db.schema import Id, Json, Moment, metadata, now, record, records
 from baseliner.monitoring.records import Length, Report
 from baseliner.monitoring.watch_records import Period, WatchSettings
 
@@ -62,7 +62,7 @@ periods = sa.Table(
     sa.Column("starts", Moment, nullable=False),
     sa.Column("ends", Moment, nullable=False),
     sa.Column("rows", sa.BigInteger, nullable=False),
-    sa.Column("file", sa.Text, nullable=False),  # its rows and their outcomes, written anew at each change
+    sa.Column("file", sa.Text),  # its rows and outcomes: written anew at each change, and gone once pruned
     sa.Column("due", Moment, index=True),  # when it is to be measured again, with nothing new sent
     sa.Column("summary", Json, nullable=False),
     sa.Column("report", Json, nullable=False),
@@ -92,7 +92,7 @@ class Watch(Struct, frozen=True):
 
 
 class StoredPeriod(Period, frozen=True, kw_only=True):
-    file: str
+    file: str | None
 
     def public(self) -> Period:
         return Period(**{name: getattr(self, name) for name in Period.__struct_fields__})
@@ -127,6 +127,10 @@ def find_periods(
     return records(
         connection, query.order_by(periods.c.starts.desc(), periods.c.id.desc()).limit(limit), StoredPeriod
     )
+
+
+def measure_again(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> None:
+    connection.execute(periods.update().where(condition, periods.c.file.is_not(None)).values(due=now()))
 
 
 def find_period(connection: sa.Connection, project_id: int, period_id: int | None) -> StoredPeriod | None:

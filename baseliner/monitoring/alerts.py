@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from baseliner.decisions.records import Costs
-from baseliner.decisions.wording import exact, money_per_volume, per_volume
+from baseliner.decisions.wording import (
+    describe_point,
+    describe_threshold,
+    exact,
+    money_per_volume,
+    per_volume,
+)
 from baseliner.ingest.names import listed
 from baseliner.modeling.metric_catalog import METRICS, format_score
 from baseliner.monitoring.gaps import GAP_METRIC
@@ -100,10 +106,14 @@ def _fault(
         )
         advice = "If a level was renamed, repair the data. If it is new, retrain once its outcomes are in."
     else:
-        title = "is out of range"
+        title, ends = (
+            "is out of range",
+            dict.fromkeys(f"{end:,.6g}" for end in (usual.bins.low, usual.bins.high)),
+        )
+        where = "outside" if len(ends) > 1 else "other than its only value in training,"
         message = (
-            f"{_percent(share)} of the rows have a {name} outside {usual.bins.low:,.6g} to "
-            f"{usual.bins.high:,.6g}, as far as {' and '.join(column.examples)}."
+            f"{_percent(share)} of the rows have a {name} {where} {' to '.join(ends)}, "
+            f"as far as {' and '.join(column.examples)}."
         )
         advice = "Check the column's units and codes. If the values are real, retrain."
     cost = None
@@ -222,8 +232,8 @@ def _outcomes(subject: Subject, seen: Judgement, changed: bool) -> Iterator[Aler
             kind="threshold",
             severity="warning",
             title="Another threshold would cost less",
-            message=f"The cheapest threshold is now {exact(regret.threshold)}; "
-            f"the live one is {exact(subject.point.threshold or 0.0)}.",
+            message=f"It is now cheapest to {describe_threshold(regret.threshold)}; "
+            f"the live rule is to {describe_point(subject.point)}.",
             cost=f"Keeping the live one loses {in_money(regret.per_row.value or 0.0, costs)}.",
             action="threshold",
             advice=f"Move the threshold to {exact(regret.threshold)}, unless you are about to retrain.",

@@ -53,7 +53,10 @@ def tell(
         f"{loss_name[1:]} would have been {show_loss(never, task, costs)} "
         f"over the next {len(periods)} {unit}s."
     )
-    notes = ["Every model has the run's features and penalty, which were chosen on the whole table."]
+    notes = [
+        "Every model has the run's features and penalty, which were chosen on the whole table.",
+        "The best of several strategies, picked in hindsight, looks a little better than it is.",
+    ]
     if task == "binary":
         notes.append(
             "Rows are flagged at break-even, with no limits." if costs else "Rows are flagged at 0.5."
@@ -95,7 +98,7 @@ def _alerts(periods: tuple[ReplayedPeriod, ...], unit: str) -> Iterator[str]:
     if calls := [period for period in periods if period.calls_for_retraining]:
         yield f"Alerts would have called for retraining in {len(calls)} of them, first in {calls[0].label}."
     else:
-        yield f"No alert would have called for retraining: the first rows' own {unit}s varied as much."
+        yield f"No {unit} fell short of its estimate beyond the noise, so no alert would have said retrain."
     if counts := Counter(title for period in periods for title in period.alerts):
         common = "; ".join(f"{title} ({count})" for title, count in counts.most_common(COMMONEST_ALERTS))
         yield f"The commonest alerts, with the number of {unit}s: {common}."

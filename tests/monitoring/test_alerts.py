@@ -25,7 +25,7 @@ def test_a_lasting_fault_is_one_alert_that_resolves_by_itself(either_database, w
     client.post(f"/api/projects/p/alerts/{lasting['id']}/acknowledgement?by=ops")
     send(weeks([2], blank=0.5).drop("churned"))
     send(weeks([-9]))  # the past changes nothing
-    send(weeks([3], rows=14))  # nor do a few rows
+    send(weeks([3]).filter(pl.col("day").dt.weekday() == 1))  # nor do the first few rows
     (lasting,) = watches.health(workspace, "p").alerts
     assert (lasting.since, lasting.periods, lasting.acknowledged_by) == ("Week of 1 Jan 2024", 3, "ops")
     send(weeks([3]))

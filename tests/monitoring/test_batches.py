@@ -2,16 +2,20 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
+import msgspec
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from baseliner.db.monitoring import periods as period_rows
 from baseliner.db.schema import now
+from baseliner.decisions.records import Reversal
+from baseliner.monitoring.watch_records import Period
 from baseliner.services.attempts import Direct
+from baseliner.services.decisions.history import withdraw
 from baseliner.services.decisions.live import require_live
 from baseliner.services.deletion import delete_project
-from baseliner.services.monitoring import intake, jobs, watches
+from baseliner.services.monitoring import intake, jobs, pruning, watches
 from tests.monitoring.laws import customers, weeks
 from tests.support.tables import stored_files
 
@@ -41,6 +45,7 @@ def test_a_dated_batch_splits_into_periods_and_counts_once(either_database, work
     send(table.tail(700).drop("churned"))  # the same rows in another file replace themselves
     assert [(p.rows, p.summary.outcomes) for p in listed(workspace)] == [(600, 600)] * 3
     assert len([path for path in stored_files(home) if "periods" in path.parts]) == 3
+    withdraw(workspace, "p", Reversal())
     delete_project(workspace, "p")
     assert not stored_files(home)
 
@@ -101,6 +106,17 @@ def test_volume_is_judged_between_whole_periods_only(workspace, weekly, send):
     assert alert["message"].startswith("Week of 12 Feb 2024 has 86 rows")
     assert [alert["kind"] for alert in send(weeks([8], rows=150))["alerts"]] == ["volume"]
     assert not send(customers(60, 1))["alerts"]
+
+
+def test_a_pruned_period_keeps_its_measurements(workspace, weekly, send):
+    (period,) = send(weeks([0]))["periods"]
+    assert pruning.forget_rows(workspace, set(workspace.storage.ages())) == 1
+    assert "retention" in send(weeks([0]).head(50))
+    assert "retention" in send(weeks([0, 1]).tail(700))["notes"][0]
+    assert send.outcomes(weeks([0]).select(KEYS))["matched"] == 0
+    watches.change_settings(workspace, "p", {"segments": ["plan"]})
+    jobs.fire_schedules(workspace)
+    assert msgspec.convert(period, Period) == listed(workspace)[0]
 
 
 def test_bad_files_are_refused_and_leave_nothing(workspace, weekly, send, home):

@@ -24,7 +24,7 @@ def retrained(workspace, window=None):
 
 
 def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace, live, send):
-    first = live(weeks(range(-6, 0)), settings=DATED)
+    first = live(weeks(range(-6, 0)), "unpenalized", settings=DATED)
     automatic = {"retrain_on_alert": True, "retrain_window": 4, "promote_automatically": True}
     watches.change_settings(workspace, "p", automatic)
     send(weeks(range(2)))

@@ -15,7 +15,6 @@ from baseliner.services.attempts import Direct
 from baseliner.services.monitoring import jobs, pickup, watches
 from baseliner.services.workspace import open_workspace
 from tests.monitoring.laws import customers
-from tests.monitoring.mocks import bucket
 
 
 def allowing(workspace, *sources):
@@ -84,21 +83,13 @@ def test_only_allowed_places_can_be_named(workspace, live, tmp_path):
     assert watches.list_schedules(workspace, "p") == []
 
 
-def test_an_s3_prefix_is_picked_up(workspace, live, monkeypatch):
+def test_an_s3_prefix_is_picked_up(s3, workspace, live, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     live()
-    workspace = allowing(workspace, "s3://data/in")
-    watches.change_settings(workspace, "p", {"source": "s3://data/in"})
-    with bucket({"in/week.csv": customers(300, 1).write_csv().encode()}) as url:
-        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        options = {
-            "endpoint_url": url,
-            "key": "test",
-            "secret": "test",
-            "client_kwargs": {"region_name": "us-east-1"},
-        }
-        monkeypatch.setitem(fsspec.config.conf, "s3", options)
-        assert [(one.name, one.error) for one in pickup.pick_up(workspace, Direct(workspace), "p")] == [
-            ("week.csv", None)
-        ]
-        assert pickup.pick_up(workspace, Direct(workspace), "p") == []
+    workspace = allowing(workspace, s3)
+    with fsspec.open(f"{s3}/in/week.csv", "wb", skip_instance_cache=True) as file:
+        file.write(customers(300, 1).write_csv().encode())
+    watches.change_settings(workspace, "p", {"source": f"{s3}/in"})
+    assert [one.name for one in pickup.pick_up(workspace, Direct(workspace), "p")] == ["week.csv"]
     assert [period.rows for period in watches.list_periods(workspace, "p", 9)] == [300]
+    assert pickup.pick_up(workspace, Direct(workspace), "p") == []

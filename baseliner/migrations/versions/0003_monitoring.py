@@ -149,7 +149,7 @@ def upgrade() -> None:
         sa.Column("starts", sa.DateTime(), nullable=False),
         sa.Column("ends", sa.DateTime(), nullable=False),
         sa.Column("rows", sa.BigInteger(), nullable=False),
-        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=True),
         sa.Column("due", sa.DateTime(), nullable=True),
         sa.Column("summary", sa.JSON(), nullable=False),
         sa.Column("report", sa.JSON(), nullable=False),

@@ -15,13 +15,15 @@ from baseliner.errors import UserError
 from baseliner.ingest.names import counted, listed
 from baseliner.monitoring.alerts import worst_first
 from baseliner.monitoring.matching import match, with_outcomes
-from baseliner.monitoring.periods import ID, TIME, end_of, label_of, merge, split, suitable_length
+from baseliner.monitoring.periods import ID, STEPS, TIME, end_of, label_of, merge, split, suitable_length
 from baseliner.monitoring.records import Length
 from baseliner.monitoring.watch_records import BatchReceipt
 from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_frame
 from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
+
+PRUNED = "past the retention period, and closed"
 
 
 def prepare_batch(
@@ -39,6 +41,10 @@ def prepare_batch(
             notes.append(f"{counted(undated, 'row')} with no usable date went to the latest period.")
         frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(TIME).max()))
         parts = dated_parts(ledger, monitor, frame, [ID, TIME])
+        if not parts:
+            raise UserError(f"The periods of these rows are {PRUNED}. Delete them to send their rows again.")
+        if len(parts) < frame[TIME].dt.truncate(STEPS[parts[0][0].length or "day"]).n_unique():
+            notes.append(f"Rows were left out where their period is {PRUNED}.")
     else:
         if monitor.time:
             notes.append(f"Most rows have no date in '{monitor.time}', so the file counts as one period.")
@@ -60,11 +66,16 @@ def prepare_batch(
 def dated_parts(
     ledger: Ledger, monitor: Monitor, frame: pl.DataFrame, key: list[str]
 ) -> list[tuple[StoredPeriod, pl.DataFrame]]:
-    """Each period that the rows fall in, with all the rows that it then holds."""
+    """Each period that the rows fall in, with all the rows that it then holds.
+
+    A pruned period is left out: these rows alone would replace what was measured on all of them.
+    """
     length, promotion, parts = _length(ledger, monitor, frame), monitor.live.promotion.id, []
     for starts, rows in split(frame, length):
         same = periods.c.starts == starts, periods.c.length == length, periods.c.promotion == promotion
-        if known := ledger.periods(*same):
+        if (known := ledger.periods(*same)) and not known[0].file:
+            continue
+        if known:
             parts.append((known[0], merge(ledger.read(known[0].file), rows, monitor.subject.target, key)))
         else:
             parts.append(

@@ -46,7 +46,7 @@ def receive(
     period: str | None = None,
 ) -> IntakeOrder:
     promotion = require_live(workspace, project).promotion
-    return IntakeOrder(promotion.id, uploads.receive(workspace, stream, filename), kind, period)
+    return IntakeOrder(promotion.id, uploads.receive(workspace, stream, filename, project), kind, period)
 
 
 def submit_file(
@@ -88,6 +88,8 @@ def fire_schedules(workspace: Workspace) -> None:
                     connection,
                     workspace.settings.lease_seconds if workspace.enqueue else 0,
                     kind=kind.name,
+                    long=kind.long,
+                    actor="schedule",
                     project=schedule.project,
                     params=ProjectOrder(schedule.project, schedule.cause),
                     key=schedule.project,
@@ -153,9 +155,9 @@ def _load_demo(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> o
 INTAKE = jobs.JobKind("intake", IntakeOrder, _take_in)
 UPKEEP = jobs.JobKind("upkeep", ProjectOrder, _keep_up)
 PICKUP = jobs.JobKind("pickup", ProjectOrder, _pick_up)
-RETRAIN = jobs.JobKind("retraining", ProjectOrder, _retrain)
-REPLAY = jobs.JobKind("replay", ReplayOrder, _replay)
-DEMO = jobs.JobKind("demo", ProjectOrder, _load_demo)
+RETRAIN = jobs.JobKind("retraining", ProjectOrder, _retrain, long=True)
+REPLAY = jobs.JobKind("replay", ReplayOrder, _replay, long=True)
+DEMO = jobs.JobKind("demo", ProjectOrder, _load_demo, long=True)
 DUTIES = {"upkeep": UPKEEP, "pickup": PICKUP, "retraining": RETRAIN}
 JOBS: list[jobs.JobKind[Any]] = [INTAKE, UPKEEP, PICKUP, RETRAIN, REPLAY, DEMO]
 TICKS = [fire_schedules, deliver]

@@ -66,10 +66,11 @@ class Ledger:
     ) -> StoredPeriod:
         return StoredPeriod(
             id=0, promotion=promotion, label=label, length=length, starts=starts, ends=ends, rows=0,
-            summary=UNMEASURED, file="",
+            summary=UNMEASURED, file=None,
         )  # fmt: skip
 
-    def read(self, key: str, columns: list[str] | None = None) -> pl.DataFrame:
+    def read(self, key: str | None, columns: list[str] | None = None) -> pl.DataFrame:
+        assert key is not None, "a pruned period has no rows to read"
         with self.workspace.storage.reading(key) as path:
             return pl.read_parquet(path, columns=columns, glob=False, hive_partitioning=False)
 

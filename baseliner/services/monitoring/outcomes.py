@@ -116,7 +116,7 @@ def _candidates(
     return [
         one
         for one in reversed(found)
-        if ledger.monitor(one.promotion).subject.target == monitor.subject.target
+        if one.file and ledger.monitor(one.promotion).subject.target == monitor.subject.target
     ]
 
 

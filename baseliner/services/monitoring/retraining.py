@@ -122,7 +122,7 @@ def _lineage(ledger: Ledger, promotion: Promotion) -> tuple[str, dict[str, int]]
 
 def _periods(ledger: Ledger, origin: str, window: int) -> list[StoredPeriod]:
     """Earliest first. A dataset that was uploaded later may already hold the periods from before it."""
-    trainable = [period for period in ledger.periods() if period.summary.trainable]
+    trainable = [period for period in ledger.periods() if period.summary.trainable and period.file]
     promotions = (ledger.monitor(id).live.promotion for id in {period.promotion for period in trainable})
     target = require_live(ledger.workspace, ledger.project.name).promotion.target
     kin = {one.id for one in promotions if _lineage(ledger, one)[0] == origin and one.target == target}
@@ -185,7 +185,9 @@ def _train(
     file = io.BytesIO()
     table.frame.write_parquet(file)
     file.seek(0)
-    upload = uploads.receive(workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet")
+    upload = uploads.receive(
+        workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet", ledger.project.name
+    )
     dataset = hashlib.sha256(f"{ledger.project.id} {upload.sha256}".encode()).hexdigest()[:16]
     order = reading.ReadOrder(
         ledger.project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset

@@ -20,6 +20,8 @@ from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import counted
 from baseliner.monitoring.records import SEVERITIES, Report
 from baseliner.monitoring.watch_records import Period, WatchSettings
+from baseliner.services import audit
+from baseliner.services.access import actor
 from baseliner.services.monitoring.sources import check_source
 from baseliner.services.projects import get_project
 from baseliner.services.workspace import Workspace
@@ -91,6 +93,7 @@ def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
             monitoring.find_watch(connection, project_id),
         )
         connection.execute(periods.delete().filter_by(id=period_id))
+        audit.record(connection, "period deleted", period.label, project)
         for batch in connection.execute(
             sa.select(batches.c["id", "periods"]).filter_by(project_id=project_id)
         ).all():
@@ -105,12 +108,11 @@ def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
         if watch.judged == period_id:
             watch = replace(watch, judged=next((one.id for one in left if one.summary.realized), None))
         # Measuring those two again brings back the alerts that the deleted period had resolved.
-        connection.execute(
-            periods.update().where(periods.c.id.in_([watch.latest, watch.judged])).values(due=now())
-        )
+        monitoring.measure_again(connection, periods.c.id.in_([watch.latest, watch.judged]))
         set_schedule(connection, project_id, "upkeep", due=now())
         monitoring.put_watch(connection, project_id, watch)
-    workspace.storage.remove(period.file)
+    if period.file:
+        workspace.storage.remove(period.file)
 
 
 def list_alerts(
@@ -126,6 +128,7 @@ def list_alerts(
 def acknowledge(workspace: Workspace, project: str, alert_id: int, by: str = "") -> LastingAlert:
     """The alert stays open until a period shows the fault gone."""
     _check_name(by)
+    by = by if actor().account is None else actor().name  # whoever is logged in cannot sign for another
     project_id = get_project(workspace, project).id
     with workspace.database.write() as connection:
         if not (found := alerts.find_alerts(connection, project_id, alerts.alerts.c.id == alert_id)):
@@ -198,8 +201,12 @@ def change_settings(workspace: Workspace, project: str, changes: dict[str, objec
             )
         judging = ("outcome_delay_days", "action_changes_outcome", "segments")
         if any(getattr(new, name) != getattr(old, name) for name in judging):
-            connection.execute(periods.update().filter_by(project_id=project_id).values(due=now()))
+            monitoring.measure_again(connection, periods.c.project_id == project_id)
             set_schedule(connection, project_id, "upkeep", due=now())
+        if changed := [
+            f"{name} = {value}" for name, value in asdict(new).items() if value != getattr(old, name)
+        ]:
+            audit.record(connection, "monitoring changed", ", ".join(changed), project)
         monitoring.put_watch(connection, project_id, replace(watch, settings=new))
     return new
 

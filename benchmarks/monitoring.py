@@ -1,0 +1,158 @@
+"""False alarms, power and speed of monitoring, beside NannyML and Evidently on the same rows.
+
+python -m benchmarks.monitoring [quality] [speed] [history]
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from baseliner.decisions.records import Costs, Matrix, OperatingPoint, PromotionOrder
+from baseliner.ingest.profile import profile_frame
+from baseliner.ingest.records import Reading, ReadOptions
+from baseliner.modeling.problem import prepare
+from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.training import fit_runs
+from baseliner.monitoring.reference import build_reference
+from baseliner.monitoring.reference_records import Reference
+from baseliner.monitoring.report import measure_rows
+from baseliner.monitoring.subject import Subject
+from benchmarks.environments import peer_python
+
+PEERS = {"nannyml": ("nannyml==0.13.1", "statsmodels"), "evidently": ("evidently==0.7.23", "pandas<3")}
+COLUMNS = 20
+COSTS = Costs(prices=Matrix(fp=10, fn=40))
+REFERENCE_ROWS, REFERENCES = 20_000, 5
+BATCHES = {50: 1000, 200: 1000, 2000: 500, 20_000: 200, 200_000: 50, 1_000_000: 10}
+PEER_BATCHES = 20
+
+
+def table(rows: int, seed: int, shift: float = 0.0) -> pl.DataFrame:
+    """`shift` moves the strongest predictor, in standard deviations."""
+    rng = np.random.default_rng([seed, rows])
+    values = rng.standard_normal((COLUMNS, rows))
+    values[0] += shift
+    log_odds = -1.5 + 0.7 ** np.arange(COLUMNS) @ values
+    columns = {f"x{place}": column for place, column in enumerate(values)}
+    return pl.DataFrame(columns | {"y": (rng.logistic(size=rows) < log_odds).astype(float)})
+
+
+def train(frame: pl.DataFrame) -> tuple[Subject, Callable[[], Reference]]:
+    settings = TrainingSettings(target="y", models=("ridge",), holdout=0)
+    problem = prepare(frame, profile_frame(frame, Reading(format="parquet")), settings)
+    (run,) = fit_runs(problem, ["ridge"], lambda *_: None)
+    subject = Subject(run.model, OperatingPoint(run=1, threshold=0.2, costs=COSTS), "y")
+    return subject, partial(build_reference, subject, frame, run.predictions, run.metrics)
+
+
+def ask_peer(
+    name: str, subject: Subject, reference: pl.DataFrame, batches: list[pl.DataFrame], chunk: int = 0
+) -> Any:
+    """The peers are handed the scores, which Baseliner computes within its own time."""
+    with tempfile.TemporaryDirectory() as folder:
+        for part, frame in (("reference", reference), ("batches", pl.concat(batches))):
+            frame.with_columns(score=subject.model.predict(frame)).write_parquet(Path(folder, part))
+        script = Path(__file__).with_name("monitoring_peers.py")
+        command = [str(peer_python(name, *PEERS[name])), "-P", str(script), name, folder, str(chunk)]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+
+
+def quality() -> None:
+    models = [train(table(REFERENCE_ROWS, seed)) for seed in range(REFERENCES)]
+    monitors = [partial(measure_rows, subject, build()) for subject, build in models]
+    print("Unchanged batches, with outcomes, that raise any alert")
+    for rows, count in BATCHES.items():
+        alarms = sum(bool(monitors[n % REFERENCES](table(rows, 100 + n)).alerts) for n in range(count))
+        print(f"  {rows:>9,} rows  Baseliner {alarms} of {count}", flush=True)
+    reports = (monitors[n % REFERENCES](table(2000, 100 + n, 0.25).drop("y")) for n in range(500))
+    caught = sum(any(alert.column == "x0" for alert in report.alerts) for report in reports)
+    print(f"A 0.25 SD shift at 2,000 rows: Baseliner names the column in {caught} of 500")
+    for name in PEERS:
+        for rows, shifts in ((200, [0.0]), (2000, [0.0, 0.25])):
+            batches = [table(rows, 100 + n, shift) for shift in shifts for n in range(PEER_BATCHES)]
+            alerts = ask_peer(name, models[0][0], table(REFERENCE_ROWS, 0), batches, rows)["alerts"]
+            alarms = sum(map(bool, alerts[:PEER_BATCHES]))
+            line = f"  {name}, {rows:,} rows: alerts on {alarms} of {PEER_BATCHES} unchanged"
+            if moved := alerts[PEER_BATCHES:]:
+                line += (
+                    f"; names the column in {sum('x0' in named for named in moved)} of {PEER_BATCHES} shifted"
+                )
+            print(line, flush=True)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def speed() -> None:
+    print("Reference, drift and estimate, in CPU seconds (Evidently makes no estimate)")
+    for rows in (100_000, 1_000_000):
+        reference, batch = table(rows, 0), table(rows, 1, 0.25).drop("y")
+        subject, build = train(reference)
+        ours = min(cpu_seconds(lambda s=subject, r=build, b=batch: measure_rows(s, r(), b)) for _ in range(3))
+        theirs = {name: ask_peer(name, subject, reference, [batch])["cpu"] for name in PEERS}
+        peers = ", ".join(f"{name} {seconds:.2f}" for name, seconds in theirs.items())
+        print(
+            f"  {rows:>9,} × {COLUMNS}  Baseliner {ours:.3f}, {peers}: {min(theirs.values()) / ours:.1f}×",
+            flush=True,
+        )
+
+
+def history() -> None:
+    from baseliner.app import create_app
+    from baseliner.services.attempts import Direct
+    from baseliner.services.decisions.promotions import promote
+    from baseliner.services.monitoring import intake, jobs, watches
+    from baseliner.services.trainings import train_file
+    from baseliner.services.workspace import open_workspace
+    from baseliner.settings import Settings
+    from tests.support.dashboard import CALLBACKS, page_request
+
+    def days(start: int, end: int) -> io.BytesIO:
+        dated = (table(200, n).with_columns(day=date(2020, 1, 1) + timedelta(n)) for n in range(start, end))
+        return io.BytesIO(pl.concat(dated).write_csv().encode())
+
+    with tempfile.TemporaryDirectory() as home:
+        for name in [name for name in os.environ if name.startswith("BASELINER_")]:
+            del os.environ[name]
+        os.environ["BASELINER_HOME"] = home
+        workspace = open_workspace(Settings.from_environment())
+        attempt, client = Direct(workspace), create_app(workspace).test_client()
+        given = {"target": "y", "time": "day", "models": ["ridge"]}
+        (run,) = train_file(workspace, attempt, "p", days(0, 50), "t.csv", ReadOptions(), given).runs
+        promote(workspace, attempt, PromotionOrder(run=run.id, costs=COSTS))
+        watches.change_settings(workspace, "p", {"period": "day"})
+
+        def send(start: int, end: int) -> None:
+            intake.take_in(
+                workspace, attempt, jobs.receive(workspace, "p", days(start, end), "b.csv", "batch")
+            )
+
+        def draw() -> None:
+            assert b"Over time" in client.post(CALLBACKS, json=page_request("/projects/p/monitoring")).data
+
+        for start, end in ((50, 67), (70, 1047)):
+            send(start, end)
+            batch = min(cpu_seconds(partial(send, day, day + 1)) for day in range(end, end + 3))
+            page = min(cpu_seconds(draw) for _ in range(3))
+            print(f"{end - 47:,} periods: a batch {batch:.3f}, the page {page:.3f} CPU seconds")
+
+
+if __name__ == "__main__":
+    for part in (quality, speed, history):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

@@ -1,0 +1,65 @@
+import re
+
+import polars as pl
+from playwright.sync_api import expect
+
+from tests.monitoring.laws import weeks
+
+PROJECT = "watched"
+COSTS = {"prices": {"form": "matrix", "fp": 10, "fn": 40}, "currency": "$"}
+ODD = {"tickets": "<b>tickets</b>"}
+
+
+def drop(page, zone, table):
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=zone).click()
+    file = {
+        "name": "rows.csv",
+        "mimeType": "text/csv",
+        "buffer": table.rename(ODD, strict=False).write_csv().encode(),
+    }
+    chooser.value.set_files(file)
+
+
+def test_from_a_drifted_batch_through_its_alert_and_a_retraining_to_a_promotion(page, server):
+    history = weeks(range(-6, 0)).rename(ODD)
+    (run,) = server.train(PROJECT, history, "churned", models=["ridge"], time="day", id="customer_id")["runs"]
+    order = {"run": run["id"], "costs": COSTS}
+    server.finished(server.post(f"/api/projects/{PROJECT}/promotions", order)["job"])
+    page.goto(f"/projects/{PROJECT}/monitoring")
+    expect(page.get_by_text("Nothing has been measured of the live model yet.")).to_be_visible()
+
+    later = pl.concat([weeks([0]), weeks(range(1, 5), shift=0.8, slope=-1.0)])
+    drop(page, "Send a batch", later.drop("churned"))
+    expect(page.get_by_text("The inputs have changed.")).to_be_visible()
+    expect(page.get_by_role("heading", name="'<b>tickets</b>' has drifted")).to_be_visible()
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_text("acknowledged just now")).to_be_visible()
+
+    drop(page, "Send outcomes", later.select("customer_id", "day", "churned"))
+    expect(page.get_by_text("The model needs retraining.")).to_be_visible()
+    page.locator("#monitoring-history .point").first.click(force=True)
+    expect(page.locator("#monitoring-period h2")).to_have_text("Week of 1 Jan 2024")
+
+    page.get_by_role("button", name="Retrain on recent outcomes").click()
+    expect(page.get_by_text("A retrained model does better.")).to_be_visible()
+    page.get_by_role("button", name=re.compile("Promote run")).click()
+    expect(page.get_by_text("was retrained and promoted.")).to_be_visible()
+
+    page.get_by_role("link", name="Health").click()
+    drop(page, "Send a batch", weeks([5], shift=0.8, slope=-1.0))
+    expect(page.get_by_text("The model is still good.")).to_be_visible()
+
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_label("Every so many days").fill("7")
+    page.get_by_text("When an alert calls for it").click()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Next on")).to_be_visible()
+    assert server.get(f"/api/projects/{PROJECT}/monitoring")["retrain_on_alert"]
+
+    page.get_by_role("link", name="Replay").click()
+    page.get_by_label("Rows for the first model").fill("40")
+    page.get_by_role("button", name="Replay").click()
+    expect(page.get_by_role("heading", name="What each would have cost")).to_be_visible()
+    page.goto("/")
+    expect(page.locator(".tile", has_text=PROJECT).get_by_text("Healthy")).to_be_visible()
