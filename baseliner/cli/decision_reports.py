@@ -35,10 +35,7 @@ def print_recommendation(
         f"On the {counted.rows:,} out-of-fold rows it flags {counted.flag_rate:.1%}: {counted.tp:,} caught, "
         f"{counted.fp:,} false alarms, {counted.fn:,} missed."
     )
-    low, high = map(exact, advice.band)
-    _say(
-        f"Thresholds from {low} to {high} are as good within the noise. Break-even: {advice.break_even:.3g}."
-    )
+    _say(f"The costs break even at {advice.break_even:.3g}. {wording.band_sentence(advice)}".strip())
     if rule := advice.row_by_row:
         _say(
             f"Weighing each row's {costs.amount} saves another {money_estimate(rule.saving_per_row, costs)}."
@@ -97,6 +94,9 @@ def print_recommendation(
 def print_verdict(verdict: Verdict) -> None:
     if verdict.holdout:
         _say(f"Holdout of {verdict.holdout.rows:,} rows, opened {wording.times(verdict.openings)} so far.")
+        if counted := verdict.holdout.confusion:
+            cases = counted.tp + counted.fn
+            _say(f"It flags {counted.flag_rate:.1%} of them, and catches {counted.tp:,} of {cases:,} cases.")
         rows = [
             [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
         ]

@@ -54,7 +54,8 @@ def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> 
     if amounts is not None:
         bar, flagged = optimiser.row_by_row(costs)
         theirs = optimiser.row_costs(costs, flagged)
-        expected, saving = optimiser.estimate(theirs), optimiser.estimate(honest - theirs)
+        expected = optimiser.estimate(theirs)
+        saving = mean_estimate(honest - theirs, optimiser.predictions.block, cross_validated=True)
         row_by_row = RowByRow(bar.threshold, bar.confusion, expected, saving, bar.unmet)
     return Recommendation(
         threshold=best.threshold,

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from baseliner.decisions.costs import Flags, Floats, Prices, prices_of
 from baseliner.decisions.limits import nearest, unmet
 from baseliner.decisions.records import Confusion, Costs
-from baseliner.decisions.rules import ABOVE_ALL, confusion
+from baseliner.decisions.rules import ABOVE_ALL, cost_estimate
 from baseliner.modeling.counts import Counts, confusion_counts
-from baseliner.modeling.intervals import mean_estimate
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
@@ -75,11 +74,8 @@ class Optimiser:
     def row_costs(self, costs: Costs, flagged: Flags) -> Floats:
         return prices_of(costs).row_costs(self.predictions.actual, flagged, self.amounts)
 
-    def outcome(self, costs: Costs, flagged: Flags) -> Confusion:
-        return confusion(self.predictions.actual, flagged, self.row_costs(costs, flagged))
-
-    def estimate(self, values: Floats) -> Estimate:
-        return mean_estimate(values, self.predictions.block, cross_validated=True)
+    def estimate(self, row_costs: Floats) -> Estimate:
+        return cost_estimate(row_costs, self.predictions.block, cross_validated=True)
 
     def row_by_row(self, costs: Costs) -> tuple[Choice, Flags]:
         """The bar on the expected gain, and the cross-fitted decisions. Only a limit moves the bar from 0."""
@@ -112,6 +108,10 @@ class Optimiser:
     def _choose(self, cuts: Cuts, costs: Costs, prices: Prices) -> Choice:
         total = cuts.total_cost(prices)
         index, met = nearest(costs, total, cuts.tp, cuts.fp, cuts.cases, cuts.rows)
+        if prices.alarm == 0 and met and total[-1] == total[index]:
+            # With false alarms free, stopping at the last case seen would only risk missing the next.
+            everybody = cuts.confusion(-1, total)
+            index = index if unmet(costs, everybody) else -1
         counted = cuts.confusion(index, total)
         return Choice(self.threshold_of(cuts, index), counted, () if met else unmet(costs, counted))
 
@@ -131,9 +131,11 @@ class Optimiser:
         return Choice(bar, counted, () if met else unmet(costs, counted))
 
     def _threshold_cuts(self, kept: Flags) -> Cuts:
-        # Going on past a case to rows that are none never lowers the cost or helps to meet a limit.
+        # Going on past a case to rows that are none never lowers the cost or helps to meet a limit,
+        # so the candidates are nobody, each score that a case has, and everybody.
         cases = kept & (self.predictions.actual == 1)
-        return self.cuts_at(self.counts, _entries_holding(self.counts, cases), kept)
+        everybody = self.counts.position[kept].max()
+        return self.cuts_at(self.counts, np.union1d(_entries_holding(self.counts, cases), everybody), kept)
 
     def _folds(self) -> Iterator[tuple[NDArray[np.int64], Flags]]:
         fold = self.predictions.fold

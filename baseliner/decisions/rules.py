@@ -7,6 +7,8 @@ import polars as pl
 from baseliner.decisions.costs import Flags, Floats, prices_of
 from baseliner.decisions.records import Confusion, OperatingPoint
 from baseliner.errors import UserError
+from baseliner.modeling.intervals import Blocks, mean_estimate
+from baseliner.modeling.records import Estimate
 
 # Trees and outside models can score exactly 1, and flagging nobody then takes a threshold just above that.
 ABOVE_ALL = math.nextafter(1.0, 2.0)
@@ -42,6 +44,14 @@ def flag(point: OperatingPoint, scores: Floats, amounts: Floats | None = None) -
     if point.costs is None or point.min_gain is None:
         raise ValueError("This operating point makes no decisions.")
     return prices_of(point.costs).gains(scores, amounts) > point.min_gain
+
+
+def cost_estimate(row_costs: Floats, block: Blocks, *, cross_validated: bool = False) -> Estimate:
+    """Where no row can gain, the interval stops at 0."""
+    found = mean_estimate(row_costs, block, cross_validated=cross_validated)
+    if found.low is not None and found.low < 0 <= row_costs.min():
+        return Estimate(found.value, 0.0, found.high)
+    return found
 
 
 def confusion(actual: Floats, flagged: Flags, row_costs: Floats | None = None) -> Confusion:

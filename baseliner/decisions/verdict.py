@@ -5,10 +5,11 @@ import polars as pl
 
 from baseliner.decisions.costs import Floats, prices_of
 from baseliner.decisions.records import Behaviour, Contest, OperatingPoint, Performance, Refit
-from baseliner.decisions.rules import amounts_of, confusion, flag
+from baseliner.decisions.rules import amounts_of, confusion, cost_estimate, flag
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.intervals import mean_estimate
+from baseliner.modeling.metric_catalog import format_score
 from baseliner.modeling.metrics import estimate_differences, estimate_metrics
 from baseliner.modeling.predictions import Predictions
 
@@ -16,6 +17,7 @@ from baseliner.modeling.predictions import Predictions
 FLAG_RATE_SHARE = 0.1  # of the smaller of the flagged and the unflagged
 CALIBRATION_ERROR = 0.03
 MEAN_SHIFT = 0.1  # standard deviations of the target
+CHANGED = "The pattern may change over time: watch the first outcomes, or train on recent rows."
 
 
 def performance(
@@ -28,7 +30,7 @@ def performance(
     flagged, row_costs = flag(point, predictions.score, amounts_of(point, frame)), None
     if priced.costs is not None:
         row_costs = prices_of(priced.costs).row_costs(predictions.actual, flagged, amounts_of(priced, frame))
-        metrics["cost_per_row"] = mean_estimate(row_costs, predictions.block)
+        metrics["cost_per_row"] = cost_estimate(row_costs, predictions.block)
     return Performance(
         rows, metrics, confusion(predictions.actual, flagged, row_costs), priced.costs
     ), row_costs
@@ -58,20 +60,19 @@ def check_refit(rows: int, before: Behaviour, after: Behaviour, actual: Floats) 
         noise = 2 * np.sqrt(max(room, 1 / len(actual)) / len(actual))
         if abs(after.flag_rate - before.flag_rate) > max(FLAG_RATE_SHARE * room, noise):
             found.append(
-                f"Refitted on all rows, the model flags {after.flag_rate:.1%} where the run flagged "
+                f"Fitted on all rows, the model flags {after.flag_rate:.1%} where the run flagged "
                 f"{before.flag_rate:.1%}. Check the first scored file against your capacity."
             )
     if before.calibration_error is not None and after.calibration_error is not None:
         if after.calibration_error > before.calibration_error + CALIBRATION_ERROR:
             found.append(
-                f"Refitted on all rows, the model's probabilities are off by {after.calibration_error:.1%} "
-                f"on the run's rows, where the run's were off by {before.calibration_error:.1%}. The holdout "
-                "may follow another pattern: train again on recent rows before you rely on the threshold."
+                f"Fitted on all rows, the model's probabilities are off by {after.calibration_error:.1%} "
+                f"where the run's were off by {before.calibration_error:.1%}. {CHANGED}"
             )
     elif abs(after.mean_score - before.mean_score) > MEAN_SHIFT * actual.std():
         found.append(
-            f"Refitted on all rows, the model predicts {after.mean_score:,.4g} on average where the run "
-            f"predicted {before.mean_score:,.4g}. The holdout may follow another pattern than the other rows."
+            f"Fitted on all rows, the model predicts {format_score(after.mean_score)} on average where "
+            f"the run predicted {format_score(before.mean_score)}. {CHANGED}"
         )
     return Refit(rows, before, after, tuple(Finding("refit", None, text, "warning") for text in found))
 

@@ -119,6 +119,15 @@ def unmet_sentence(unmet: Sequence[str]) -> str:
     return f"The limits cannot all be met. At the nearest point {'; '.join(unmet)}."
 
 
+def band_sentence(advice: Recommendation) -> str:
+    low, high = advice.band
+    return (
+        f"Any threshold from {exact(low)} to {exact(high)} is as good, within the noise."
+        if low < high
+        else ""
+    )
+
+
 def headline(advice: Recommendation, costs: Costs) -> tuple[str, str]:
     """What to do, and what that saves over the best that can be done with no model."""
     if not advice.tp + advice.fp:

@@ -86,7 +86,7 @@ def test_the_choice_is_the_cheapest_within_the_limits(table, costs):
     choice = optimiser.best(costs)
     check_threshold(choice.threshold)
     flags = optimiser.predictions.score >= choice.threshold
-    assert optimiser.outcome(costs, flags).tp == choice.confusion.tp
+    assert optimiser.predictions.actual @ flags == choice.confusion.tp
     assert flags.sum() == choice.confusion.tp + choice.confusion.fp
     assert choice.confusion.cost_per_row * len(table) == pytest.approx(total(costs, table, flags))
     within = candidates(costs, table, [score for _, score, _ in table])
@@ -166,6 +166,11 @@ def test_limits_that_clash_give_the_nearest_point_and_say_how_it_misses():
     choice = optimiser_of(table, costs).best(costs)
     assert choice.confusion.flag_rate == 0.3
     assert choice.unmet == ("its recall is 40.0%, against a floor of 80%",)
+
+
+def test_free_false_alarms_flag_everybody():
+    costs = Costs(prices=Matrix(0, 5))
+    assert optimiser_of([(True, 0.9, 1), (False, 0.4, 1), (False, 0.1, 1)], costs).best(costs).threshold == 0
 
 
 def test_the_threshold_is_a_short_number():

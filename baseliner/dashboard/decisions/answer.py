@@ -40,8 +40,6 @@ def invitation() -> Any:
 
 def answer_card(advice: Recommendation, costs: Costs) -> Any:
     action, benefit = wording.headline(advice, costs)
-    low, high = advice.band
-    spread = f" Any threshold from {exact(low)} to {exact(high)} is as good, within the noise."
     return card(
         html.P([html.Strong(action), " ", benefit], className="answer", id="answer-sentence"),
         notice(wording.unmet_sentence(advice.unmet), "warning") if advice.unmet else None,
@@ -51,7 +49,7 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
             [
                 term("Expected cost on new rows", CROSS_FITTED),
                 f": {wording.money_estimate(advice.expected_cost_per_row, costs)} {per_volume(costs)}.",
-                spread if low < high else "",
+                " " + wording.band_sentence(advice),
             ],
             className="muted",
         ),

@@ -54,7 +54,7 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ui.grid(_scoring_card(workspace, live), _point_card(live)),
         ui.card(
             *verdict_parts(live.verdict),
-            ui.fold_out("The refit on all rows", refit_table(live.refit)) if live.verdict.holdout else None,
+            ui.fold_out("The refit on all rows", refit_table(live.refit)),
             title="The verdict at promotion",
         ),
         *past,
