@@ -128,6 +128,15 @@ def empty_state(title: Any, text: Any, *actions: Any) -> html.Div:
     return html.Div([html.H2(title), html.P(text, className="muted"), row(*actions)], className="empty-state")
 
 
+def signal_store(id: Id) -> dcc.Store:
+    """A store that the browser fills to set off a callback. It holds {} until then.
+
+    A store with no data at all takes back its last value when the page is drawn again, and so would set
+    the callback off once more.
+    """
+    return dcc.Store(id, data={})
+
+
 def loading(children: Any) -> dcc.Loading:
     return dcc.Loading(
         children,

@@ -95,6 +95,11 @@ def navigate(url: str) -> None:
     _command("navigate", url)
 
 
+def revise(url: str) -> None:
+    """Go to another state of this page, unless the user has left it meanwhile."""
+    _command("revise", url)
+
+
 def refresh() -> None:
     _command("refresh")
 

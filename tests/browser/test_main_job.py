@@ -41,7 +41,7 @@ def test_from_a_dropped_file_to_a_saved_threshold(page, server):
     lasso = page.locator("#leaderboard tbody tr", has_text="Lasso")
     expect(lasso).to_contain_text(f"{auc:.3f}")
 
-    lasso.get_by_role("link", name="Lasso").click()
+    lasso.get_by_role("link", name="Lasso").first.click()
     for title in ("Coefficient path", "Validation curve"):
         plot = page.locator(".card", has=page.get_by_role("heading", name=title))
         expect(plot.locator(".scatterlayer .trace").first).to_be_attached()
@@ -58,6 +58,11 @@ def test_from_a_dropped_file_to_a_saved_threshold(page, server):
     page.goto(f"/projects/subscribers/runs/{runs['lasso']}/threshold")
     expect(page.locator("#drag-cost")).to_have_text(f"{1000 * least / scored.height:,.0f}")
     assert float(page.locator("#drag-typed").input_value()) == pytest.approx(threshold)
+
+    page.get_by_role("link", name="History").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert pl.read_csv(download.value.path())["roc_auc"].max() >= auc - 1e-6
 
 
 def test_a_training_survives_a_reload_and_is_cancelled(page, server):

@@ -165,7 +165,9 @@ def test_settings_reach_the_training_and_a_late_predictor_is_dropped(page, serve
     expect(questions).to_have_count(2)
     questions.first.get_by_role("button", name="No, retrain without it").click()
     expect(page.locator(".toast")).to_contain_text(late)
-    runs = wait_for(lambda: (runs := server.get("/api/projects/again/runs")["runs"])[4:] and runs)
+    expect(page.locator("#leaderboard tbody tr")).to_have_count(2)
+    expect(page.locator(".job")).to_have_count(0)
+    runs = server.get("/api/projects/again/runs")["runs"]
     assert not [feature for feature in runs[0]["coefficients"] if late in feature]
     assert [run["archived"] for run in runs] == [False, False, True, True, True]
     assert remembered(server, "again")["confirmed"] == [known]

@@ -22,6 +22,10 @@
     refresh();
   }
 
+  function revise(url) {
+    if (new URL(url, location).pathname === location.pathname) navigate(url);
+  }
+
   function withQuery(changes) {
     const url = new URL(location);
     for (const [key, value] of Object.entries(changes)) {
@@ -118,7 +122,7 @@
   document.addEventListener("focusin", (event) => explain(event.target));
   document.addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 
-  window.baseliner = { ...window.baseliner, navigate, refresh, rememberQuery, notify };
+  window.baseliner = { ...window.baseliner, navigate, revise, refresh, rememberQuery, notify };
   window.dash_clientside = window.dash_clientside ?? {};
   window.dash_clientside.shell = {
     start: () => refresh(),

@@ -11,7 +11,7 @@ from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.controls import WAITING
 from baseliner.dashboard.projects.draft import Draft, column_named, open_draft, with_remedy, with_role
 from baseliner.dashboard.projects.settings_form import read_form
-from baseliner.dashboard.routing import navigate, notify, project_url, refresh
+from baseliner.dashboard.routing import navigate, notify, project_url, refresh, revise
 from baseliner.errors import UserError
 from baseliner.ingest.records import ReadOptions, Remedy
 from baseliner.modeling.records import TrainingSettings
@@ -102,7 +102,7 @@ class Actions:
 
     def _save(self, settings: TrainingSettings) -> None:
         projects.remember_settings(self.workspace, self._project, settings)
-        navigate(self.context["after_edit"])
+        revise(self.context["after_edit"])
 
     def _reread(self, draft: Draft, options: ReadOptions) -> None:
         accepted = reading.submit_reread(self.workspace, draft.dataset.id, options)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from dash import dcc, html
 
-from baseliner.dashboard.components import ButtonKind, attributes
+from baseliner.dashboard.components import ButtonKind, attributes, signal_store
 from baseliner.services.access import may
 
 ACTION = "projects-action"
@@ -24,7 +24,7 @@ def setting(name: str) -> dict[str, str]:
 
 def action_parts(context: Mapping[str, Any], *waiting: Any) -> html.Div:
     """What a page with actions needs: their store, what they act on, and a place for a job's progress."""
-    stores = [dcc.Store(ACTION), dcc.Store(CONTEXT, data=msgspec.to_builtins(context))]
+    stores = [signal_store(ACTION), dcc.Store(CONTEXT, data=msgspec.to_builtins(context))]
     return html.Div([*stores, html.Div(list(waiting), id=WAITING)], className="action-parts")
 
 

@@ -3,9 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
-from baseliner.dashboard.components import card, findings_list, fold_out, muted, notice, row, stack
+from baseliner.dashboard.components import (
+    card,
+    findings_list,
+    fold_out,
+    muted,
+    notice,
+    row,
+    signal_store,
+    stack,
+)
 from baseliner.dashboard.formats import count, counted, percent
 from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
@@ -62,7 +71,7 @@ def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[An
         card(
             html.Div(controls, className="target-choice"),
             html.Div([html.Div(plan, id=PLAN), html.Div(waiting), _roles_line(draft)], className="plan"),
-            dcc.Store(CHECK_JOB),
+            signal_store(CHECK_JOB),
             title="What do you want to predict?",
         ),
         html.Div(findings, id=FINDINGS),

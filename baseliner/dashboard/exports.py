@@ -1,0 +1,29 @@
+"""The buttons that download a run's model."""
+
+from typing import Any
+
+from baseliner.dashboard.components import card, link_button, row
+from baseliner.dashboard.routing import with_query
+from baseliner.db.runs import Run
+from baseliner.services.exports import formats_of
+
+BUTTONS = [
+    ("scikit-learn pipeline", "joblib", None),
+    ("JSON", "json", None),
+    ("SQL for PostgreSQL", "sql", "postgresql"),
+    ("SQL for SQLite", "sql", "sqlite"),
+    ("Trees as NumPy arrays", "npz", None),
+]
+
+
+def export_card(run: Run, row_by_row: bool = False) -> Any:
+    """A pipeline cannot decide row by row."""
+    links = [
+        link_button(
+            label, with_query(f"/api/runs/{run.id}/export", format=form, dialect=dialect), download=""
+        )
+        for label, form, dialect in BUTTONS
+        if form in formats_of(run) and not (row_by_row and form == "joblib")
+    ]
+    note = "To score without Baseliner. A promoted run exports its refitted model and its threshold."
+    return card(row(*links), title="Export the model", note=note) if links else None
