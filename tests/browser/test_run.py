@@ -155,3 +155,18 @@ def test_stale_links_get_a_plain_message(page, churn):
     ]:
         page.evaluate("url => baseliner.navigate(url)", address)
         expect(page.locator("#page")).to_contain_text(message)
+
+
+def test_a_remedy_trains_again_and_a_point_opens_its_row(page, server):
+    frame, _ = tables.table_for("regression", 300)
+    frame = frame.with_columns(twice=2 * frame["monthly_fee"] + frame["support_tickets"])
+    page.goto(trained(server, "run-remedy", frame, "twice", ["ridge"])["ridge"])
+    point = plot(page, "Actual against predicted").locator(".point").first
+    point.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text("Row")
+    point.click(force=True)
+    expect(page.locator("#run-row-score")).to_contain_text("as its twice")
+    page.go_back()
+    page.get_by_role("button", name="Train without monthly_fee").click()
+    wait_for(lambda: len(server.get("/api/projects/run-remedy/runs")["runs"]) == 2)
+    assert "monthly_fee" not in server.get("/api/projects/run-remedy/runs")["runs"][0]["coefficients"]

@@ -28,7 +28,7 @@ def contest(over_dummy, over_baseline):
     ("lead", "outcome"),
     [
         ((0.2, 0.1, 0.3), "yes"),
-        ((0.2, 0.01, 0.39), "close"),
+        ((0.2, -0.01, 0.41), "close"),
         ((-0.2, -0.3, -0.1), "no"),
         ((0.2, None, None), "unknown"),
     ],

@@ -151,8 +151,8 @@ def test_a_row_and_the_surface_match_scikit_learn(trained, workspace):
 
 def test_the_verdict_finds_that_trees_pay_only_where_a_line_cannot_follow(trained, workspace):
     values, frame = gaussian(800)
-    crossed = frame[["a", "b"]].with_columns(event=(values[:, 0] * values[:, 1] > 0).astype(int))
-    for table, outcomes in ((crossed, ("close", "yes")), (frame.drop("amount"), ("yes", "no"))):
+    crossed = frame[["a", "b"]].with_columns(event=(values[:, 0] * (values[:, 1] + 6) > 0).astype(int))
+    for table, outcomes in ((crossed, ("yes", "yes")), (frame.drop("amount"), ("yes", "no"))):
         dummy, ridge, boosting = trained(
             table, "event", models=["dummy", "ridge", "boosting"], folds=3, holdout=0
         )
@@ -176,6 +176,7 @@ def test_a_stored_penalty_is_the_model_shown_there_and_says_how_it_was_chosen(
     path = catalog.PATH.get(open_run(workspace, net.id))
     shown = cli.json("view", net.id, "penalty", "--penalty", path.penalties[8] * 1.01)
     assert shown["step"] == 8
+    assert cli("view", net.id, "penalty", "--penalty", 1e9, "--csv").exit_code == 0
 
     job = client.post(f"/api/runs/{net.id}/refits", json={"penalty": shown["penalty"]}).json["job"]
     (stored,) = client.get(f"/api/jobs/{job}").json["result"]["runs"]

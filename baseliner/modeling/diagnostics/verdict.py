@@ -39,7 +39,7 @@ def _beats_dummy(contest: Contest) -> Answer:
         )
     name = PHRASES[model.model].capitalize()
     figures = _figures(contest.metric, model, contest.dummy, lead)
-    match standing(contest.metric, _under_chance(lead)):
+    match standing(contest.metric, lead):
         case "better":
             return Answer("yes", f"{name} beats the dummy", figures)
         case "worse":
@@ -51,17 +51,6 @@ def _beats_dummy(contest: Contest) -> Answer:
                 f"{figures} Luck alone can give that.",
             )
     return Answer("unknown", f"{name} cannot be judged against the dummy", NO_INTERVAL)
-
-
-def _under_chance(lead: Estimate) -> Estimate:
-    """The interval as it is where there is nothing to learn.
-
-    Each fold's luck then trains the other folds' models and is scored by them, so it counts twice over and
-    the variance doubles. With the plain interval, noise would beat the dummy too often.
-    """
-    if lead.value is None or lead.low is None or lead.high is None:
-        return lead
-    return Estimate(lead.value, *(lead.value + 2**0.5 * (end - lead.value) for end in (lead.low, lead.high)))
 
 
 def _challenger_wins(contest: Contest, price: float) -> Answer:

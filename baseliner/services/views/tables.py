@@ -29,7 +29,8 @@ def view_csv(name: str, view: Any) -> bytes:
 
     from baseliner.ingest.spreadsheet import safe_csv
 
-    return safe_csv(pl.DataFrame(view_table(name, view), strict=False))
+    columns = view_table(name, view)
+    return safe_csv(pl.DataFrame(columns, strict=False)) if columns else b""
 
 
 def _flat(row: Row) -> Iterator[tuple[str, Any]]:
