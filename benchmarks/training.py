@@ -57,7 +57,7 @@ def mixed_table(rows: int, columns: int, seed: int = 0) -> pl.DataFrame:
             table[f"x{j}"] = pl.Series(values.round(3))
         else:
             codes = rng.integers(3 + j % 8, size=rows)
-            values = codes % 2
+            values = codes % 2.0
             table[f"c{j}"] = pl.Series([f"level {k}" for k in range(10)]).gather(codes)
         log_odds += rng.normal(0, 0.5) * values * (j % 3 == 0)
     return pl.DataFrame(table).with_columns(y=(rng.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int))

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from sklearn import ensemble
 
 from baseliner.modeling.calibration import balancing_weights, calibrate, smearing, weight_offset
-from baseliner.modeling.features import Floats
+from baseliner.modeling.features import Features, Floats
 from baseliner.modeling.model import CHUNK_ROWS, TreeModel
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import ModelName
 from baseliner.modeling.splits import Rows
-from baseliner.modeling.trees import NODE, tree_inputs
+from baseliner.modeling.trees import NODE, add_leaves, tree_inputs
 
 FOREST_TREES = 100
 MOST_ROWS_OF_A_TREE = 100_000
@@ -25,6 +25,7 @@ REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration woul
 MOST_CHECKING_ROWS = 50_000
 SHARE_FLOOR = 0.05  # of the rarest class's share: what a forest's "never" is taken to mean
 LEVEL_PRIOR_ROWS = 20
+FEWEST_SCREENED_TERMS, ROWS_PER_SCREENED_TERM = 200, 10
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def fit_challenger(
 ) -> TreeModel:
     """A first fit on most of the rows lets the rest decide the number of rounds and the calibration."""
     split = problem.splitter.inner_split(rows)
+    problem = replace(problem, definition=_screened(problem, rows if split is None else split.train))
     if split is None:
         return _grow(problem, name, rows, None, ROUNDS_UNCHECKED, progress)
     refit = len(rows) < REFIT_BELOW_ROWS or problem.scheme == "forward"
@@ -65,6 +67,36 @@ def fit_challenger(
         rounds = len(model.roots) // len(model.bias)
         model = _grow(problem, name, rows, None, rounds, lambda done: progress((1 + done) / 2))
     return replace(model, slope=np.asarray(slope * model.slope), bias=slope * model.bias + bias)
+
+
+def warm_up() -> None:
+    """Compile the loop that walks trees, or load it. Importing this module has loaded scikit-learn."""
+    zero = np.zeros(1, np.int64)
+    leaf = Tree(0, zero == 0, zero, np.zeros(1), zero, zero, zero == 0, np.zeros((1, 1)))
+    add_leaves(np.zeros((1, 1), np.float32), *_flatten([leaf]), np.zeros((1, 1)))
+
+
+def _screened(problem: Problem, rows: Rows) -> Features:
+    """On a wide table, the terms that go most with the target in these rows.
+
+    Trees spend their time on each term at every node, and so few rows could not tell them more.
+    """
+    features, kept = problem.definition, max(FEWEST_SCREENED_TERMS, len(rows) // ROWS_PER_SCREENED_TERM)
+    if len(features.terms) <= kept:
+        return features
+    y = problem.response(rows)[:, None]
+    outcomes = (y == np.arange(len(problem.classes))) * 1.0 if problem.classes else y
+    outcomes = (outcomes - outcomes.mean(axis=0)) / np.maximum(outcomes.std(axis=0), 1e-300)
+    strengths = []
+    for term in features.terms:
+        values = term.values(problem.frame)[rows]
+        known = ~np.isnan(values)
+        centred = values[known] - values[known].sum() / max(1, np.count_nonzero(known))
+        strengths.append(np.abs(centred @ outcomes[known]).max() / (np.sqrt(centred @ centred) or 1.0))
+    strongest = np.sort(np.argsort(strengths, kind="stable")[-kept:])
+    return Features(
+        features.columns, tuple(features.terms[place] for place in strongest), features.categories
+    )
 
 
 def _grow(

@@ -15,6 +15,7 @@ from baseliner.modeling.solver.design import Design
 from baseliner.modeling.solver.fits import Fits
 from baseliner.modeling.solver.path import Path, fit_path
 from baseliner.modeling.solver.scoring import linear_scores, mean_loss
+from baseliner.modeling.solver.sweep import Loss
 from baseliner.modeling.splits import Mask, Rows
 
 PENALTIES = 50
@@ -56,7 +57,7 @@ class LinearFits:
             np.array([balancing_weights(target[mask], classes) for mask in masks]) if self.weighted else None
             for target in self.targets
         ]
-        loss = "squared" if problem.task == "regression" else "softmax" if classes > 2 else "logistic"
+        loss: Loss = "squared" if problem.task == "regression" else "softmax" if classes > 2 else "logistic"
         self.solvers = [
             Fits(design, target, loss, masks, scaler=problem.settings.scaler, class_weights=weights)
             for target, weights in zip(self.targets, self.weights, strict=True)

@@ -27,9 +27,9 @@ def respond(link: Link, predictor: Floats) -> Floats:
     if link == "identity":
         return predictor
     if link == "log":
-        return np.exp(predictor.clip(max=LARGEST_EXPONENT))
+        return np.asarray(np.exp(np.minimum(predictor, LARGEST_EXPONENT)))
     if link == "logistic":
-        return 1 / (1 + np.exp(np.minimum(-predictor, LARGEST_EXPONENT)))
+        return 1 / (1 + respond("log", -predictor))
     if link == "softmax":
         chances = np.exp(predictor - predictor.max(axis=-1, keepdims=True))
     else:

@@ -6,10 +6,11 @@ from sklearn import ensemble
 from baseliner.errors import UserError
 from baseliner.modeling import model as model_module
 from baseliner.modeling.calibration import calibrate
+from baseliner.modeling.challengers import warm_up
 from baseliner.modeling.model import load_model
 from baseliner.modeling.records import Recipe
 from baseliner.modeling.training import fit_model
-from baseliner.modeling.trees import tree_inputs
+from baseliner.modeling.trees import add_leaves, tree_inputs
 from tests.training.tables import customers, days, draw, problem_of, run_of, table
 
 TASKS = ["binary", "multiclass", "regression"]
@@ -98,6 +99,13 @@ def test_copied_trees_predict_what_scikit_learns_do(name, task, monkeypatch):
         logs = np.log(peer.predict_proba(inputs) + model.floor)
         expected = logs[:, 1] - logs[:, 0] if task == "binary" else logs
     assert margins == pytest.approx(expected.reshape(margins.shape), abs=1e-9)
+
+
+def test_the_warm_up_compiles_all_that_trees_need():
+    warm_up()
+    for name, task in (("boosting", "binary"), ("forest", "multiclass")):
+        load_model(fitted(customers(60, task=task), name).to_bytes()).predict(customers(1))
+    assert len(add_leaves.signatures) == 1
 
 
 def test_calibration_finds_a_known_distortion():

@@ -109,6 +109,16 @@ def test_noise_scores_at_chance_where_the_best_point_of_the_curve_does_not():
     assert np.mean(flattered) < np.log(2) < loss
 
 
+def test_trees_screen_a_wide_table_within_each_fold():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((120, 1000)), rng.permutation(120) % 2
+    assert run_of(matrix_table(X, y), "boosting", folds=2).metrics["roc_auc"].value < 0.62
+    X[:, 900] += 3 * y
+    run = run_of(matrix_table(X, y), "boosting", folds=2)
+    assert run.metrics["roc_auc"].value > 0.9
+    assert len(run.model.features.terms) == 200
+
+
 def test_a_tree_cannot_win_by_recognising_a_customer():
     person, grouped = np.arange(900) // 6, []
     for seed in range(4):
