@@ -9,7 +9,7 @@ from baseliner.api.routing import Download, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services import datasets, deletion, runs, trainings
+from baseliner.services import datasets, deletion, exports, runs, trainings
 from baseliner.services.runs import RunPage
 from baseliner.services.workspace import Workspace
 
@@ -80,6 +80,15 @@ def download_predictions(workspace: Workspace, run: int) -> Download:
     return Download(
         f"run-{run}-predictions.csv", "text/csv", safe_csv(runs.predictions_table(workspace, run))
     )
+
+
+@routes.get("/runs/<run>/export")
+def export_run(
+    workspace: Workspace, run: int, format: exports.Format, dialect: exports.Dialect = "postgresql"
+) -> Download:
+    """A run's model and threshold, to use without Baseliner. Only trees export as npz."""
+    data = exports.export_run(workspace, run, format, dialect).data
+    return Download(f"run-{run}.{format}", "application/octet-stream", data)
 
 
 @routes.delete("/runs/<run>")

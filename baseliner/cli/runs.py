@@ -14,6 +14,7 @@ from baseliner.cli.options import file_argument, read_options, take_read_options
 
 if TYPE_CHECKING:
     from baseliner.db.runs import Run
+    from baseliner.services.exports import Dialect
     from baseliner.services.trainings import TrainingResult
 
 MODELS = ["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting"]
@@ -121,6 +122,27 @@ def predictions(run: int, as_json: bool) -> None:
     return console.print_json(table.to_dicts()) if as_json else console.print_bytes(safe_csv(table))
 
 
+@click.command()
+@click.argument("run", type=int)
+@click.option(
+    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path),
+    help="Its ending picks the format: .joblib, .json or .sql for a linear model, .npz for trees.",
+)  # fmt: skip
+@click.option(
+    "--dialect", type=click.Choice(["postgresql", "sqlite"]), default="postgresql", help="Of the SQL."
+)
+@console.json_option
+def export(run: int, out: Path, dialect: Dialect, as_json: bool) -> None:
+    """Write a run's model and threshold, to use without Baseliner."""
+    from baseliner.services.exports import export_run
+
+    made = export_run(console.workspace(), run, out.suffix.lower().removeprefix("."), dialect)
+    out.write_bytes(made.data)
+    if as_json:
+        return console.print_json({"file": str(out), "note": made.note})
+    return click.echo(console.printable(f"Wrote {out}. {made.note}"))
+
+
 def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
     from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
 
@@ -140,4 +162,4 @@ def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
     )
 
 
-COMMANDS = [train, runs, predictions]
+COMMANDS = [train, runs, predictions, export]
