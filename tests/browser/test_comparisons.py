@@ -100,6 +100,9 @@ def test_runs_on_two_datasets_are_compared_on_the_added_rows(page, retrained):
     (_, old, _), (_, new, _) = retrained
     page.goto("/projects/retrained/runs")
     expect(rows(page)).to_have_count(3)
+    page.evaluate("baseliner.navigate('/projects/retrained/runs?dataset=all&sort=cost_per_row')")
+    expect(rows(page)).to_have_count(6)
+    expect(page.get_by_text("This project has no saved costs")).to_be_visible()
     page.evaluate(f"baseliner.navigate('/projects/retrained/compare?runs={new},{old}')")
     expect(page.locator(".lead")).to_contain_text(f"Ridge #{new} is better than Ridge #{old}")
     expect(page.locator(".lead")).to_contain_text("added rows")
@@ -125,3 +128,18 @@ def test_other_tasks_get_their_own_ranking(page, server):
     expect(rows(page)).to_have_count(3)
     page.evaluate(f"baseliner.navigate('/projects/mixed/compare?runs={number},{classes}')")
     expect(page.get_by_text("These runs predict different things")).to_be_visible()
+
+
+def test_a_selection_outlives_paging(page, server):
+    order = {"dataset": server.upload("paged", churn(200)), "target": "churned"} | QUICK
+    for job in [server.post("/api/projects/paged/trainings", order)["job"] for _ in range(7)]:
+        server.finished(job)
+    page.goto("/projects/paged/runs")
+    expect(rows(page)).to_have_count(20)
+    page.get_by_role("checkbox", name="Select every run on this page").click()
+    expect(page.get_by_role("link", name="Compare 20 runs")).to_be_visible()
+    page.get_by_role("link", name="Next").click()
+    expect(rows(page)).to_have_count(1)
+    rows(page).get_by_role("checkbox").click()
+    page.get_by_role("link", name="Compare 21 runs").click()
+    expect(page.locator("#compare-field tbody tr")).to_have_count(20)

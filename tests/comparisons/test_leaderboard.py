@@ -10,7 +10,7 @@ from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import run_metrics
 from baseliner.decisions.records import Costs, Matrix
 from baseliner.services.comparisons.leader import find_leader
-from baseliner.services.comparisons.leaderboard import Ranking, rank_runs
+from baseliner.services.comparisons.leaderboard import Ranking, rank_runs, run_groups
 from baseliner.services.decisions.costs import save_costs
 from baseliner.services.decisions.thresholds import run_cost
 from tests.support.tables import churn
@@ -44,7 +44,7 @@ def test_the_best_comes_first_whichever_way_the_metric_runs(runs, listed, client
     assert "roc_auc" in client.get("/api/projects/p/leaderboard?sort=r2").json["error"]
 
 
-def test_an_undefined_score_comes_last_in_both_directions(workspace, runs, listed):
+def test_an_undefined_score_comes_last_in_both_directions(either_database, workspace, runs, listed):
     with workspace.database.write() as connection:
         connection.execute(run_metrics.update().where(run_metrics.c.run_id == runs[1].id).values(value=None))
     assert listed()[-1] == listed(reverse="true")[-1] == runs[1].id
@@ -58,7 +58,7 @@ def test_other_targets_and_labels_are_never_ranked_together(runs, trained, liste
     assert sorted(listed(target="churned", positive="yes")) == [run.id for run in runs]
 
 
-def test_names_tags_notes_and_archiving(runs, listed, client, cli):
+def test_names_tags_notes_and_archiving(either_database, workspace, runs, listed, client, cli):
     _, ridge, lasso = (run.id for run in runs)
     change = {"name": ' <b>"Q3".</b>  模型 ', "tags": ['50%, "größe"', "50%"], "notes": "for the Board"}
     changed = client.patch(f"/api/runs/{ridge}", json=change).json
@@ -70,6 +70,7 @@ def test_names_tags_notes_and_archiving(runs, listed, client, cli):
     assert cli.json("annotate", ridge, "--archive")["notes"] == "for the Board"
     assert listed(archived="true") == [ridge]
     assert ridge not in listed()
+    assert {(group.archived, group.runs) for group in run_groups(workspace, "p")} == {(True, 1), (False, 2)}
     restored = cli.json("annotate", ridge, "--restore", "--name", "", "--tags", "")
     assert (restored["name"], restored["tags"]) == ("ridge", [])
     assert [run["id"] for run in cli.json("leaderboard", "--project", "p")["runs"]] == listed()

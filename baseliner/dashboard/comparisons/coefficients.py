@@ -32,7 +32,7 @@ def side_by_side_card(runs: Sequence[Run], summaries: Sequence[RunSummary]) -> A
         _dot_plot(runs, shown), "compare-coefficients", 110 + 26 * len(shown), "Coefficients of each run"
     )
     flips = sum(one.changes_sign for one in features)
-    note = f"The largest {LARGEST} of {len(features):,}. " if len(features) > LARGEST else ""
+    note = f"The {LARGEST} largest. " if len(features) > LARGEST else ""
     if flips:
         note += (
             f"{counted(flips, 'feature changes', 'features change')} sign between runs, marked ± and shaded. "

@@ -64,15 +64,14 @@ def compare_page(workspace: Workspace, visit: Visit) -> list[Any]:
     except UserError as error:
         found, lead = None, [str(error)]
 
+    back = "Runs", project_url(visit.project, "runs", runs=",".join(map(str, ids)), **_scope(runs))
+    controls = _controls(runs, first, second, metrics, metric)
+    runs.sort(key=lambda run: (run is not first, run is not second))  # the first few stand out on the plots
     summaries = [load_summary(workspace, run) for run in runs]
-    back = (
-        "Runs",
-        project_url(visit.project, "runs", runs=",".join(str(run.id) for run in runs), **_scope(runs)),
-    )
     return [
         page_header("Compare runs", lead, back=back),
         notice(gone, "warning") if gone else None,
-        _controls(runs, first, second, metrics, metric),
+        controls,
         pair_card(found, first, second) if found else None,
         field_card(workspace, visit, runs, first, metric, found)
         if len(runs) > 2 and (found or metric != COST)
@@ -138,7 +137,11 @@ def _curves(
     caution = (
         "Each curve below is drawn on its run’s own dataset, so a gap between them may come from the data."
     )
-    return [notice(caution) if mixed else None, row(*controls), grid(*cards)]
+    return [
+        notice(caution) if mixed else None,
+        row(*controls),
+        grid(*cards, columns=3 if len(cards) == 3 else 2),
+    ]
 
 
 def _differences_card(workspace: Workspace, runs: Sequence[Run]) -> Any:

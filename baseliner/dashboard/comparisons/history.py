@@ -35,6 +35,7 @@ from baseliner.services.comparisons.pairs import compare_runs, run_title
 from baseliner.services.datasets import list_datasets
 from baseliner.services.workspace import Workspace
 
+LATEST_STEPS = 10
 LINEAR = ("lasso", "elastic-net", "ridge", "unpenalized")
 
 
@@ -140,7 +141,7 @@ def _trainings_card(workspace: Workspace, project: str, history: History, metric
                 )
             ),
         ]
-        for step in steps[:20]
+        for step in steps[:LATEST_STEPS]
     ]
     runs = [run for step in steps for run in step.runs]
     data: dict[str, list[Any]] = {

@@ -32,8 +32,9 @@ from baseliner.dashboard.terms import term
 from baseliner.db.leaderboard import Filter, Group, Objective
 from baseliner.db.runs import Run, Training
 from baseliner.decisions.wording import describe_costs
+from baseliner.errors import UserError
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
-from baseliner.services.comparisons.leader import find_leader
+from baseliner.services.comparisons.leader import Leader, find_leader
 from baseliner.services.comparisons.leaderboard import (
     AGE,
     Leaderboard,
@@ -53,6 +54,10 @@ from baseliner.services.workspace import Workspace
 
 PAGE_SIZE = 20
 PRESELECTED = 5
+_MIXED = (
+    "These runs were scored on different datasets, so a higher score need not mean a better model. "
+    "Select two and compare them to judge them on the same rows."
+)
 
 
 def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
@@ -71,43 +76,52 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
     wanted = listing.chosen_filter(visit, own, objective)
     ranking = Ranking(visit.query.get("sort"), "reverse" in visit.query, visit.query.get("costs"))
     page = max([1, *visit.integers("page")])
-    board = rank_runs(workspace, project, wanted, ranking, PAGE_SIZE, (page - 1) * PAGE_SIZE)
-    leader = find_leader(workspace, project, wanted, ranking)
+    try:
+        board, leader = _standings(workspace, project, own, wanted, ranking, page)
+        refusal = None
+    except UserError as error:
+        ranking, refusal = Ranking(), notice(str(error), "warning", "Ranked by the usual metric instead")
+        board, leader = _standings(workspace, project, own, wanted, ranking, page)
     training = get_training(workspace, leader.run.training) if leader else None
     selected = _selection(workspace, visit, board, objective)
     datasets = _dataset_names(workspace, project, own)
     mixed = wanted.dataset is None and len(datasets) > 1
+    answer = leader and ["On the latest dataset: " if mixed else "", *headline(leader, is_training(jobs))]
     promotion = live_promotion(workspace, project)
     live = promotion.point.run if promotion else None
     edited = find_runs(workspace, project, visit.integers("edit")[:1])
 
     table = card(
+        refusal,
         notice(_MIXED, "warning") if mixed else None,
         edit_form(visit, edited[0]) if edited else None,
         run_table(visit, board, [run.id for run in selected], live, datasets if mixed else {})
         if board.runs
         else _nothing_matches(visit, objective),
         _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
-        actions=[_controls(workspace, visit, own, wanted, datasets)],
+        actions=[_controls(workspace, visit, own, wanted, ranking.sort, datasets)],
         title=f"Predicting {objective.label if objective.positive else objective.target}",
         note=_method(training, board, datasets) if training and not mixed else None,
     )
     return [
-        page_header("Runs", leader and headline(leader, is_training(jobs)), next_steps(project, leader)),
+        page_header("Runs", answer, next_steps(project, leader)),
         status,
         listing.objective_tabs(visit, groups, objective),
         _dangers(training),
         table,
-        *_curves(workspace, visit, selected),
         availability_card(workspace, project),
+        *_curves(workspace, visit, selected),
         _remarks(training),
     ]
 
 
-_MIXED = (
-    "These runs were scored on different datasets, so a higher score need not mean a better model. "
-    "Select two and compare them to judge them on the same rows."
-)
+def _standings(
+    workspace: Workspace, project: str, groups: Sequence[Group], wanted: Filter, ranking: Ranking, page: int
+) -> tuple[Leaderboard, Leader | None]:
+    """The leader is that of one dataset's active runs, whatever is being searched for."""
+    board = rank_runs(workspace, project, wanted, ranking, PAGE_SIZE, (page - 1) * PAGE_SIZE)
+    contenders = Filter(wanted.target, wanted.task, wanted.positive, wanted.dataset or groups[0].dataset)
+    return board, find_leader(workspace, project, contenders, ranking)
 
 
 def _selection(workspace: Workspace, visit: Visit, board: Leaderboard, objective: Objective) -> list[Run]:
@@ -137,9 +151,14 @@ def _method(training: Training, board: Leaderboard, datasets: dict[str, str]) ->
 
 
 def _controls(
-    workspace: Workspace, visit: Visit, groups: Sequence[Group], wanted: Filter, datasets: dict[str, str]
+    workspace: Workspace,
+    visit: Visit,
+    groups: Sequence[Group],
+    wanted: Filter,
+    sort: str | None,
+    datasets: dict[str, str],
 ) -> html.Div:
-    task, sort = groups[0].task, visit.query.get("sort")
+    task = groups[0].task
     saved = saved_costs(workspace, visit.project) if task == "binary" else []
     sorts = {name: METRICS[name].label for name in (*TASK_METRICS[task], *([COST] if saved else []))}
     search = text_input({"query": "search"}, wanted.search, placeholder="Name, tag or note", debounce=0.4)
@@ -175,8 +194,10 @@ def _footer(
     visit: Visit, board: Leaderboard, wanted: Filter, ranking: Ranking, selected: Sequence[Run], page: int
 ) -> html.Div:
     ids = ",".join(str(run.id) for run in selected)
+    metric = None if ranking.sort == AGE else ranking.sort
+    href = project_url(visit.project, "compare", runs=ids, metric=metric, costs=ranking.costs)
     compare = (
-        link_button(f"Compare {len(selected)} runs", project_url(visit.project, "compare", runs=ids))
+        link_button(f"Compare {len(selected)} runs", href)
         if len(selected) > 1
         else muted("Tick two or more runs to compare them.")
     )

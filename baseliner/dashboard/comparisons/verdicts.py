@@ -57,6 +57,7 @@ def pair_card(found: Comparison, first: Run, second: Run) -> Any:
         table([*header, run_link(first), run_link(second)], rows, (2, 4, 5), "difference.csv", data),
         title=f"{run_title(first)} minus {run_title(second)}",
         note=note + (f" Costs: {describe_costs(found.costs)}." if found.costs else ""),
+        id="compare-pair",
     )
 
 
@@ -92,15 +93,15 @@ def field_card(
     header = [
         "Run",
         "Verdict",
-        term(f"Difference in {metric_in_words(metric)}", PAIRED),
+        term("Difference", PAIRED),
         term("95% interval"),
         "",
     ]
-    better = "right" if METRICS[metric].higher_is_better else "left"
+    better = "Above" if METRICS[metric].higher_is_better else "Below"
     return card(
         table(header, rows, (2,), "differences.csv", data),
-        title=f"Every run against {run_title(first)}",
-        note=f"To the {better} of the line is better. Of equal runs, one in twenty gets a verdict by luck.",
+        title=f"Every run’s {metric_in_words(metric)} against {run_title(first)}",
+        note=f"{better} zero is better. Of equal runs, one in twenty gets a verdict by luck.",
         id="compare-field",
     )
 

@@ -106,5 +106,5 @@ def _text(value: object) -> str:
     if isinstance(value, tuple):
         return ", ".join(sorted(value)) or "none"
     if isinstance(value, float):
-        return f"{value:.3g}"
+        return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
     return "none" if value is None else str(value)
