@@ -83,9 +83,8 @@ def browsing(folder):
             waits = np.concatenate(list(pool.map(person, range(PEOPLE)))) * 1000
         assert server.get(f"/api/jobs/{jobs[-1]}")["state"] != "done", "the trainings ended too soon"
         assert not server.get("/api/jobs")["failed"]
-    print(
-        f"{len(waits)} pages, no error: median {np.median(waits):.0f} ms, 95th percentile {np.percentile(waits, 95):.0f} ms"
-    )
+    median, slow = np.percentile(waits, [50, 95])
+    print(f"{len(waits)} pages, no error: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
 
 
 def workers(folder):
@@ -106,9 +105,7 @@ def workers(folder):
                     time.sleep(0.25)
                 seconds[count] = time.perf_counter() - started
             assert all(server.finished(job) for job in jobs)
-    print(
-        f"16 trainings: {seconds[1]:.1f} s on one worker, {seconds[2]:.1f} s on two, {seconds[1] / seconds[2]:.2f}×"
-    )
+    print(f"One worker {seconds[1]:.1f} s, two {seconds[2]:.1f} s: {seconds[1] / seconds[2]:.2f}×")
 
 
 def idle(folder):
@@ -138,12 +135,12 @@ def idle(folder):
                     wait_for(lambda url=f"http://127.0.0.1:{port}{health}": answers(url))
                     seconds = time.perf_counter() - started
                     time.sleep(rest)
-                    figures = f"{seconds:.1f} s to start, {megabytes(process.pid):,.0f} MB in {len(family(process.pid))} processes"
+                    size, count = megabytes(process.pid), len(family(process.pid))
                 finally:
                     for member in family(process.pid):
                         with suppress(psutil.NoSuchProcess):
                             member.kill()
-        print(f"{name}: {figures}")
+        print(f"{name}: {seconds:.1f} s to start, {size:,.0f} MB in {count} processes")
 
 
 def soak(folder, minutes=30):

@@ -56,7 +56,5 @@ def main():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        for name in [name for name in os.environ if name.startswith("BASELINER_")]:
-            del os.environ[name]
         os.environ["BASELINER_HOME"] = home
         main()

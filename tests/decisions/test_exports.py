@@ -21,6 +21,7 @@ from baseliner.services.exports import export_run
 from tests.support.tables import churn
 
 ODD = 'it\'s "odd" %s'
+EPOCH = datetime.fromisoformat("1970-01-01")
 RICH = {"degree": 2, "interactions": True, "splines": True}
 CASES = {
     "plain": ("churned", {}),
@@ -36,7 +37,7 @@ def table(rows, seed):
     rng = np.random.default_rng(seed)
     levels = ["o'clock", "x; DROP TABLE input", None, *(f"rare {seed} {number}" for number in range(20))]
     times = [
-        None if hours % 17 == 0 else datetime(2024, 1, 1) + timedelta(hours=int(hours))
+        None if hours % 17 == 0 else EPOCH + timedelta(days=20_000) + timedelta(hours=int(hours))
         for hours in rng.integers(0, 20_000, rows)
     ]
     return (
@@ -61,7 +62,7 @@ def by_the_json(document, row):
         if value is None:
             return np.nan
         if document["columns"][column] == "date":
-            value = (value - datetime(1970, 1, 1)) / timedelta(days=1)
+            value = (value - EPOCH) / timedelta(days=1)
         return max(value - shift, 0) if kind == "hinge" else value - shift
 
     terms = [np.prod([factor(**one) for one in term["factors"]]) for term in document["features"]["terms"]]
@@ -129,7 +130,8 @@ def test_linear_exports(workspace, client, trained, postgresql, case):
 def test_the_pipeline_loads_without_baseliner(cli, trained, tmp_path):
     (run,) = trained(table(600, 0), "churned", models=["ridge"], penalty=0.01, **RICH)
     assert "not been promoted" in cli("export", run.id, "--out", tmp_path / "model.joblib").stdout
-    program = "import sys, joblib; sys.modules['baseliner'] = sys.modules['polars'] = None; print(joblib.load('model.joblib').classes_)"
+    program = "import sys, joblib; sys.modules['baseliner'] = sys.modules['polars'] = None; "
+    program += "print(joblib.load('model.joblib').classes_)"
     assert (
         subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "['no' 'yes']\n"
     )

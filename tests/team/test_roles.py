@@ -23,7 +23,11 @@ FOR_ADMINS = ("/accounts", "/audit")
 FOR_VIEWERS = ("/password", "/tokens", "/threshold", "/cost-curve", "/cost-ranking", "/decisions-by-segment")
 OWN_TABLES = ("tokens", "audit_log", "login_attempts", "jobs", "sqlite_sequence")
 JOBS = "SELECT kind, id, state FROM jobs"
-QUERIES = {("DELETE", "costs"): "?name=usual", ("POST", "decisions-by-segment"): "?column=region"}
+QUERIES = {
+    ("GET", "export"): "?format=json",
+    ("DELETE", "costs"): "?name=usual",
+    ("POST", "decisions-by-segment"): "?column=region",
+}
 
 
 class Site:
@@ -92,7 +96,7 @@ class Site:
             "tokens": {"label": "mine"},
         }
         bodies |= dict.fromkeys(("costs", "threshold", "cost-curve", "cost-ranking"), COSTS)
-        bodies |= dict.fromkeys(("holdout-openings", "promotions"), {"run": self.run.id, "threshold": 0.4})
+        bodies["holdout-openings"] = bodies["promotions"] = {"run": self.run.id, "threshold": 0.4}
         bodies["replays"] = {"run": self.run.id}
         kinds = {parameter.name for parameter in route.parameters}
         request = {"data": churn(20, 2).write_csv()} if "upload" in kinds else {"json": bodies.get(last, {})}
