@@ -6,7 +6,7 @@ from typing import Any
 from dash import Dash, Input, State, dcc, html
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.components import link_button, notice
+from baseliner.dashboard.components import link_button, notice, signal_store
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import project_url, refresh
 from baseliner.db.jobs import ACTIVE, Job
@@ -27,7 +27,7 @@ def training_status(workspace: Workspace, project: str, jobs: Sequence[Job]) -> 
     ]
     if parts:
         shown = {"project": project, "newest": _newest(workspace, project)}
-        parts += [dcc.Store("leaderboard-job"), dcc.Store("leaderboard-shown", data=shown)]
+        parts += [signal_store("leaderboard-job"), dcc.Store("leaderboard-shown", data=shown)]
     if jobs and jobs[0].state == "failed":
         again = link_button("Change the settings", project_url(project, "train"))
         parts.append(notice(jobs[0].error, "danger", "The last training failed", [again]))
