@@ -94,7 +94,8 @@ def test_leaks_types_and_roles(page, server, start):
     expect(page.get_by_label("Role of refund")).to_have_value("left-out")
 
     page.get_by_label("Role of monthly_fee").select_option("Amount")
-    expect(page.locator(".plan")).to_contain_text("Amount: monthly_fee")
+    page.get_by_label("Role of region").select_option("Left out")  # before the last change has been drawn
+    expect(page.locator(".plan")).to_contain_text(re.compile("Amount: monthly_fee.*region"))
     page.get_by_label("Type of <b>code</b>").select_option("Category")
     expect(page.locator(".columns tr", has_text="<b>code</b>").locator(".levels")).to_be_visible()
     assert server.get("/api/projects/leaky/datasets")["datasets"][0]["options"]["types"] == {
@@ -107,7 +108,7 @@ def test_leaks_types_and_roles(page, server, start):
     expect(page.locator(".toast")).to_contain_text("400 different values")
     settings = remembered(server, "leaky")["settings"]
     assert (settings["exclude"], settings["amount"], settings["positive"]) == (
-        ["refund"],
+        ["refund", "region"],
         "monthly_fee",
         None,
     )

@@ -1,5 +1,7 @@
 """Suggested, remembered and edited training settings."""
 
+import dataclasses
+
 import polars as pl
 import pytest
 from msgspec.structs import replace
@@ -11,6 +13,7 @@ from baseliner.dashboard.projects.train import train_page
 from baseliner.dashboard.routing import Visit
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.request import candidate_columns
+from baseliner.services.access import Actor, acting_as
 from baseliner.services.projects import remember_settings
 from baseliner.services.reading import submit_upload
 from tests.support.tables import churn, csv_file
@@ -33,8 +36,12 @@ def draft_of(workspace):
     return draft_of
 
 
+def parts_of(page):
+    return [part for top in page if top is not None for part in top._traverse()]
+
+
 def form_of(page):
-    parts = [part for top in page if top is not None for part in top._traverse()]
+    parts = parts_of(page)
     fields = [part for part in parts if isinstance(getattr(part, "id", None), dict) and "setting" in part.id]
     return {field.id["setting"]: field.value for field in fields}
 
@@ -91,3 +98,13 @@ def test_the_roles_shown_are_those_that_the_training_uses(draft_of):
         draft = draft_of(churn(100), settings)
         used = [name for name, role in draft.roles.items() if role in ("feature", "amount")]
         assert used == candidate_columns(draft.settings, draft.profile)
+
+
+@pytest.mark.parametrize("render", [data_page, train_page])
+def test_a_viewer_gets_the_page_with_its_actions_disabled(workspace, draft_of, render):
+    draft_of(churn(100))
+    with acting_as(Actor("guest", "viewer")):
+        page = render(dataclasses.replace(workspace, enqueue=None), Visit("/", {"project": "p"}, {}))
+    actions = [part for part in parts_of(page) if hasattr(part, "data-action")]
+    assert actions
+    assert all(action.disabled for action in actions)

@@ -6,16 +6,31 @@
   let retrying = false;
   let keyedAt = 0;
   let pending = null;
+  let queue = Promise.resolve();
 
   function readFields(form) {
     const values = Object.fromEntries([...form.querySelectorAll("[name]")].map((field) => [field.name, field.value]));
     return { ...values, missing: values.missing.split(";").map((code) => code.trim()).filter(Boolean) };
   }
 
+  // One step of a callback leads to the next after a short gap, so a lull has to last.
+  async function settled() {
+    for (let lull = 0; lull < 3; lull = baseliner.isBusy() ? 0 : lull + 1) {
+      await new Promise((resolve) => setTimeout(resolve, 30));
+    }
+  }
+
+  // An action starts from the settings on the page, so it waits until the one before it has been drawn.
   function act(control, extra) {
     const action = JSON.parse(control.dataset.action);
     const data = { ...action, arguments: { ...action.arguments, ...extra }, at: Date.now() };
-    dash_clientside.set_props("projects-action", { data });
+    const path = location.pathname;
+    queue = queue.then(async () => {
+      if (baseliner.isBusy()) await settled();
+      if (location.pathname !== path) return;
+      dash_clientside.set_props("projects-action", { data });
+      await settled();
+    });
   }
 
   document.addEventListener("click", (event) => {

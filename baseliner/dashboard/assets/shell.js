@@ -3,6 +3,7 @@
   const root = document.documentElement;
   let shownPath = null;
   let requests = 0;
+  let callbacks = 0; // on their way to the server or back
   let arriving = true; // by a link, whose fragment has yet to be scrolled to
 
   function refresh() {
@@ -101,16 +102,25 @@
   // Dash says nothing to the user when a request fails or the session has ended.
   const send = fetch;
   window.fetch = async (url, options) => {
-    const response = await send(url, options).catch((error) => {
-      if (String(url).includes("_dash-update-component")) {
+    const isCallback = String(url).includes("_dash-update-component");
+    callbacks += isCallback;
+    try {
+      const response = await send(url, options);
+      if (response.status === 401) location.reload();
+      if (isCallback && response.status >= 400) root.classList.remove("loading");
+      return response;
+    } catch (error) {
+      if (isCallback) {
         root.classList.remove("loading");
         notify(baseliner.UNREACHABLE, "danger");
       }
       throw error;
-    });
-    if (response.status === 401) location.reload();
-    return response;
+    } finally {
+      callbacks -= isCallback;
+    }
   };
+
+  const isBusy = () => callbacks > 0 || root.classList.contains("loading");
 
   addEventListener("popstate", refresh);
   document.addEventListener("click", followLink);
@@ -122,7 +132,7 @@
   document.addEventListener("focusin", (event) => explain(event.target));
   document.addEventListener("keydown", (event) => event.key === "Escape" && explain(null));
 
-  window.baseliner = { ...window.baseliner, navigate, revise, refresh, rememberQuery, notify };
+  window.baseliner = { ...window.baseliner, navigate, revise, refresh, rememberQuery, notify, isBusy };
   window.dash_clientside = window.dash_clientside ?? {};
   window.dash_clientside.shell = {
     start: () => refresh(),
