@@ -35,8 +35,8 @@ PEERS = {"nannyml": ("nannyml==0.13.1", "statsmodels"), "evidently": ("evidently
 COLUMNS = 20
 COSTS = Costs(prices=Matrix(fp=10, fn=40))
 REFERENCE_ROWS, REFERENCES = 20_000, 5
-BATCHES = {50: 1000, 200: 1000, 2000: 500, 20_000: 200, 200_000: 50, 1_000_000: 10}
-PEER_BATCHES = 20
+BATCHES = {50: 500, 200: 500, 2000: 300, 20_000: 100, 200_000: 20, 1_000_000: 10}
+PEER_BATCHES = 15
 
 
 def table(rows: int, seed: int, shift: float = 0.0) -> pl.DataFrame:
@@ -76,9 +76,9 @@ def quality() -> None:
     for rows, count in BATCHES.items():
         alarms = sum(bool(monitors[n % REFERENCES](table(rows, 100 + n)).alerts) for n in range(count))
         print(f"  {rows:>9,} rows  Baseliner {alarms} of {count}", flush=True)
-    reports = (monitors[n % REFERENCES](table(2000, 100 + n, 0.25).drop("y")) for n in range(500))
+    reports = (monitors[n % REFERENCES](table(2000, 100 + n, 0.25).drop("y")) for n in range(200))
     caught = sum(any(alert.column == "x0" for alert in report.alerts) for report in reports)
-    print(f"A 0.25 SD shift at 2,000 rows: Baseliner names the column in {caught} of 500")
+    print(f"A 0.25 SD shift at 2,000 rows: Baseliner names the column in {caught} of 200")
     for name in PEERS:
         for rows, shifts in ((200, [0.0]), (2000, [0.0, 0.25])):
             batches = [table(rows, 100 + n, shift) for shift in shifts for n in range(PEER_BATCHES)]

@@ -100,7 +100,7 @@ def announce(connection: sa.Connection, project_id: int, changed: Sequence[Lasti
 def close_superseded(connection: sa.Connection, project_id: int, promotion_id: int) -> None:
     """A new model ends the alerts about the old one. Faults in the data stay until a period clears them."""
     entry = connection.execute(
-        sa.select(promotions.c["run_id", "withdrawn"]).filter_by(id=promotion_id)
+        sa.select(promotions.c.run_id, promotions.c.withdrawn).filter_by(id=promotion_id)
     ).one()
     resolution = "The model was withdrawn." if entry.withdrawn else f"Promotion {promotion_id} went live."
     ended = [

@@ -9,7 +9,7 @@ from baseliner.modeling.features import Floats, numbers
 from baseliner.monitoring.reference_records import Bins, ColumnReference
 
 QUANTILES = 20
-GRID_BINS = 24
+GRID_BINS = 32
 BINNED_LEVELS = 30
 KEPT_LEVELS = 10_000
 EXAMPLES = 3
@@ -76,7 +76,7 @@ def rounded(shares: Floats) -> tuple[float, ...]:
 
 def _sorted_values(series: pl.Series) -> Floats:
     values = np.sort(numbers(series))
-    return values[: np.searchsorted(values, np.nan)]
+    return values[: int(np.searchsorted(values, np.nan))]
 
 
 def _number_bins(values: Floats, margin: float) -> Bins:
@@ -84,20 +84,26 @@ def _number_bins(values: Floats, margin: float) -> Bins:
     quantiles, repeats = np.unique(values[np.arange(1, QUANTILES) * size // QUANTILES], return_counts=True)
     # A value that many rows share gets a bin to itself, so that a move to either side of it shows.
     edges = np.union1d(quantiles, np.nextafter(quantiles[repeats > 1], -np.inf))
-    first, last = values[size // 200], values[-1 - size // 200]
-    if (values[:: max(1, size // 200)] % 1 == 0).all() and abs(first) + abs(last) < 1e15:
-        step = np.ceil((last - first + 1) / GRID_BINS)
-        grid = np.arange(first - 0.5, last + step, step)
-    else:
-        grid = np.unique(np.linspace(first, last, GRID_BINS + 1))
     room = margin * (high - low)
     return Bins(
         type="number",
         edges=tuple(edges.tolist()),
-        grid=tuple(grid.tolist()),
+        grid=_grid(values),
         low=max(low - room, 0.0) if low >= 0 else low - room,
         high=high + room,
     )
+
+
+def _grid(values: Floats) -> tuple[float, ...]:
+    """The edges of bars that are centred on round numbers, over all but the outermost values."""
+    outer = len(values) // 200
+    first, last = values[outer], values[-1 - outer]
+    rough = max((last - first or abs(last)) / GRID_BINS, abs(last) * 1e-9, 1e-300)
+    if (values[:: max(1, outer)] % 1 == 0).all():
+        rough = max(rough, 1.0)
+    power = 10 ** np.floor(np.log10(rough))
+    step = next((power * factor for factor in (1, 2, 5) if power * factor >= rough), power * 10)
+    return tuple(((np.arange(round(first / step), round(last / step) + 2) - 0.5) * step).tolist())
 
 
 def _tally_values(bins: Bins, values: Floats, size: int) -> Tally:

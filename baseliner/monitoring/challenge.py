@@ -1,16 +1,36 @@
 """Chooses the rows for a retraining, and says in words how the new run stands against the live model."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 
-from baseliner.decisions.records import Contest, Costs
+from baseliner.decisions.costs import Flags
+from baseliner.decisions.records import Contest, Costs, OperatingPoint
+from baseliner.decisions.verdict import contest as judge_both
 from baseliner.decisions.wording import money_per_volume
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, Standing, format_score, standing
+from baseliner.modeling.model import Model
+from baseliner.modeling.predictions import Predictions
+from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import Task
+from baseliner.modeling.training import predict_rows
 from baseliner.monitoring.alerts import in_money
 from baseliner.monitoring.outcomes import Sample
+from baseliner.monitoring.subject import Subject
 
 CONTEST_ROWS = 1000  # at the least, where there are twice as many new ones
+FEWEST_ROWS = 30
+OUT_OF_FOLD = (
+    "Too few new rows were held out, so the new run is judged out of fold, which may flatter it a little."
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: Model
+    out_of_fold: Predictions
+    point: OperatingPoint
 
 
 def usable_rows(frame: pl.DataFrame, sample: Sample) -> pl.DataFrame:
@@ -27,6 +47,25 @@ def usable_rows(frame: pl.DataFrame, sample: Sample) -> pl.DataFrame:
 def holdout_share(rows: int, new_rows: int, latest_rows: int) -> float:
     """The latest rows judge the contest. The rest of the new ones must teach the candidate what changed."""
     return min(max(latest_rows, CONTEST_ROWS), new_rows / 2, 0.4 * rows) / rows
+
+
+def hold_contest(
+    problem: Problem, new: Flags, candidate: Candidate, live: Subject, promotion: int
+) -> tuple[Contest | None, str | None]:
+    """Both models on the candidate's holdout, as far as it is `new` to the live one; and any caveat."""
+    if problem.classes != live.model.classes:
+        return None, "These rows do not hold the same labels as the live model predicts."
+    if len(held := problem.holdout[new[problem.holdout]]) >= FEWEST_ROWS:
+        ours, note = predict_rows(problem, candidate.model, held), None
+    else:
+        ours, note = candidate.out_of_fold.take(new[candidate.out_of_fold.row]), OUT_OF_FOLD
+    if len(ours.row) < FEWEST_ROWS:
+        return None, f"Fewer than {FEWEST_ROWS} of the rows that it was scored on are new to the live model."
+    if ours.block is not None and not np.ptp(ours.block):  # one snapshot: the contest speaks of it alone
+        ours = replace(ours, block=np.unique(problem.splitter.units[ours.row], return_inverse=True)[1])
+    frame = problem.frame[ours.row]
+    theirs = replace(ours, score=live.model.predict(frame))
+    return judge_both(promotion, frame, (ours, candidate.point), (theirs, live.point)), note
 
 
 def verdict(contest: Contest | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:

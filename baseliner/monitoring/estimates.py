@@ -16,7 +16,7 @@ from baseliner.monitoring.reference_records import Errors, Relation
 from baseliner.monitoring.subject import Rows, Subject, evenly
 
 Z_95 = 1.96
-SCORE_GROUPS = 4000  # neighbouring scores are pooled into so many, which moves no metric's third decimal
+SCORE_GROUPS = 2000  # neighbouring scores are pooled into so many, which hardly moves a metric
 CLASS_CELLS = 60_000
 MOST_BINS = 20
 ROWS_IN_A_BIN = 200

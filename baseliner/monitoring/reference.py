@@ -1,5 +1,6 @@
 """Builds the reference profile, once, from the rows that the model was fitted on."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,7 +17,7 @@ from baseliner.monitoring.estimates import estimate, expectation, learn_relation
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
 from baseliner.monitoring.spreads import measure_spreads
-from baseliner.monitoring.subject import Subject, evenly
+from baseliner.monitoring.subject import Rows, Subject, evenly
 
 ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
 MOST_SCORED_ROWS = 200_000
@@ -34,20 +35,25 @@ def build_reference(
 ) -> Reference:
     """`validation` holds out-of-fold scores of rows of `frame`. `companions` are watched but not needed."""
     model = subject.model
-    labelled = np.flatnonzero(~np.isnan(subject.outcomes(frame)) & subject.scorable(frame))
-    picked = evenly(len(validation.row), MOST_SCORED_ROWS)
-    deciding = [name for name in (subject.target, subject.point.costs and subject.point.costs.amount) if name]
-    held_out = subject.rows(frame.select(deciding)[validation.row[picked]], validation.score[picked])
-    scored = np.searchsorted(labelled, validation.row[picked])
+    actual = subject.outcomes(frame)
+    labelled = np.flatnonzero(~np.isnan(actual) & subject.scorable(frame))
+    frame, actual = frame.drop(subject.target), actual[labelled]
     frame = frame if len(labelled) == frame.height else frame[labelled]
 
+    def rows_at(positions: np.ndarray, score: Floats | None = None) -> Rows:
+        part = frame if len(positions) == frame.height else frame[positions]
+        found = subject.rows(part, model.predict(part) if score is None else score)
+        return dataclasses.replace(found, actual=actual[positions])
+
+    picked = evenly(len(validation.row), MOST_SCORED_ROWS)
+    scored = np.searchsorted(labelled, validation.row[picked])
+    rows = held_out = rows_at(scored, validation.score[picked])
     honest = isinstance(model, ExternalModel) or (
         isinstance(model, LinearModel) and model.features.size * ROWS_FOR_A_FEATURE <= frame.height
     )
-    rows = held_out
     if honest:
         scored = evenly(frame.height, MOST_SCORED_ROWS)
-        rows = subject.score(frame if len(scored) == frame.height else frame[scored])[0]
+        rows = rows_at(scored)
     # Forward folds show how early models aged, which says little of the model that has seen it all.
     judged = rows if subject.time else held_out
     relation = learn_relation(subject, judged)
@@ -66,7 +72,8 @@ def build_reference(
         validated=validated,
     )
     noise = noise_for(reference, len(judged), None)
-    estimated = estimate(subject, relation, judged, [gaps.GAP_METRIC[model.task]])
+    name = gaps.GAP_METRIC[model.task]
+    estimated = reference.expected if judged is rows else estimate(subject, relation, judged, [name])
     if gap := gaps.shortfall(subject, relation, judged, estimated, noise):
         reference = replace(reference, relation=replace(relation, shortfall=max(gap.size, 0.0)))
     if subject.time is None:
@@ -87,7 +94,7 @@ def _weighed(
     chance = expectation(relation, score)
 
     def cost(scores: Floats) -> float | None:
-        costs = subject.row_costs(subject.rows(sample.drop(subject.target), scores), chance)
+        costs = subject.row_costs(subject.rows(sample, scores), chance)
         return None if costs is None else float(costs.mean())
 
     usual, moves, losses = cost(score), [], []

@@ -96,7 +96,8 @@ def _retraining(strategies: tuple[Strategy, ...], task: Task, costs: Costs | Non
 
 def _alerts(periods: tuple[ReplayedPeriod, ...], unit: str) -> Iterator[str]:
     if calls := [period for period in periods if period.calls_for_retraining]:
-        yield f"Alerts would have called for retraining in {len(calls)} of them, first in {calls[0].label}."
+        share = f"{len(calls)} of {len(periods)} {unit}s"
+        yield f"Alerts would have called for retraining in {share}, first in {calls[0].label}."
     else:
         yield f"No {unit} fell short of its estimate beyond the noise, so no alert would have said retrain."
     if counts := Counter(title for period in periods for title in period.alerts):

@@ -19,6 +19,7 @@ class Challenge(Struct, frozen=True, kw_only=True):
     rows: int
     period_rows: dict[str, int]  # how many each period gave, by its id
     window: int
+    time: str | None  # the time column of its line of models, whether or not these rows could use it
     contest: Contest | None
     standing: Standing
     sentence: str

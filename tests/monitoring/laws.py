@@ -53,6 +53,25 @@ def weeks(numbers, rows=600, **law):
     return pl.concat(customers(rows, 1000 + week, week=week, ids=f"w{week}", **law) for week in numbers)
 
 
+def amounts(rows, seed, offset=0.0, shift=0.0):
+    table, noise = customers(rows, seed, shift=shift), np.random.default_rng(seed).normal(size=rows)
+    return table.with_columns(
+        churned=50 + offset + 10 * pl.col("tickets") + noise * np.exp(table["tickets"] / 2)
+    )
+
+
+def tiers(rows, seed, shift=0.0, sign=1):
+    table, luck = customers(rows, seed, shift=shift), np.random.default_rng(seed).gumbel(size=(rows, 3))
+    pull = np.column_stack([sign * 1.5 * table["tickets"].to_numpy(), table["usage"], np.zeros(rows)])
+    return table.with_columns(churned=pl.Series(["a", "b", "c"]).gather((pull + luck).argmax(axis=1)))
+
+
+def outside(rows, seed):
+    """Scores that rank well, and are far too high, as under class weights."""
+    log_odds = 0.5 + 1.2 * pl.col("tickets") - 0.8 * pl.col("usage")
+    return customers(rows, seed).with_columns(risk=1 / (1 + (-log_odds).exp()))
+
+
 @dataclass(frozen=True)
 class Watched:
     subject: Subject

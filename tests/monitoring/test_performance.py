@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
-from tests.monitoring.laws import customers, kinds, watched
+from tests.monitoring.laws import amounts, customers, kinds, outside, tiers, watched
 
 
 def scores(monitor, table):
@@ -97,13 +97,6 @@ def test_one_row_or_one_class_has_no_auc(plain):
         assert plain(table).realized["roc_auc"].value is None
 
 
-def amounts(rows, seed, offset=0.0, shift=0.0):
-    table, noise = customers(rows, seed, shift=shift), np.random.default_rng(seed).normal(size=rows)
-    return table.with_columns(
-        churned=50 + offset + 10 * pl.col("tickets") + noise * np.exp(table["tickets"] / 2)
-    )
-
-
 def test_a_regressions_error_is_estimated_and_watched():
     monitor = watched(amounts(8000, 0))
     assert not any(monitor(amounts(rows, seed)).alerts for seed, rows in enumerate([50, 300, 3000] * 8, 1))
@@ -111,12 +104,6 @@ def test_a_regressions_error_is_estimated_and_watched():
     assert harder.realized["mae"].value > 1.25 * monitor.reference.validated["mae"].value
     assert harder.estimated["mae"].value == pytest.approx(harder.realized["mae"].value, rel=0.06)
     assert kinds(monitor(amounts(1000, 1, offset=3))) == {("relation", None)}
-
-
-def tiers(rows, seed, shift=0.0, sign=1):
-    table, luck = customers(rows, seed, shift=shift), np.random.default_rng(seed).gumbel(size=(rows, 3))
-    pull = np.column_stack([sign * 1.5 * table["tickets"].to_numpy(), table["usage"], np.zeros(rows)])
-    return table.with_columns(churned=pl.Series(["a", "b", "c"]).gather((pull + luck).argmax(axis=1)))
 
 
 def test_many_classes_are_estimated_and_watched():
@@ -130,12 +117,6 @@ def test_many_classes_are_estimated_and_watched():
     )
     assert moved.estimated["accuracy"].value == pytest.approx(moved.realized["accuracy"].value, abs=0.02)
     assert ("relation", None) in kinds(monitor(tiers(1000, 1, sign=-1)))
-
-
-def outside(rows, seed):
-    """Scores that rank well, and are far too high, as under class weights."""
-    log_odds = 0.5 + 1.2 * pl.col("tickets") - 0.8 * pl.col("usage")
-    return customers(rows, seed).with_columns(risk=1 / (1 + (-log_odds).exp()))
 
 
 def test_outside_scores_are_calibrated_before_they_are_believed():

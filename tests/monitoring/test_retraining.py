@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -13,7 +15,9 @@ from baseliner.services.decisions.live import live_promotion, require_live
 from baseliner.services.decisions.scoring import score_frame
 from baseliner.services.monitoring import jobs, watches
 from baseliner.services.monitoring.retraining import retrain
-from tests.monitoring.laws import COSTS, customers, problem_of, weeks
+from baseliner.services.runs import get_run
+from baseliner.services.trainings import get_training
+from tests.monitoring.laws import COSTS, amounts, customers, problem_of, weeks
 
 DATED = {"time": "day", "id": "customer_id"}
 OFFER = Costs(prices=Action(price=5, worth=60, success=0.5))
@@ -61,6 +65,39 @@ def test_a_gain_within_the_noise_waits_for_a_click(workspace, live, send, client
     assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 202
     assert live_promotion(workspace, "p").point == found.challenge.point
     assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 409
+
+
+def test_one_monthly_snapshot_is_enough_to_retrain_on(workspace, live, send):
+    def snapshots(months, **law):
+        tables = (
+            customers(2500, month, ids="same", **law).with_columns(day=date(2024, month, 1))
+            for month in months
+        )
+        return pl.concat(tables)
+
+    live(snapshots(range(1, 7)), settings=DATED)
+    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    assert send(snapshots([7], slope=-1.2))["periods"][0]["label"] == "July 2024"
+    assert retrained(workspace, window=1).promoted
+    report = send(snapshots([8], slope=-1.2))
+    assert (report["periods"][0]["label"], report["alerts"]) == ("August 2024", [])
+    assert (
+        get_training(workspace, get_run(workspace, retrained(workspace, window=0).run).training).settings.time
+        == "day"
+    )
+
+
+def test_a_small_table_is_compared_out_of_fold_and_never_promoted_by_itself(workspace, live, send):
+    live(amounts(300, 0))
+    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    send(amounts(200, 1, offset=8))
+    found = retrained(workspace)
+    assert (found.challenge.standing, found.challenge.contest.live.rows, found.promoted) == (
+        "better",
+        200,
+        None,
+    )
+    assert "out of fold" in found.challenge.notes[0]
 
 
 def acted_on(workspace, table):
@@ -120,7 +157,7 @@ def test_a_replay_tells_whether_retraining_pays():
     assert steady.story[0].startswith("Retraining would not have paid")
     assert not any(period.alerts for period in steady.periods)
     assert "latest 3 only, would have cut the cost" in changed.story[0]
-    assert "12 of them, first in Week of 25 Mar 2024" in changed.story[2]
+    assert "12 of 18 weeks, first in Week of 25 Mar 2024" in changed.story[2]
 
 
 def test_the_replay_command_refuses_too_few_periods(trained, cli, client):

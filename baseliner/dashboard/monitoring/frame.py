@@ -37,11 +37,11 @@ def section_url(project: str, section: str, **query: object) -> str:
     return project_url(project, "monitoring", *filter(None, [section]), **query)
 
 
-def heading(visit: Visit, section: str, lead: Any = None) -> list[Any]:
+def heading(visit: Visit, section: str, lead: Any = None, actions: Sequence[Any] = ()) -> list[Any]:
     links = [(label, section_url(visit.project, name)) for name, label in SECTIONS.items()]
     return [
         dcc.Store(PLACE, data={"project": visit.project, "url": visit.url}),
-        page_header("Monitoring", lead),
+        page_header("Monitoring", lead, actions),
         tabs(links, section_url(visit.project, section)),
     ]
 

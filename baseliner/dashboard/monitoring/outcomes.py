@@ -76,7 +76,7 @@ def _remarks(seen: Judgement, costs: Costs | None) -> list[Any]:
     if costs and (regret := seen.regret):
         if regret.counts:
             lost = figure_of(COST, regret.per_row, costs)
-            words = f" {per_volume(costs)} here. Cheapest: {describe_threshold(regret.threshold)}."
+            words = f" {per_volume(costs)} against choosing to {describe_threshold(regret.threshold)}."
             remarks.append(notice(["Keeping the live threshold lost ", lost, words], "accent"))
         else:
             remarks.append(

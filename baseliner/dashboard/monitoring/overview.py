@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
-from baseliner.dashboard.components import badge, card, fold_out, grid, stat, stats
+from baseliner.dashboard.components import badge, card, fold_out, grid, link_button, signal_store, stat, stats
 from baseliner.dashboard.formats import ago, count, counted, percent, score
 from baseliner.dashboard.monitoring.alerts import alert_history, open_alerts
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
@@ -40,7 +40,8 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
         return [*heading(visit, ""), *jobs, nothing_live(project)]
     health, reference = watches.health(workspace, project), load_reference(workspace, live)
     candidate = waiting_candidate(workspace, live)
-    parts = [*heading(visit, "", _answer(health, live)), *jobs, candidate]
+    send = [link_button("Send data", "#monitoring-send")] * bool(periods)
+    parts = [*heading(visit, "", _answer(health, live), send), *jobs, candidate]
     if health.latest:
         parts.append(_figures(health, live, reference))
     parts.append(open_alerts(visit, health, live, can_retrain=candidate is None))
@@ -94,23 +95,18 @@ def _figures(health: Health, live: Promotion, reference: Reference) -> html.Div:
     for name, estimated in latest.summary.estimated.items():
         realized = (judged.summary.realized or {}).get(name) if judged else None
         usual = reference.validated.get(name) or reference.expected[name]
-        before = f"{figure_of(name, usual, costs, interval=False)} at training"
-        if judged and realized:
-            shown.append(
-                stat(
-                    [label_of(name, costs), ", realised"],
-                    figure_of(name, realized, costs),
-                    f"{judged.label} · {before}",
-                )
-            )
-        if not (judged and realized and judged.id == latest.id):
-            note = f"{latest.label} · " + ("if the relation holds" if realized else before)
-            shown.append(
-                stat([label_of(name, costs), ", estimated"], figure_of(name, estimated, costs), note)
-            )
+        notes = [f"{figure_of(name, usual, costs, interval=False)} at training"]
+        if judged and realized and judged.id != latest.id:
+            notes.append(f"{figure_of(name, estimated, costs, interval=False)} estimated for {latest.label}")
+        kind = f"Realised in {judged.label}" if judged and realized else f"Estimated for {latest.label}"
+        figure = figure_of(name, realized or estimated, costs)
+        shown.append(stat(label_of(name, costs), figure, [html.Div(note) for note in (kind, *notes)]))
     if latest.summary.flag_rate is not None:
-        note = f"of {counted(latest.rows, 'row')} · {percent(reference.flag_rate)} at training"
-        return stats(*shown, stat("Flagged", percent(latest.summary.flag_rate), note))
+        notes = [
+            f"Of {counted(latest.rows, 'row')} in {latest.label}",
+            f"{percent(reference.flag_rate)} at training",
+        ]
+        return stats(*shown, stat("Flagged", percent(latest.summary.flag_rate), list(map(html.Div, notes))))
     return stats(*shown, stat("Rows", count(latest.rows), latest.label))
 
 
@@ -119,7 +115,7 @@ def _sending(workspace: Workspace, project: str) -> html.Section:
         drop_zone(f"monitoring-{kind}", api_url(project, kind), title, hint, store=RECEIPT, compact=True)
         for kind, title, hint in (
             ("batches", "Send a batch", "New rows with the model's columns, and outcomes if you have them"),
-            ("outcomes", "Send outcomes", "The id, the target and, best, the date of each prediction"),
+            ("outcomes", "Send outcomes", "The id, the target and, if you can, the date of each prediction"),
         )
     ]
     received = [
@@ -133,11 +129,12 @@ def _sending(workspace: Workspace, project: str) -> html.Section:
         for batch in watches.list_batches(workspace, project, LISTED)
     ]
     return card(
-        dcc.Store(RECEIPT),
+        signal_store(RECEIPT),
         grid(*zones),
         fold_out("Files received", table(["File", "Holds", "Rows", "Sent", "Notes"], received, numeric=[2]))
         if received
         else None,
+        id="monitoring-send",
         title="Send data",
         note="A file that is sent twice counts once. Rows scored over HTTP are gathered by themselves.",
     )

@@ -136,7 +136,7 @@ def _along(found: Replay, traces: list[Any], y: str, **layout: Any) -> Figure:
         [trace | {"x": places, "text": labels} for trace in traces],
         title,
         y,
-        xaxis={"showgrid": False, **ticks},
+        xaxis={"showgrid": False, "zeroline": False, **ticks},
         **layout,
     )
 
@@ -152,7 +152,11 @@ def _losses(found: Replay) -> Figure:
         traces.append(line(None, means, strategy.name, colour, hovertemplate="%{text}: %{y:,.4~g}"))
     shares = found.order.costs is None and found.task != "regression"
     return _along(
-        found, traces, plain(f"{found.loss_name}, so far"), yaxis={"tickformat": ".0%"} if shares else {}
+        found,
+        traces[::-1],
+        plain(f"{found.loss_name}, so far"),
+        legend={"traceorder": "reversed"},
+        yaxis={"tickformat": ".0%"} if shares else {},
     )
 
 

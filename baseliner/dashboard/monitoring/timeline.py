@@ -45,7 +45,7 @@ def timeline(
     """`periods` run from the earliest."""
     if len(periods) < 2:
         return None
-    axis, lead, costs = _Axis(periods, shown), LEAD_METRIC[live.task], live.point.costs
+    axis, lead, costs = _Axis(periods, shown, live.id), LEAD_METRIC[live.task], live.point.costs
     usual = reference.validated.get(lead)
     plots = {"Performance": axis.metric(lead, METRICS[lead].label, 1.0, usual.value if usual else None)}
     if costs and COST in reference.expected:
@@ -65,14 +65,17 @@ def timeline(
     ]
     note = "Where realised and estimated part, outcomes no longer follow the scores as they did."
     return card(
-        grid(*drawn), title="Over time", note=f"{note} Click a period to open it.", id="monitoring-history"
+        grid(*drawn),
+        title="Over time",
+        note=f"{note} Dashed lines mark promotions. Click a period to open it.",
+        id="monitoring-history",
     )
 
 
 class _Axis:
     """Calendar periods stand at their dates. Files with none stand in the order that they came in."""
 
-    def __init__(self, periods: Sequence[Period], shown: int) -> None:
+    def __init__(self, periods: Sequence[Period], shown: int, live: int) -> None:
         self.periods, self.dated = periods, all(period.length for period in periods)
         self.x: list[Any] = [f"{p.starts:%Y-%m-%d}" if self.dated else n for n, p in enumerate(periods, 1)]
         self.points = {"customdata": [p.id for p in periods], "text": [plain(p.label) for p in periods]}
@@ -80,18 +83,19 @@ class _Axis:
         changes = [
             x for x, (a, b) in zip(self.x[1:], pairwise(periods), strict=True) if a.promotion != b.promotion
         ]
-        self.shapes = [rule(x, label=" promotion" * (x == changes[-1])) for x in changes[-MARKED_PROMOTIONS:]]
+        self.shapes = [rule(x) for x in changes[-MARKED_PROMOTIONS:]]
+        self.live = [x for x, period in zip(self.x, periods, strict=True) if period.promotion == live]
         chosen = {"line": {"color": translucent(ACCENT, 0.18), "width": 10}, "layer": "below"}
         self.shapes += [
             rule(x) | chosen for x, period in zip(self.x, periods, strict=True) if period.id == shown
         ]
 
     def figure(self, traces: list[Any], y: str | None, usual: float | None = None, **layout: Any) -> Figure:
-        if usual is not None:
+        if usual is not None and len(self.live) > 1:
             traces = [
                 *traces,
                 line(
-                    self.x[:: len(self.x) - 1],
+                    [self.live[0], self.live[-1]],
                     [usual] * 2,
                     "At training",
                     MUTED,
@@ -120,7 +124,8 @@ class _Axis:
             for x, e in zip(self.x, realized, strict=True)
             if e and e.low is not None
         ]
-        traces = [figures.band(*zip(*known, strict=True), colour=ACCENT)] if known else []
+        along, low, high = ([point[part] for point in known] for part in range(3))
+        traces = [figures.band(along, low, high, ACCENT)]
         hover = "%{text}: %{y:,.0f}" if scale > 1 else "%{text}: %{y:.3f}"
         for label, found, colour, dash in (
             ("Realised", realized, ACCENT, "solid"),

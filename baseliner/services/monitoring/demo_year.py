@@ -25,7 +25,7 @@ ROWS_A_WEEK = 2000
 TRAINING_WEEKS, WEEKS = 20, 52
 BLANK_WEEKS = range(11, 14)
 MORE_TICKETS_FROM, RIVAL_FROM, RETRAINED_AT, WALLETS_FROM = 22, 31, 39, 50
-COSTS = Costs(prices=Matrix(fp=25, fn=120, tp=25), currency="$", volume=10_000, unit="customers")
+COSTS = Costs(prices=Matrix(fp=40, fn=120, tp=40), currency="$", volume=10_000, unit="customers")
 
 
 def week_table(week: int) -> pl.DataFrame:

@@ -1,10 +1,10 @@
 """Reads a file that was sent for monitoring, and counts it once however often it comes."""
 
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from msgspec.structs import replace
 
 from baseliner.db import monitoring
 from baseliner.db.monitoring import BatchKind
@@ -37,8 +37,8 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
         with workspace.database.read() as connection:
             earlier = monitoring.find_receipt(connection, ledger.project.id, kind, digest)
         if earlier is not None:
-            receipt: Receipt = msgspec.convert(earlier, BatchReceipt if kind == "batch" else OutcomeReceipt)
-            return lambda _: replace(receipt, repeated=True)
+            form: Any = BatchReceipt if kind == "batch" else OutcomeReceipt
+            return lambda _: msgspec.convert(earlier | {"repeated": True}, form)
         monitor = ledger.monitor(order.promotion)
         store: Callable[[sa.Connection], Receipt]
         if kind == "batch":

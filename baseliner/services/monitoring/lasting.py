@@ -34,7 +34,9 @@ def follow(
     latest, judged = (
         monitoring.find_period(connection, project.id, id) for id in (watch.latest, watch.judged)
     )
-    cursors: list[Period | None] = [latest, judged]
+    cursors: list[Period | None] = [
+        one if one and one.promotion in of_run else None for one in (latest, judged)
+    ]
     largest = max((period.rows for period, _ in measured), default=0)
     for period, report in sorted(measured, key=lambda pair: (pair[0].starts, pair[0].id)):
         if period.promotion not in of_run or period.rows < STRAY_SHARE * largest:

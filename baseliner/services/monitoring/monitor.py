@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from baseliner.db.retrainings import find_retrainings, retrainings
 from baseliner.db.schema import now
 from baseliner.decisions.control import in_control
 from baseliner.decisions.costs import Flags
@@ -34,8 +35,18 @@ TIMELINE_COLUMNS = 12
 
 
 @dataclass(frozen=True)
+class Lineage:
+    """What a model inherits from those that it was retrained from."""
+
+    origin: str  # the uploaded dataset that the first of them was trained on
+    time: str | None
+    fitted: dict[str, int]  # how many rows of each period it has seen
+
+
+@dataclass(frozen=True)
 class Monitor:
     live: Live
+    lineage: Lineage
     subject: Subject
     reference: Reference
     settings: WatchSettings
@@ -48,17 +59,24 @@ class Monitor:
         promotion = get_promotion(workspace, promotion_id)
         live, run = live_model(workspace, promotion), get_run(workspace, promotion.point.run)
         trained, costs = get_training(workspace, run.training).settings, promotion.point.costs
-        dated = any(column.name == trained.time and column.type == "date" for column in live.columns)
+        lineage = Lineage(run.dataset, trained.time, {})
+        with workspace.database.read() as connection:
+            for made in find_retrainings(
+                connection, run.project_id, retrainings.c.dataset == run.dataset, limit=1
+            ):
+                lineage = Lineage(made.origin, made.challenge.time, made.challenge.period_rows)
+        dated = any(column.name == lineage.time and column.type == "date" for column in live.columns)
         acts = settings.action_changes_outcome
         if acts is None:
             acts = bool(promotion.control) or (costs is not None and isinstance(costs.prices, Action))
         return cls(
             live,
+            lineage,
             subject_of(workspace, live),
             load_reference(workspace, promotion),
             settings,
             settings.id or trained.id or promotion.id_column or default_id_column(workspace, run),
-            settings.time or (trained.time if dated else None),
+            settings.time or (lineage.time if dated else None),
             acts and promotion.task == "binary",
         )
 

@@ -15,7 +15,9 @@ def forget_rows(workspace: Workspace, old_keys: set[str]) -> int:
     forgotten = 0
     for project in list_projects(workspace):
         with workspace.database.write() as connection:
-            files = connection.execute(sa.select(periods.c["id", "file"]).filter_by(project_id=project.id))
+            files = connection.execute(
+                sa.select(periods.c.id, periods.c.file).filter_by(project_id=project.id)
+            )
             old = [period.id for period in files if period.file in old_keys]
             if not old and monitoring.find_watch(connection, project.id).waiting not in old_keys:
                 continue

@@ -3,6 +3,7 @@
 import hashlib
 import io
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -11,11 +12,11 @@ from baseliner.db.projects import update_project
 from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import insert_returning_id, now
-from baseliner.decisions.records import PointOrder, Promotion, Verdict
+from baseliner.decisions.costs import Flags
+from baseliner.decisions.records import PointOrder
 from baseliner.errors import UserError
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.reader import Table
-from baseliner.modeling.metric_catalog import Standing
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.monitoring import challenge
@@ -25,7 +26,6 @@ from baseliner.monitoring.retraining_records import Challenge
 from baseliner.services import reading, uploads
 from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_frame, load_profile
-from baseliner.services.decisions.holdout import judge
 from baseliner.services.decisions.live import require_live
 from baseliner.services.decisions.promotions import promote
 from baseliner.services.decisions.thresholds import operating_point
@@ -35,9 +35,11 @@ from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.remedies import succession
 from baseliner.services.monitoring.steps import Step
 from baseliner.services.monitoring.watches import health
-from baseliner.services.runs import get_run
+from baseliner.services.runs import get_run, load_model, load_predictions
 from baseliner.services.trainings import TrainingOrder, get_training, load_problem, train
 from baseliner.services.workspace import Workspace
+
+FEWEST_TIMES = 5  # for a holdout and some forward folds
 
 
 def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retraining:
@@ -49,8 +51,8 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         )
     monitor = ledger.monitor(live.id)
     window = monitor.settings.retrain_window if order.window is None else order.window
-    origin, fitted = _lineage(ledger, live)
-    periods = _periods(ledger, origin, window)
+    origin, fitted = monitor.lineage.origin, monitor.lineage.fitted
+    periods = _periods(ledger, monitor, window)
     digest = hashlib.sha256(repr((live.id, window, [period.file for period in periods])).encode()).hexdigest()
     with workspace.database.read() as connection:
         same = retrainings.c.digest == digest, retrainings.c.run.is_not(None)
@@ -66,7 +68,8 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
             "Periods with lopsided or early outcomes, or with an important column blank, are left out."
         )
     settings = get_training(workspace, get_run(workspace, live.point.run).training).settings
-    table = _table(workspace, monitor, settings, origin, parts, window)
+    settings = replace(settings, time=monitor.lineage.time)
+    table, new = _table(workspace, monitor, settings, origin, parts, window)
     settings = _settings(monitor, settings, table.frame, new_rows, parts[-1].height)
     run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
 
@@ -75,8 +78,10 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
     point = operating_point(
         workspace, run.id, rule if live.point.costs else PointOrder(threshold=live.point.threshold)
     )
-    seen = judge(workspace, run, load_problem(workspace, get_training(workspace, run.training)), point, live)
-    standing, sentence = challenge.verdict(seen.contest, live.task, live.point.costs)
+    problem = load_problem(workspace, get_training(workspace, run.training))
+    candidate = challenge.Candidate(load_model(workspace, run), load_predictions(workspace, run), point)
+    contest, note = challenge.hold_contest(problem, new, candidate, monitor.subject, live.id)
+    standing, sentence = challenge.verdict(contest, live.task, live.point.costs)
     found = Challenge(
         cause=order.cause,
         promotion=live.id,
@@ -84,14 +89,15 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         rows=table.frame.height,
         period_rows=period_rows,
         window=window,
-        contest=seen.contest,
+        time=monitor.lineage.time,
+        contest=contest,
         standing=standing,
         sentence=sentence,
-        notes=seen.notes,
-        held_back=_held_back(workspace, monitor, seen, standing),
+        notes=(note,) if note else (),
+        held_back=_held_back(workspace, monitor, standing == "better" and not note),
     )
     with attempt.transaction() as connection:
-        if seen.holdout:
+        if len(problem.holdout):
             count_holdout_opening(connection, run.training)
         values = {
             "run": run.id,
@@ -111,22 +117,16 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         return find_retrainings(connection, ledger.project.id, retrainings.c.id == stored)[0]
 
 
-def _lineage(ledger: Ledger, promotion: Promotion) -> tuple[str, dict[str, int]]:
-    """The uploaded dataset that the model descends from, and how many rows of each period it has seen."""
-    with ledger.workspace.database.read() as connection:
-        found = find_retrainings(
-            connection, ledger.project.id, retrainings.c.dataset == promotion.dataset, limit=1
-        )
-    return (found[0].origin, found[0].challenge.period_rows) if found else (promotion.dataset, {})
-
-
-def _periods(ledger: Ledger, origin: str, window: int) -> list[StoredPeriod]:
+def _periods(ledger: Ledger, live: Monitor, window: int) -> list[StoredPeriod]:
     """Earliest first. A dataset that was uploaded later may already hold the periods from before it."""
     trainable = [period for period in ledger.periods() if period.summary.trainable and period.file]
-    promotions = (ledger.monitor(id).live.promotion for id in {period.promotion for period in trainable})
-    target = require_live(ledger.workspace, ledger.project.name).promotion.target
-    kin = {one.id for one in promotions if _lineage(ledger, one)[0] == origin and one.target == target}
-    return [period for period in trainable if period.promotion in kin][: window or None][::-1]
+
+    def is_kin(other: Monitor) -> bool:
+        return (other.lineage.origin, other.subject.target) == (live.lineage.origin, live.subject.target)
+
+    return [period for period in trainable if is_kin(ledger.monitor(period.promotion))][: window or None][
+        ::-1
+    ]
 
 
 def _usable(ledger: Ledger, period: StoredPeriod) -> pl.DataFrame:
@@ -144,8 +144,11 @@ def _table(
     origin: str,
     parts: list[pl.DataFrame],
     window: int,
-) -> Table:
-    """The new rows in the training table's columns and types, after that table unless there is a window."""
+) -> tuple[Table, Flags]:
+    """The new rows in the training table's columns and types, after that table unless there is a window.
+
+    The flags mark the rows of periods that the live model has seen nothing of.
+    """
     dataset = get_dataset(workspace, origin if not window else monitor.live.promotion.dataset)
     profile, earlier = load_profile(workspace, dataset), load_frame(workspace, dataset)
     typed = [
@@ -158,13 +161,19 @@ def _table(
         later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
     frame = later.select(earlier.columns)
     frame = frame if window else pl.concat([earlier, frame])
-    return Table(frame, profile_frame(frame, profile.reading, profile.columns))
+    new = ~later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted)).to_numpy()
+    table = Table(frame, profile_frame(frame, profile.reading, profile.columns))
+    return table, np.pad(new, (frame.height - len(new), 0))
 
 
 def _settings(
     monitor: Monitor, settings: TrainingSettings, frame: pl.DataFrame, new_rows: int, latest_rows: int
 ) -> TrainingSettings:
     live = monitor.live.promotion
+    exclude = tuple(name for name in settings.exclude if name != settings.time)
+    settings = replace(settings, exclude=exclude)
+    if settings.time and frame[settings.time].n_unique() < FEWEST_TIMES:  # such as a few monthly snapshots
+        settings = replace(settings, time=None, exclude=(*exclude, settings.time))
     share = challenge.holdout_share(frame.height, new_rows, latest_rows) if settings.time else 0.2
     # A column that the live model uses stays in, even where these rows make it look like an id.
     include = tuple(name for name in monitor.live.model.columns if frame[name].n_unique() > 1)
@@ -201,12 +210,12 @@ def _train(
     return run
 
 
-def _held_back(workspace: Workspace, monitor: Monitor, seen: Verdict, standing: Standing) -> str | None:
+def _held_back(workspace: Workspace, monitor: Monitor, won: bool) -> str | None:
     live = monitor.live.promotion
     if monitor.acts and not live.control:
         return "The action changes outcomes and there is no control group, so flagged rows went unseen."
-    if standing != "better" or seen.notes:
-        return "It has not been shown to beat the live model by more than the noise."
+    if not won:
+        return "It has not been shown to beat the live model on a holdout, beyond the noise."
     faults = (lasting.alert for lasting in health(workspace, live.project).alerts)
     if broken := [alert.title for alert in faults if alert.kind in DATA_KINDS and alert.severity == "danger"]:
         return f"The data has an open fault: {broken[0]}."

@@ -50,7 +50,7 @@ def keep_up(workspace: Workspace, attempt: Attempt, project: str) -> tuple[Perio
 
 def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
     """Stages the oldest requests, and returns their ids."""
-    waiting = sa.select(scored_rows.c["id", "size"]).join(promotions).order_by(scored_rows.c.id)
+    waiting = sa.select(scored_rows.c.id, scored_rows.c.size).join(promotions).order_by(scored_rows.c.id)
     with ledger.workspace.database.read() as connection:
         sizes = connection.execute(
             waiting.where(promotions.c.project_id == ledger.project.id).limit(MOST_REQUESTS)

@@ -95,7 +95,7 @@ def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
         connection.execute(periods.delete().filter_by(id=period_id))
         audit.record(connection, "period deleted", period.label, project)
         for batch in connection.execute(
-            sa.select(batches.c["id", "periods"]).filter_by(project_id=project_id)
+            sa.select(batches.c.id, batches.c.periods).filter_by(project_id=project_id)
         ).all():
             if period_id in batch.periods:
                 connection.execute(batches.delete().filter_by(id=batch.id))
@@ -146,7 +146,7 @@ def list_batches(workspace: Workspace, project: str, limit: int) -> list[Batch]:
 
 def refused_files(workspace: Workspace, project: str, limit: int) -> list[tuple[str, str]]:
     """The latest files that a pick-up could not use, each with the reason."""
-    query = sa.select(picked_files.c["name", "error"]).filter_by(
+    query = sa.select(picked_files.c.name, picked_files.c.error).filter_by(
         project_id=get_project(workspace, project).id
     )
     query = query.where(picked_files.c.error.is_not(None)).order_by(picked_files.c.picked_at.desc())

@@ -26,7 +26,7 @@ AT_ONCE = 5
 
 
 class _Stay(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         """Only the operator names addresses, so an answer that names another counts as a failure."""
 
 
