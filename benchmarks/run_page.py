@@ -27,6 +27,7 @@ from baseliner.worker.kinds import KINDS
 
 MOST_BYTES = 500_000
 REPEATS = 9
+TARGETS = {"binary": "churned", "regression": "tenure_months"}
 OUTPUTS = (("page", "children"), ("navigation", "children"), ("shown", "data"))
 
 
@@ -70,7 +71,8 @@ def measure(workspace: Workspace, queue: list[int], rows: int, target: str) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1000, 1_000_000])
-    sizes = parser.parse_args().rows
+    parser.add_argument("--task", choices=TARGETS, nargs="+", default=list(TARGETS))
+    arguments = parser.parse_args()
     queue: list[int] = []
     with tempfile.TemporaryDirectory() as home:
         for name in [name for name in os.environ if name.startswith("BASELINER_")]:
@@ -84,9 +86,9 @@ def main() -> None:
             f"{'task':<11}{'rows':>10}  "
             f"{'tab':<13}{'first':>11}{'worker':>11}{'later':>11}{'wall':>11}{'kB':>8}"
         )
-        for target in ("churned", "tenure_months"):
-            for rows in sizes:
-                measure(workspace, queue, rows, target)
+        for task in arguments.task:
+            for rows in arguments.rows:
+                measure(workspace, queue, rows, TARGETS[task])
 
 
 if __name__ == "__main__":

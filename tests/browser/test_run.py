@@ -84,11 +84,18 @@ def test_thresholds_and_edits_move_the_figures_and_live_in_the_address(page, ser
     expect(boundary).not_to_have_attribute("d", before)
     expect(page).to_have_url(re.compile("threshold=0.4"))
 
+    page.locator(".field", has_text="Across").get_by_role("button").click()
+    page.get_by_role("option", name="age", exact=True).click()
+    expect(plot(page, "Decision surface").locator(".xtitle")).to_have_text("age")
+
     open_tab(page, "Errors", "Errors")
     page.locator("#page td a").first.click()
     page.get_by_role("spinbutton", name="support_tickets").fill("25")
     page.keyboard.press("Enter")
     expect(page.locator("#run-row-score")).to_contain_text(re.compile(r"as edited, gets >?9\d\.\d%"))
+    page.locator(".run-value[aria-label=contract] button").click()
+    page.get_by_role("option", name="one year").click()
+    expect(page).to_have_url(re.compile(r"support_tickets.*contract.*one\+year"))
     page.reload()
     expect(page.get_by_role("spinbutton", name="support_tickets")).to_have_value("25")
     page.get_by_role("link", name="Undo the edits").click()

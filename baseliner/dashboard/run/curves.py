@@ -95,7 +95,7 @@ def roc_card(page: RunVisit) -> html.Section:
         _lines(page, lambda c: ((0, *c.fpr), (0, *c.recall)), "%{y:.1%} caught, %{x:.1%} false alarms")
     )
     note = "The nearer the top left corner, the better."
-    note += " Each class is set against the rest." if page.run.task == "multiclass" else ""
+    note += " Each class against the rest." if page.run.task == "multiclass" else ""
     return card(
         graph(plot, "run-roc", label="ROC curve"),
         title=term("ROC curve"),
@@ -175,7 +175,8 @@ def _lines(page: RunVisit, points: Points, hover: str) -> list[Trace]:
 
     def trace(curve: Curve, name: str, colour: str, **more: Any) -> Trace:
         x, y = points(curve)
-        return line(brief(x), brief(y), name, colour, **more)
+        # The dummy gives every row one score, so its curve is a point.
+        return line(brief(x), brief(y), name, colour, mode="lines" if len(x) > 1 else "markers", **more)
 
     faint: dict[str, Any] = {"line": {"width": 1}, "legendgroup": "folds", "hoverinfo": "skip"}
     traces = [

@@ -105,7 +105,13 @@ def points(cloud: Cloud, name: str, colour: str, symbol: int = 0, most: int | No
         "x": cloud.x,
         "y": cloud.y,
         "customdata": cloud.row,
-        "marker": {"color": translucent(colour, 0.6), "size": sizes, "symbol": symbol, "line": {"width": 0}},
+        "marker": {
+            "color": translucent(colour, 0.6),
+            "size": sizes,
+            "opacity": 1,
+            "symbol": symbol,
+            "line": {"width": 0},
+        },
         "hovertemplate": "Row %{customdata}: %{x:,.5~r}, %{y:,.5~r}<extra></extra>",
     }
 

@@ -171,7 +171,7 @@ def curve_figure(
         ("Validation", curve.validation, curve.validation_sd, ACCENT),
     ):
         low, high = (
-            brief([mean + side * sd for mean, sd in zip(means, sds, strict=True)]) for side in (-1, 1)
+            brief([max(mean + side * sd, 0) for mean, sd in zip(means, sds, strict=True)]) for side in (-1, 1)
         )
         ends.append((name, means[-1], colour))
         values += low + high

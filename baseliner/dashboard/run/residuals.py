@@ -5,7 +5,18 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, grid
-from baseliner.dashboard.figures import BAD, MUTED, Figure, Trace, figure, graph, line, plain, run_colour
+from baseliner.dashboard.figures import (
+    ACCENT,
+    BAD,
+    MUTED,
+    Figure,
+    Trace,
+    figure,
+    graph,
+    line,
+    plain,
+    run_colour,
+)
 from baseliner.dashboard.formats import count, estimate, number
 from baseliner.dashboard.forms import field, query_select
 from baseliner.dashboard.run.parts import RunVisit, named_axis, points
@@ -96,7 +107,9 @@ def _diagonal(values: tuple[float, ...]) -> Trace:
 
 
 def _scatter(cloud: Cloud, trend: Trend, title: str, colour: str) -> Figure:
-    mean = line(trend.x, trend.y, "Mean residual", BAD, hovertemplate="%{y:,.4~r}")
+    mean = line(
+        trend.x, trend.y, "Mean residual", ACCENT if colour == BAD else BAD, hovertemplate="%{y:,.4~r}"
+    )
     return figure(
         [points(cloud, "Rows", colour) | {"showlegend": False}, mean], title, RESIDUAL, showlegend=True
     )

@@ -126,7 +126,9 @@ def _penalty(summary: RunSummary, settings: TrainingSettings) -> Iterator[Findin
             "fixed-penalty", None, message, remedy=Remedy("Cross-validate it", "settings", "penalty", "best")
         )
     elif summary.path.at_edge and summary.converged:
-        weaker = summary.features < summary.rows
+        # Classes that the features separate have no unpenalised fit.
+        separable = any(fold.training.get("accuracy") == 1 for fold in summary.folds)
+        weaker = summary.features < summary.rows and not separable
         message = (
             "The chosen penalty is the weakest on the grid, and the loss was still falling there. "
             f"A weaker one might do a little better: {'try none at all' if weaker else 'set one by hand'}."
