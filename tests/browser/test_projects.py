@@ -1,10 +1,12 @@
 """The home, data and train pages, used as a newcomer would."""
 
+import io
 import re
 
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from playwright.sync_api import expect
 
 from tests.support.browser import choose, upload
@@ -73,6 +75,27 @@ def test_a_failed_read_is_retried_and_the_same_file_starts_a_second_project(page
     press(page, "Read it again")
     expect(page.locator(".columns tr", has_text="size")).to_contain_text("6.7%")
     expect(page.locator(".facts")).to_contain_text("SHIFT-JIS")
+
+
+def test_a_workbook_is_read_by_sheet_date_order_and_header_row(page, start):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as workbook:
+        churn(40).write_excel(workbook, "Customers")
+        days = [f"0{1 + n % 9}/0{1 + n % 4}/2024" for n in range(30)]
+        pl.DataFrame({"opened": days, "size": [n % 7 for n in range(30)]}).write_excel(workbook, "Orders")
+    start("book.xlsx", file.getvalue())
+    page.get_by_label("Type of age").select_option("Category")
+    expect(
+        page.locator(".columns tr", has=page.get_by_label("Type of age")).locator(".levels")
+    ).to_be_visible()
+    page.get_by_text("Read it another way").click()
+    page.get_by_role("combobox", name="Sheet").select_option("Orders")
+    press(page, "Read it again")
+    press(page, "The day comes first")
+    expect(page.locator(".columns tr", has_text="opened")).to_contain_text("2024-04-0")
+    page.get_by_role("textbox", name="Header row").fill("0")
+    press(page, "Read it again")
+    expect(page.locator(".lead")).to_contain_text("31 rows and 2 columns")
 
 
 def test_leaks_types_and_roles(page, server, start):
