@@ -24,7 +24,7 @@
   function follow(stops, slid, typed) {
     const { no_update: same, PreventUpdate, callback_context: context } = dash_clientside;
     clearTimeout(addressTimer);
-    if (!stops) return [...context.outputs_list.slice(1).map(() => same), null];
+    if (!stops?.thresholds) return [...context.outputs_list.slice(1).map(() => same), null];
     const causes = context.triggered.map((cause) => cause.prop_id);
     const from = (id) => !causes.includes("drag-stops.data") && causes.some((cause) => cause.startsWith(id));
     let wanted = stops.start ?? stops.recommended;

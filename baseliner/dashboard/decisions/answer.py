@@ -17,7 +17,7 @@ from baseliner.modeling.records import Estimate
 
 AGAINST = {
     "nobody": "doing nothing",
-    "everybody": "acting on everybody",
+    "everybody": "acting on all",
     "half": "threshold 0.5",
     "live": "the live model",
 }
@@ -53,7 +53,7 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
             ],
             className="muted",
         ),
-        html.P(f"Given that {wording.describe_costs(costs)}.", className="muted small"),
+        html.P(f"Assumed: {wording.describe_costs(costs)}.", className="muted small"),
     )
 
 

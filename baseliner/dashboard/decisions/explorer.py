@@ -144,7 +144,16 @@ def _cost_figure(
             marker=cheapest,
             cliponaxis=False,
         ),
-        figures.line([], [], "Your threshold", figures.BAD, mode="markers", marker=handle, cliponaxis=False),
+        figures.line(
+            [],
+            [],
+            "Your threshold",
+            figures.BAD,
+            mode="markers",
+            marker=handle,
+            showlegend=False,
+            cliponaxis=False,
+        ),
     ]
     band = {"type": "rect", "x0": advice.band[0], "x1": advice.band[1], "yref": "paper", "y0": 0, "y1": 1}
     band |= {"fillcolor": figures.translucent(figures.GOOD, 0.16), "line": {"width": 0}, "layer": "below"}
@@ -163,6 +172,7 @@ def _cost_figure(
             "tickformat": "~s" if max(map(abs, money)) >= 2000 else "",
         },
         margin={"l": LEFT, "r": RIGHT, "t": 28, "b": 24, "autoexpand": False},
+        showlegend=True,
         legend={"itemclick": False, "itemdoubleclick": False},
         hovermode=False,
         dragmode=False,

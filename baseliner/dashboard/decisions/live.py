@@ -10,6 +10,7 @@ from baseliner.dashboard import components as ui
 from baseliner.dashboard.decisions.costs_form import values_of
 from baseliner.dashboard.decisions.promotion import name_field
 from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
+from baseliner.dashboard.exports import export_card
 from baseliner.dashboard.formats import ago, count, counted, moment, percent
 from baseliner.dashboard.forms import field, fields, text_input
 from baseliner.dashboard.progress import drop_zone, job_progress
@@ -23,6 +24,7 @@ from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.decisions import history, jobs
 from baseliner.services.decisions.live import live_model, live_promotion, promotion_history
 from baseliner.services.jobs import project_jobs
+from baseliner.services.runs import get_run
 from baseliner.services.workspace import Workspace
 
 PAGE_ROWS = 25
@@ -57,6 +59,7 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ui.fold_out("The refit on all rows", refit_table(live.refit)),
             title="The verdict at promotion",
         ),
+        export_card(get_run(workspace, live.point.run), row_by_row=live.point.min_gain is not None),
         *past,
     ]
 

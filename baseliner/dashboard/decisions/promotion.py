@@ -4,10 +4,10 @@ import getpass
 from typing import Any
 
 import msgspec
-from dash import Dash, Input, Output, State, ctx, dcc, html
+from dash import Dash, Input, Output, State, ctx, html
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.components import button, card, fold_out, row, stack
+from baseliner.dashboard.components import button, card, fold_out, row, signal_store, stack
 from baseliner.dashboard.decisions.verdicts import verdict_parts
 from baseliner.dashboard.forms import choices, field, fields, number_input, select, text_input
 from baseliner.dashboard.progress import job_progress
@@ -83,7 +83,7 @@ def promotion_card(
         ),
         html.Div(id="promote-job"),
         html.Div(id="promote-verdict"),
-        dcc.Store("promote-opened"),
+        signal_store("promote-opened"),
         title="Put it to work",
         note=steps,
         id="promote-card",

@@ -6,7 +6,17 @@ import msgspec
 from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.components import button, card, fold_out, loading, muted, notice, page_header, row
+from baseliner.dashboard.components import (
+    button,
+    card,
+    fold_out,
+    loading,
+    muted,
+    notice,
+    page_header,
+    row,
+    signal_store,
+)
 from baseliner.dashboard.decisions import answer, costs_form, explorer
 from baseliner.dashboard.decisions.promotion import POINT, promotion_card, shown_point
 from baseliner.dashboard.forms import select
@@ -37,7 +47,7 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
     names, title = [column.name for column in columns], f"{run_label(run.model, run.name)} #{run.id}"
     back = title, project_url(run.project, "runs", run.id)
     page = {"run": run.id, "project": run.project, "path": visit.path, "live": live.id if live else 0}
-    stores = [dcc.Store(id) for id in ("drag-stops", "drag-chosen", "threshold-costs")]
+    stores = [signal_store(id) for id in ("drag-stops", "drag-chosen", "threshold-costs")]
     if run.task != "binary":
         kind = "a number" if run.task == "regression" else "one of many classes"
         return [
