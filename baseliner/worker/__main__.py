@@ -37,7 +37,7 @@ def _warm_up(trains: bool) -> None:
     importlib.import_module("baseliner.ingest.reader")
     if trains:
         importlib.import_module("baseliner.modeling.training")
-        importlib.import_module("sklearn.ensemble")
+        importlib.import_module("baseliner.modeling.challengers").warm_up()
         importlib.import_module("baseliner.modeling.solver.warm").warm_up()
 
 
