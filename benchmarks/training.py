@@ -104,7 +104,8 @@ def process(folder: Path) -> None:
 def memory(folder: Path) -> None:
     path = write_table(folder, 1_000_000, 50)
     print(f"1,000,000 × 50, lasso: {train(path, '--model', 'lasso')}")
-    print(f"1,000,000 × 50, the default models: {train(path)}")
+    # The peak comes in boosting's last fit, on all the rows, which is the same for any number of folds.
+    print(f"1,000,000 × 50, the default models, 2 folds: {train(path, '--folds', '2')}")
 
 
 def growth(folder: Path) -> None:
