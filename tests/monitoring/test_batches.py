@@ -75,6 +75,16 @@ def test_an_outcome_belongs_to_one_prediction(workspace, weekly, send):
     assert realized == [auc(workspace, january), auc(workspace, march)]
 
 
+def test_the_rows_of_a_group_do_not_replace_each_other(workspace, live, send):
+    def purchases(table):
+        return table.with_columns(customer_id=pl.format("c{}", pl.int_range(pl.len()) // 14))
+
+    live(purchases(weeks(range(-6, 0))), settings={"time": "day", "group": "customer_id"})
+    for seed in (1, 2):
+        send(purchases(customers(280, seed, week=0)))
+    assert [period.rows for period in listed(workspace)] == [560]
+
+
 def test_undated_files_are_told_apart_by_their_period(workspace, live, send):
     live()
     first, second = (customers(300, seed, ids="same") for seed in (1, 2))

@@ -62,12 +62,12 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
     if health.latest is None:
         rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]
-    verdict, detail = "No alert, but no outcomes either. ", "The figures are estimates until outcomes arrive."
+    verdict, detail = "No alert so far. ", "The figures are estimates until outcomes can be judged."
     if health.judged and (
         found := (health.judged.summary.realized or {}).get(name := LEAD_METRIC[live.task])
     ):
         verdict = "The model is still good. "
-        detail = f"Its {METRICS[name].label} was {score(found.value)} on the latest outcomes."
+        detail = f"On the latest outcomes, the model's {METRICS[name].label} was {score(found.value)}."
     elif health.judged:
         verdict, detail = "No alert. ", "Only the unflagged rows' outcomes could be checked."
     if serious:
@@ -97,13 +97,15 @@ def _figures(health: Health, live: Promotion, reference: Reference) -> html.Div:
         usual = reference.validated.get(name) or reference.expected[name]
         notes = [f"{figure_of(name, usual, costs, interval=False)} at training"]
         if judged and realized and judged.id != latest.id:
-            notes.append(f"{figure_of(name, estimated, costs, interval=False)} estimated for {latest.label}")
-        kind = f"Realised in {judged.label}" if judged and realized else f"Estimated for {latest.label}"
+            notes.append(
+                f"{figure_of(name, estimated, costs, interval=False)} estimated for the latest period"
+            )
+        kind = f"Realised · {judged.label}" if judged and realized else f"Estimated · {latest.label}"
         figure = figure_of(name, realized or estimated, costs)
         shown.append(stat(label_of(name, costs), figure, [html.Div(note) for note in (kind, *notes)]))
     if latest.summary.flag_rate is not None:
         notes = [
-            f"Of {counted(latest.rows, 'row')} in {latest.label}",
+            f"Of {counted(latest.rows, 'row')} in the latest period",
             f"{percent(reference.flag_rate)} at training",
         ]
         return stats(*shown, stat("Flagged", percent(latest.summary.flag_rate), list(map(html.Div, notes))))

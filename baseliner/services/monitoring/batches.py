@@ -76,16 +76,17 @@ def dated_parts(
         if (known := ledger.periods(*same)) and not known[0].file:
             continue
         if known:
-            parts.append((known[0], merge(ledger.read(known[0].file), rows, monitor.subject.target, key)))
+            earlier = ledger.read(known[0].file)
+            # A group's id stands in for a row's only while no group has two rows at one time.
+            if monitor.id_is_group and any(
+                part.select(key).is_duplicated().any() for part in (earlier, rows)
+            ):
+                parts.append((known[0], pl.concat([earlier, rows], how="diagonal_relaxed")))
+            else:
+                parts.append((known[0], merge(earlier, rows, monitor.subject.target, key)))
         else:
-            parts.append(
-                (
-                    ledger.new_period(
-                        promotion, label_of(starts, length), length, starts, end_of(starts, length)
-                    ),
-                    rows,
-                )
-            )
+            label, ends = label_of(starts, length), end_of(starts, length)
+            parts.append((ledger.new_period(promotion, label, length, starts, ends), rows))
     return parts
 
 

@@ -81,6 +81,10 @@ class Monitor:
         )
 
     @property
+    def id_is_group(self) -> bool:
+        return self.id == self.subject.group
+
+    @property
     def blank_target(self) -> pl.Series:
         (column,) = (column for column in self.live.columns if column.name == self.subject.target)
         return pl.Series(column.name, [], DTYPES[column.type])

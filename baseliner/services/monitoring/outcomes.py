@@ -47,7 +47,7 @@ def prepare_outcomes(
         kept = _keep_unmatched(ledger, monitor, found.unmatched) if not (period or "").isdecimal() else 0
         notes.append(
             f"No row was found for {counted(found.unmatched.height, 'outcome')}: "
-            f"{listed(found.unmatched[ID][:3].to_list())}{'…' * (found.unmatched.height > 3)}."
+            f"{listed(found.unmatched[ID][:3].to_list())}{' and others' * (found.unmatched.height > 3)}."
             + f" {kept:,} will wait for their rows."
             * bool(kept)
         )

@@ -67,10 +67,10 @@ def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
         monitor = ledger.monitor(promotion)
         frame = _typed(monitor, [request for request in requests if request.promotion == promotion])
         # With no date of its own, an id that is scored again within a period is the same prediction, redone.
-        key = [ID] if frame[TIME].null_count() == frame.height else [ID, TIME]
+        key = [ID] if frame[TIME].null_count() == frame.height and not monitor.id_is_group else [ID, TIME]
         frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(" scored"))).drop(" scored")
         parts = dated_parts(ledger, monitor, frame, key)
-        latest = pl.col(ID).is_null() | pl.struct(key).is_last_distinct()
+        latest = pl.col(ID).is_null() | monitor.id_is_group | pl.struct(key).is_last_distinct()
         add_parts(ledger, attempt, monitor, [(period, rows.filter(latest)) for period, rows in parts])
     return ids
 

@@ -28,6 +28,7 @@ from baseliner.services.workspace import Workspace
 
 Status = Literal["unwatched", "waiting", "ok", "warning", "danger"]
 LONGEST_NAME = 200
+MINUTES_A_DAY = 1440
 
 
 class Health(Struct, frozen=True):
@@ -185,6 +186,10 @@ def change_settings(workspace: Workspace, project: str, changes: dict[str, objec
             raise UserError(f"The monitoring settings are not valid: {error}.") from error
         for name in (new.id, new.time, *new.segments):
             _check_name(name or "")
+        if 0 < new.retrain_every_days < 1 / MINUTES_A_DAY:
+            raise UserError(
+                "Retraining can be scheduled once a minute at most. Give more days, or 0 for never."
+            )
         if new.source and new.source != old.source:
             check_source(workspace.settings, new.source)
         if new.retrain_every_days != old.retrain_every_days:
