@@ -71,7 +71,8 @@ def assert_optimal(path, loss, X, y, masks, tolerance=2e-4):
         assert not path.coef[fit][..., spread(own) == 0].any()
         for step, penalty in enumerate(path.lambdas):
             model = path.coef[fit, step], path.intercept[fit, step]
-            assert violation(loss, own, y[rows], *model, penalty, path.l1_ratio) < tolerance * unit
+            breach = violation(loss, own, y[rows], *model, penalty, path.l1_ratio)
+            assert breach < tolerance * unit, f"{breach:.2e} in fit {fit} at step {step}"
 
 
 def scikit_learn(loss, X, y, penalty, l1_ratio):

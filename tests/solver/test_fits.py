@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from baseliner import logistic_path
 from baseliner.modeling.solver.design import Design
 from baseliner.modeling.solver.fits import Fits
 from baseliner.modeling.solver.kernels import CHUNK
@@ -127,3 +128,14 @@ def test_threads_change_nothing(loss, monkeypatch):
         results.append(np.append(path.coef, mean_loss(fits, path, 0, np.arange(len(y)))))
     assert np.array_equal(*results)
     assert_optimal(path, loss, X, y, folds(len(y), 2))
+
+
+def test_one_hot_columns_of_a_plain_matrix_keep_their_places():
+    numeric, y = table(5, 3000, 3, "logistic")
+    rng = np.random.default_rng(0)
+    first, second = (np.eye(count)[rng.integers(0, count, 3000)] for count in (30, 20))
+    second[1, 7], second[2, 12] = 2.5, np.nan  # not flags after all
+    X = np.hstack([first, numeric[:, :2], second, numeric[:, 2:]])
+    path = logistic_path(X, y, lambdas=[0.01, 0.001], train_rows=folds(3000))
+    assert_optimal(path, "logistic", X, y, folds(3000))
+    assert path.scale[1] == pytest.approx(filled(X, folds(3000)[1]).std(axis=0), rel=1e-5)

@@ -30,9 +30,10 @@ def test_separable_classes_without_a_penalty_are_reported(columns):
     assert np.array_equal(X @ path.coef[0, 1] + path.intercept[0, 1] > 0, y)
 
 
-def test_a_level_of_one_class_without_a_penalty_is_reported():
+@pytest.mark.parametrize("size", [1, 5, 1000])
+def test_a_level_of_one_class_without_a_penalty_is_reported(size):
     X, y = table(0, 3000, 3, "logistic")
-    level = np.isin(np.arange(3000), np.flatnonzero(y == 0)[:5])
+    level = np.isin(np.arange(3000), np.flatnonzero(y == 0)[:size])
     path = logistic_path(np.column_stack([X, level]), y, lambdas=[0])
     assert not path.converged.any()
     assert path.coef[0, 0, :3] == pytest.approx(logistic_path(X[~level], y[~level], lambdas=[0]).coef[0, 0])

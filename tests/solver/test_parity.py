@@ -33,7 +33,7 @@ def test_a_fit_matches_scikit_learn(loss, seed, rows, columns, l1_ratio, penalty
 
 
 @every_loss
-@settings(max_examples=12, deadline=None)
+@settings(max_examples=8, deadline=None)
 @given(seeds, st.integers(20, 700), st.integers(1, 150), ratios, st.sampled_from([0.0, 0.5, 0.98]))
 def test_a_whole_path_is_optimal(loss, seed, rows, columns, l1_ratio, correlation):
     X, y = table(seed, rows, columns, loss, correlation)

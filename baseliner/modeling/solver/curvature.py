@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from baseliner.modeling.solver.kernels import Array, inner
-from baseliner.modeling.solver.lanes import LANES, load, repeat, store, total
+from baseliner.modeling.solver.lanes import LANES, load, prefetch, repeat, store, total
 
 
 class Curvature(NamedTuple):
@@ -26,8 +26,8 @@ class Curvature(NamedTuple):
 
 
 @inner
-def push(curvature: Curvature, fit: int, j: int, amount: float, image: Array) -> None:
-    """Add to `image` that of a step of `amount` in coefficient j."""
+def push(curvature: Curvature, fit: int, j: int, amount: float, image: Array, following: int) -> None:
+    """Add to `image` that of a step of `amount` in coefficient j, and fetch the column of the next."""
     if len(curvature.hessians):
         hessian, factor = curvature.hessians[fit], repeat(image, amount)
         for i in range(0, image.shape[1], 2 * LANES):
@@ -40,9 +40,12 @@ def push(curvature: Curvature, fit: int, j: int, amount: float, image: Array) ->
     for part in range(min(2, classes)):
         factors, into = (curvature.weights, k) if part == 0 else (curvature.chances, classes)
         if column < len(curvature.dense):
-            for i in range(0, image.shape[1], LANES):
-                change = load(curvature.dense, column, i) * load(factors, line, i)
-                store(image, into, i, load(image, into, i) + change * amount)
+            dense, ahead = curvature.dense, min(max(following - j + column, 0), len(curvature.dense) - 1)
+            for first in range(0, image.shape[1], 2 * LANES):
+                prefetch(dense, ahead, first)
+                for i in (first, first + LANES):
+                    change = load(dense, column, i) * load(factors, line, i)
+                    store(image, into, i, load(image, into, i) + change * amount)
         rows, value = _sparse_part(curvature, fit, column)
         for i in range(len(rows)):
             image[into, rows[i]] += amount * value * factors[line, rows[i]]

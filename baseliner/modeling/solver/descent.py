@@ -12,11 +12,10 @@ from baseliner.modeling.solver.curvature import Curvature, diagonal, push, read
 from baseliner.modeling.solver.kernels import Array, inner, kernel
 from baseliner.modeling.solver.lanes import LANES, load, repeat, store
 from baseliner.modeling.solver.matrix import padded_zeros
-from baseliner.modeling.solver.state import State, violation_of
+from baseliner.modeling.solver.state import MAX_SWEEPS, State, in_play, worst_violation
 
 DAMPING = 1e-6  # share of the diagonal that is added to it, to outweigh the rounding of a singular Hessian
 CRAWL = 0.55  # a sweep that leaves this share of the violation is too slow
-MAX_SWEEPS = 2000
 
 
 class Workspace(NamedTuple):
@@ -24,6 +23,7 @@ class Workspace(NamedTuple):
     probe: Array  # the image of a search direction
     candidates: Array
     face: Array
+    gradient: Array
     diagonal: Array
     residual: Array
     direction: Array
@@ -32,31 +32,40 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, fits: int, size: int, lines: int, length: int) -> "Workspace":
         images = padded_zeros((fits + 1) * lines, length, np.float32).reshape(fits + 1, lines, -1)
-        return cls(images[1:], images[0], *np.zeros((2, size), np.int64), *np.zeros((4, size)))
+        return cls(images[1:], images[0], *np.zeros((2, size + 1), np.int64), *np.zeros((5, size)))
 
 
 @kernel
 def descend(
-    state: State, curvature: Curvature, work: Workspace, fits: Array, l1: float, l2: float, forcing: float
+    state: State,
+    curvature: Curvature,
+    work: Workspace,
+    fits: Array,
+    l1: float,
+    l2: float,
+    forcing: float,
+    lean: float,
 ) -> None:
-    """Move each fit's trial to the minimum of its model, to within `forcing` times its present violation."""
+    """Move each fit's trial to the minimum of its model, to within `forcing` times its present violation.
+
+    `lean` is the share of the drift that the model should expect again.
+    """
     for fit in fits:
         if state.rejected[fit]:
             continue
         coef, trial, image = state.coef[fit], state.trial[fit], work.images[fit]
         _clear(image)
-        count, worst = 0, 0.0
+        count, stored = 0, len(curvature.hessians) > 0
         for j in range(len(coef)):
-            violation = violation_of(state, fit, j, l1, l2)
-            worst = max(worst, violation)
-            wanted = len(curvature.hessians) > 0 or coef[j] != 0 or trial[j] != 0 or violation > 0
-            if wanted and state.free[fit, j]:
-                work.candidates[count] = j
-                work.diagonal[j] = diagonal(curvature, fit, j, max(1, len(image) - 1)) + 1e-12
-                count += 1
-                if trial[j] != coef[j]:
-                    push(curvature, fit, j, trial[j] - coef[j], image)
-        goal = max(forcing * worst, state.goal[fit])
+            work.candidates[count] = j
+            count += state.free[fit, j] if stored else in_play(state, fit, j, l1)
+        for k in range(count):
+            j = work.candidates[k]
+            work.diagonal[j] = diagonal(curvature, fit, j, max(1, len(image) - 1)) + 1e-12
+            work.gradient[j] = state.gradient[fit, j] + lean * state.drift[fit, j]
+            if trial[j] != coef[j]:
+                push(curvature, fit, j, trial[j] - coef[j], image, work.candidates[k + 1])
+        goal = max(forcing * worst_violation(state, fit, l1, l2), state.goal[fit])
         sweeps, before = 0, np.inf
         while sweeps < MAX_SWEEPS:
             moved = _coordinate_sweep(state, curvature, work, fit, count, l1, l2)
@@ -83,7 +92,7 @@ def _slope(state: State, curvature: Curvature, work: Workspace, fit: int, j: int
     trial = state.trial[fit, j]
     damping = DAMPING * work.diagonal[j] * (trial - state.coef[fit, j])
     ridge = l2 * state.factor[fit, j] ** 2 * trial
-    return float(state.gradient[fit, j] + damping + ridge + read(curvature, fit, j, work.images[fit]))
+    return float(work.gradient[j] + damping + ridge + read(curvature, fit, j, work.images[fit]))
 
 
 @inner
@@ -99,7 +108,7 @@ def _coordinate_sweep(
         threshold = l1 * factor[j]
         value = (pull - min(max(pull, -threshold), threshold)) * (1 / bend)
         if value != trial[j]:
-            push(curvature, fit, j, value - trial[j], work.images[fit])
+            push(curvature, fit, j, value - trial[j], work.images[fit], work.candidates[k + 1])
             moved = max(moved, abs(value - trial[j]) * bend)
             trial[j] = value
     return moved
@@ -141,7 +150,7 @@ def _conjugate_gradients(
         for k in range(size):
             j = face[k]
             direction[j] = product[j] + norm / before * direction[j]
-            push(curvature, fit, j, direction[j], work.probe)
+            push(curvature, fit, j, direction[j], work.probe, face[k + 1])
         bend, room, blocking = 0.0, np.inf, -1
         for k in range(size):
             j = face[k]

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from baseliner.errors import UserError
 from baseliner.modeling.solver.kernels import Array, kernel, over_chunks
-from baseliner.modeling.solver.matrix import Matrix, padded_zeros
+from baseliner.modeling.solver.matrix import Matrix, dense_matrix, padded_zeros
 
 SAMPLE = 63  # rows that give a column's centre and unit
 PANEL = 1 << 20  # cells that are converted to float64 at a time
@@ -85,7 +85,7 @@ class Design:
 
     def _add_sparse(self, dense: Array, gaps: list[Array]) -> Matrix:
         if not self.levels and not gaps:
-            return Matrix(dense, np.zeros(0, np.int64), np.zeros(0, np.uint32), len(dense))
+            return dense_matrix(dense)
 
         def all_codes() -> Iterator[Array]:
             yield from (self.codes[k] for k in range(len(self.levels)))

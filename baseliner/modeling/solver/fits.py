@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from baseliner.errors import UserError
-from baseliner.modeling.solver.design import Design, Stored
+from baseliner.modeling.solver.design import LIMIT, Design, Stored
 from baseliner.modeling.solver.group import Group, describe
 from baseliner.modeling.solver.kernels import Array
 from baseliner.modeling.solver.matrix import padded
+from baseliner.modeling.solver.moments import means
 from baseliner.modeling.solver.sweep import LOSSES, Loss, Target
 
 Scaler = Literal["standard", "minmax"]
@@ -33,12 +34,13 @@ class Fits:
         self.weights, self.class_weights = np.asarray(weights), class_weights
         self._check(scaler)
         self.classes = int(self.y.max()) + 1 if loss == "softmax" else 1
-        self._mean, self._deviation, self._apart = describe(design.shared, self._padded(np.float32))
+        weights = self._padded(np.float32)
+        self._mean, self._deviation, self._apart = describe(design.shared, weights)
         self.fill = (design.shared.centre + design.shared.unit * self._mean)[:, 1:]
         self.spread = (design.shared.unit * self._deviation)[:, 1:]
         self.y_centre, self.y_unit = np.zeros(len(self)), np.ones(len(self))
         if loss == "squared":
-            self._locate_target()
+            self._locate_target(weights)
         for fit in np.flatnonzero(self._apart):
             stored = self.stored(fit)
             mean, deviation, _ = describe(stored, self._padded(np.float32, [fit]))
@@ -83,7 +85,7 @@ class Fits:
 
     @cached_property
     def _at_null(self) -> tuple[float, float, float]:
-        """Of the models without columns: the largest gradient, the curvature, and a typical penalty factor."""
+        """Of the empty models: the largest gradient, the curvature, and a typical penalty factor."""
         pull, curvature, factors = 0.0, 0.0, []
         for group in self.groups():
             gradient = group.null_gradient()
@@ -104,7 +106,12 @@ class Fits:
             for line, fit in zip(weights, members, strict=True):
                 line[: len(labels)] *= np.asarray(self.class_weights[fit], dtype)[labels]
         centre, unit = self.y_centre[members[0]], self.y_unit[members[0]]
-        y = padded(np.clip((self.y[None] - centre) / unit, -1e30, 1e30), dtype)
+        y = padded(
+            np.clip((self.y - centre) / unit, -LIMIT, LIMIT)[None]
+            if self.loss == "squared"
+            else self.y[None],
+            dtype,
+        )
         factor = np.ones(mean.shape)
         np.divide(self.scale[members], self.spread[members], factor[:, 1:], where=self.spread[members] > 0)
         target = Target(y, weights, LOSSES.index(self.loss), self.classes)
@@ -114,19 +121,15 @@ class Fits:
         weights = self.weights[members]
         return padded(weights if weights.dtype == bool else weights / weights.max(axis=1)[:, None], dtype)
 
-    def _locate_target(self) -> None:
+    def _locate_target(self, weights: Array) -> None:
         """Standardise a numeric target once for all fits, but on its own rows for a fit that differs."""
         self.y_centre[:], self.y_unit[:] = self.y.mean(), self.y.std() or 1.0
-        z = (self.y - self.y_centre[0]) / self.y_unit[0]
-        for fit, weights in enumerate(self.weights):
-            weights = weights / weights.sum()
-            if self._apart[fit] or (weights * z) @ z - (weights @ z) ** 2 < 0.01:
-                own = self.y[weights > 0]
-                self.y_centre[fit], self.y_unit[fit], self._apart[fit] = (
-                    np.median(own),
-                    own.std() or 1.0,
-                    True,
-                )
+        z = padded((self.y[None] - self.y_centre[0]) / self.y_unit[0], np.float32)
+        mean, square = means(z, weights)[:, :, 0]
+        self._apart |= square - mean**2 < 0.01
+        for fit in np.flatnonzero(self._apart):
+            own = self.y[self.weights[fit] > 0]
+            self.y_centre[fit], self.y_unit[fit] = np.median(own), own.std() or 1.0
 
     def _ranges(self) -> Array:
         ranges = np.ones(self.spread.shape)

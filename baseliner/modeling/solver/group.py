@@ -6,8 +6,17 @@ import numpy as np
 
 from baseliner.modeling.solver.design import Stored
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.moments import column_sums
-from baseliner.modeling.solver.sweep import LOGISTIC, SQUARED, Sweep, Target
+from baseliner.modeling.solver.matrix import dense_matrix
+from baseliner.modeling.solver.moments import column_sums, means
+from baseliner.modeling.solver.sweep import (
+    LOGISTIC,
+    NO_COLUMN,
+    SQUARED,
+    Sweep,
+    Target,
+    column_list,
+    new_table,
+)
 
 ABSENT = 1e-12  # the share that stands in for a class without rows
 
@@ -37,6 +46,7 @@ class Frame(NamedTuple):
     shift: Array
     inverse: Array  # 0 for a column that is constant in the fit
     shadow: Array
+    gappy: Array  # the columns that have a shadow
     totals: Array  # of each fit's weights
 
 
@@ -57,12 +67,15 @@ class Group:
         self.members, self.stored, self.target, self.factor = members, stored, target, factor
         self.y_centre, self.y_unit = y_centre, y_unit
         self.matrix, self.everyone = stored.matrix, np.arange(len(members))
-        self.sweep = Sweep(self.matrix, target, len(members))
+        table = new_table(self.matrix, len(members) * target.classes)
+        self.sweep = Sweep(self.matrix, target, len(members), table)
+        self.every_column = column_list(np.arange(len(self.matrix.dense)))
         inverse = np.divide(1, deviation, np.zeros(deviation.shape), where=deviation > 0)
-        totals = target.weights.sum(axis=1, dtype=np.float64)
-        self.frame = Frame(mean, mean.copy(), inverse, stored.shadow, totals)
+        totals = column_sums(dense_matrix(self.matrix.dense[:1]), target.weights)[0, :, 0].copy()
+        self.frame = Frame(mean, mean.copy(), inverse, stored.shadow, np.flatnonzero(stored.shadow), totals)
         self.shape = (len(members), target.classes, mean.shape[1])
-        self.shares = self._shares()
+        outcomes = target.y if target.classes == 1 else target.y == np.arange(target.classes)[:, None]
+        self.shares = means(outcomes.astype(target.y.dtype), target.weights)[0]  # or the mean of a number
 
     def evaluate(
         self,
@@ -73,9 +86,16 @@ class Group:
         gradient: Array,
         scores: Array | None = None,
     ) -> None:
-        """Write the mean loss and its gradient for `fits`. Dense columns not in `columns` get no gradient."""
+        """Write the mean loss and its gradient for `fits`. Of the dense columns, only `columns` count."""
         _to_stored(self.frame, coef, fits, self.sweep.table)
         _from_stored(self.frame, self.sweep(fits, columns, scores), fits, loss, gradient)
+
+    def scores(self, coef: Array, fit: int) -> Array:
+        """One fit's linear scores, as (classes, padded rows)."""
+        fits, scores = np.array([fit]), np.empty((self.shape[1], self.target.y.shape[1]), self.target.y.dtype)
+        _to_stored(self.frame, coef, fits, self.sweep.table)
+        self.sweep(fits, NO_COLUMN, scores)
+        return scores
 
     def null_model(self) -> Array:
         coef, shares = np.zeros(self.shape), self.shares
@@ -90,7 +110,7 @@ class Group:
     def null_gradient(self) -> Array:
         coef = self.null_model()
         gradient = np.zeros(coef.shape)
-        self.evaluate(coef, self.everyone, self.sweep.every_column, np.zeros(len(coef)), gradient)
+        self.evaluate(coef, self.everyone, self.every_column, np.zeros(len(coef)), gradient)
         return gradient.reshape(self.shape)
 
     def null_curvature(self) -> float:
@@ -112,16 +132,6 @@ class Group:
             intercept -= intercept.mean(axis=2, keepdims=True)
         return slopes, intercept
 
-    def _shares(self) -> Array:
-        """Each fit's mean target, or its share of each class."""
-        y, classes = self.target.y[0], self.target.classes
-        outcomes = [y] if classes == 1 else [y == k for k in range(classes)]
-        sums = [
-            [(line * outcome).sum(dtype=np.float64) for outcome in outcomes] for line in self.target.weights
-        ]
-        shares: Array = np.array(sums) / self.frame.totals[:, None]
-        return shares
-
 
 @kernel
 def _to_stored(frame: Frame, coef: Array, fits: Array, table: Array) -> None:
@@ -131,12 +141,12 @@ def _to_stored(frame: Frame, coef: Array, fits: Array, table: Array) -> None:
         fit = fits[line // classes]
         own = coef[fit, line % classes * columns :]
         intercept = own[0]
-        for j in range(1, columns):
+        for j in range(columns):
             slope = own[j] * frame.inverse[fit, j]
             table[j, line] = slope
             intercept -= slope * frame.shift[fit, j]
-            if frame.shadow[j]:
-                table[frame.shadow[j], line] = slope * frame.fill[fit, j]
+        for j in frame.gappy:
+            table[frame.shadow[j], line] = own[j] * frame.inverse[fit, j] * frame.fill[fit, j]
         table[0, line] = intercept
 
 
@@ -147,13 +157,13 @@ def _from_stored(frame: Frame, sums: Array, fits: Array, loss: Array, gradient: 
     for line in range(len(fits) * classes):
         fit = fits[line // classes]
         own, share = gradient[fit, line % classes * columns :], 1 / frame.totals[fit]
+        residual = sums[line, 0]
         if line % classes == 0:
             loss[fit] = sums[line, -1] * share
         for j in range(columns):
-            value = sums[line, j] - frame.shift[fit, j] * sums[line, 0]
-            if frame.shadow[j]:
-                value += frame.fill[fit, j] * sums[line, frame.shadow[j]]
-            own[j] = value * frame.inverse[fit, j] * share
+            own[j] = (sums[line, j] - frame.shift[fit, j] * residual) * frame.inverse[fit, j] * share
+        for j in frame.gappy:
+            own[j] += frame.fill[fit, j] * sums[line, frame.shadow[j]] * frame.inverse[fit, j] * share
 
 
 @kernel
@@ -165,6 +175,7 @@ def _standardise(frame: Frame, fit: int, gram: Array, result: Array) -> None:
         first = own[0] + filled * gaps[0] - shift[i] * ones[0]
         for j in range(len(result)):
             value = own[j] + filled * gaps[j] - shift[i] * ones[j] - shift[j] * first
-            if shadow[j]:
-                value += fill[j] * (own[shadow[j]] + filled * gaps[shadow[j]] - shift[i] * ones[shadow[j]])
             result[i, j] = value * scale * inverse[j]
+        for j in frame.gappy:
+            value = own[shadow[j]] + filled * gaps[shadow[j]] - shift[i] * ones[shadow[j]]
+            result[i, j] += fill[j] * value * scale * inverse[j]

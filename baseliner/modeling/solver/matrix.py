@@ -1,11 +1,15 @@
 """The matrix as the kernels read it: dense columns, then sparse columns of zeros and ones."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from baseliner.modeling.solver.kernels import Array, kernel
+from baseliner.modeling.solver.lanes import prefetch
+
+RUN_CELLS = 1 << 18  # a run of rows stays in the cache
 
 
 class Matrix(NamedTuple):
@@ -14,15 +18,21 @@ class Matrix(NamedTuple):
     entries: Array  # the sparse columns that are 1, row after row, numbered on from the dense ones
     width: int  # dense and sparse columns together
 
-    def take(self, rows: Array) -> "Matrix":
-        dense = padded_zeros(len(self.dense), len(rows), self.dense.dtype)
-        starts = np.zeros(dense.shape[1] + 1 if len(self.starts) else 0, np.int64)
-        if len(starts):
-            np.cumsum(self.starts[rows + 1] - self.starts[rows], out=starts[1 : len(rows) + 1])
-            starts[len(rows) :] = starts[len(rows)]
-        taken = Matrix(dense, starts, np.empty(starts[-1:].sum(), np.uint32), self.width)
-        _copy_rows(self, rows, taken)
-        return taken
+    def runs(self, rows: Array) -> Iterator[tuple[slice, "Matrix"]]:
+        """Copies of the rows, a run at a time, each with its place in `rows`. They share one buffer."""
+        size = max(512, RUN_CELLS // max(len(self.dense), 16))
+        dense = padded_zeros(len(self.dense), min(size, len(rows)), self.dense.dtype)
+        for first in range(0, len(rows), size):
+            taken = rows[first : first + size]
+            if len(taken) < min(size, len(rows)):
+                dense = padded_zeros(len(dense), len(taken), dense.dtype)
+            starts = np.zeros(dense.shape[1] + 1 if len(self.starts) else 0, np.int64)
+            if len(starts):
+                np.cumsum(self.starts[taken + 1] - self.starts[taken], out=starts[1 : len(taken) + 1])
+                starts[len(taken) :] = starts[len(taken)]
+            run = Matrix(dense, starts, np.empty(starts[-1] if len(starts) else 0, np.uint32), self.width)
+            _copy_rows(self, taken, run)
+            yield slice(first, first + len(taken)), run
 
     def by_column(self) -> tuple[Array, Array]:
         """Where each column's entries start, and the rows of those entries."""
@@ -30,6 +40,10 @@ class Matrix(NamedTuple):
         starts = np.zeros(self.width + 1, np.int64)
         np.cumsum(np.bincount(self.entries, minlength=self.width), out=starts[1:])
         return starts, rows[np.argsort(self.entries, kind="stable")]
+
+
+def dense_matrix(dense: Array) -> Matrix:
+    return Matrix(dense, np.zeros(0, np.int64), np.zeros(0, np.uint32), len(dense))
 
 
 def aligned_zeros(lines: int, length: int, dtype: DTypeLike) -> Array:
@@ -54,8 +68,13 @@ def padded(values: Array, dtype: DTypeLike) -> Array:
 def _copy_rows(matrix: Matrix, rows: Array, taken: Matrix) -> None:
     for column in range(len(matrix.dense)):
         source, target = matrix.dense[column], taken.dense[column]
-        for i in range(len(rows)):
-            target[i] = source[np.uint64(rows[i])]
+        whole = len(rows) // 4 * 4
+        for i in range(0, whole, 4):
+            prefetch(matrix.dense, column + 1, rows[i])
+            for k in range(4):
+                target[np.uint64(i + k)] = source[np.uint64(rows[np.uint64(i + k)])]
+        for i in range(whole, len(rows)):
+            target[i] = source[rows[i]]
     if len(matrix.starts):
         for i in range(len(rows)):
             source, target = matrix.entries[matrix.starts[rows[i]] :], taken.entries[taken.starts[i] :]

@@ -4,9 +4,16 @@ import numpy as np
 
 from baseliner.modeling.solver.kernels import Array, kernel, over_chunks
 from baseliner.modeling.solver.lanes import LANES, load, repeat, store, total
-from baseliner.modeling.solver.matrix import Matrix
-from baseliner.modeling.solver.products import BLOCK, add_dense_sums, add_sparse_sums, empty_tally
-from baseliner.modeling.solver.sweep import TALLY_ROWS, Scratch, column_list
+from baseliner.modeling.solver.matrix import Matrix, dense_matrix
+from baseliner.modeling.solver.products import (
+    BLOCK,
+    TALLY_BLOCKS,
+    add_dense_sums,
+    add_sparse_sums,
+    block_size,
+    empty_tally,
+)
+from baseliner.modeling.solver.sweep import Scratch, column_list
 
 GRAM_LINES = 6
 
@@ -22,6 +29,12 @@ def column_sums(matrix: Matrix, weights: Array) -> Array:
     sums: Array = np.sum(list(over_chunks(chunk, weights.shape[1])), axis=0)
     sums[1, :, len(matrix.dense) :] = sums[0, :, len(matrix.dense) :]
     return sums
+
+
+def means(values: Array, weights: Array) -> Array:
+    """Each fit's mean of each padded line of values, and of its square, as (2, fits, lines)."""
+    sums = column_sums(dense_matrix(np.vstack([np.ones_like(values[0]), values])), weights)
+    return np.asarray(sums[:, :, 1:] / sums[0, :, :1])
 
 
 def gram(matrix: Matrix, weights: Array) -> Array:
@@ -53,8 +66,7 @@ def grams(matrix: Matrix, weights: Array) -> Array:
 def _gram_of_rows(matrix: Matrix, rows: Array) -> Array:
     def chunk(start: int, stop: int) -> Array:
         triangle = np.zeros((matrix.width + GRAM_LINES, matrix.width))
-        for first in range(start, stop, TALLY_ROWS):
-            part = matrix.take(rows[first : min(first + TALLY_ROWS, stop)])
+        for _, part in matrix.runs(rows[start:stop]):
             _triangle(part, part.dense[0], 0, part.dense.shape[1], triangle)
         return triangle
 
@@ -91,11 +103,11 @@ def _add_column_sums(matrix: Matrix, weights: Array, start: int, stop: int, sums
                     square, square_next = square + term * x, square_next + term_next * x_next
                 sums[0, fit, column] += total(plain + plain_next)
                 sums[1, fit, column] += total(square + square_next)
-    if len(matrix.starts):
+    for fit in range(len(weights) if len(matrix.starts) else 0):
+        counts = sums[0, fit]
         for row in range(start, stop):
-            entries = matrix.entries[matrix.starts[row] : matrix.starts[row + 1]]
-            for fit in range(len(weights)):
-                counts, weight = sums[0, fit], weights[fit, row]
+            entries, weight = matrix.entries[matrix.starts[row] : matrix.starts[row + 1]], weights[fit, row]
+            if weight != 0:
                 for k in range(len(entries)):
                     counts[entries[k]] += weight
 
@@ -106,12 +118,13 @@ def _add_triangle(
 ) -> None:
     """Add each pair of columns to one side or the other of the diagonal."""
     dense, block, sparse = matrix.dense, scratch.block, len(matrix.starts) > 0
-    span = TALLY_ROWS if sparse else BLOCK
+    full = block_size(stop - start)
+    span = TALLY_BLOCKS * full if sparse else full
     for outer in range(start, stop, span):
         for top in range(0, len(dense), GRAM_LINES):
             lines = min(GRAM_LINES, len(dense) - top)
-            for first in range(outer, min(outer + span, stop), BLOCK):
-                size = min(BLOCK, stop - first)
+            for first in range(outer, min(outer + span, stop), full):
+                size = min(full, stop - first)
                 for line in range(GRAM_LINES):
                     for i in range(0, size, LANES):
                         x = load(dense, top + line, first + i) if line < lines else repeat(dense, 0)

@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from baseliner.errors import UserError
-from baseliner.modeling.solver.descent import MAX_SWEEPS
 from baseliner.modeling.solver.fits import Fits
 from baseliner.modeling.solver.group import Group
 from baseliner.modeling.solver.kernels import Array
-from baseliner.modeling.solver.metrics import HessianMetric, RowMetric, choose_metric
+from baseliner.modeling.solver.narrow import DirectMetric, HessianMetric
 from baseliner.modeling.solver.state import State, advance, aim, review, settle
 from baseliner.modeling.solver.sweep import SQUARED
+from baseliner.modeling.solver.wide import RowMetric
 
 TOLERANCE = 2e-4  # on the optimality conditions, times the root of the objective
-PRECISE_TOLERANCE = 1e-8
+PRECISE_TOLERANCE = 1e-9
 SLIGHT_PENALTY = 1e-6  # below this the rounding of float32 would rival the penalty
 MAX_ITERATIONS = 100
-FORCING = 0.03  # share of the violation that an inner problem may leave
+STRIDE, MAX_STRIDES = 1e-4, 8  # so many steps this long, with next to no gradient, mean separation
+LEAN = 0.9  # share of the last penalty's drift that is expected again
+MAX_HESSIAN = 2000  # coefficients; the Hessians of a group then take up to 200 MB
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,14 @@ def fit_path(
     return Path(lambdas, l1_ratio, coef, intercept, converged, loss, fits.fill, fits.scale)
 
 
+def _choose_metric(group: Group, state: State, precise: bool, smooth: bool) -> HessianMetric | RowMetric:
+    _, classes, columns = group.shape
+    rows = np.count_nonzero(group.target.weights[-1])
+    if classes * columns > MAX_HESSIAN or columns > max(rows if precise else rows / 2, 64):
+        return RowMetric(group, state)
+    return (DirectMetric if precise and smooth else HessianMetric)(group, state)
+
+
 class _Tracer:
     """Follows one group's paths from the largest penalty down."""
 
@@ -84,47 +94,51 @@ class _Tracer:
         free = (group.frame.inverse > 0)[:, None] & present[:, :, None]
         factor = np.tile(group.factor * (np.arange(group.shape[2]) > 0), group.target.classes)
         self.state = State.at(group.null_model(), factor, free.reshape(factor.shape))
-        self.metric: HessianMetric | RowMetric = choose_metric(
-            group, self.state, smooth=l1_ratio == 0 or not lambdas.any()
-        )
+        self.metric = _choose_metric(group, self.state, precise, smooth=l1_ratio == 0 or not lambdas.any())
         self.solved = np.empty((len(factor), len(lambdas), factor.shape[1]))
         self.converged = np.repeat(present.all(axis=1)[:, None], len(lambdas), axis=1)
         self.loss = np.empty(self.converged.shape)
 
     def solve_each(self) -> Iterator[None]:
         state, lambdas, everyone = self.state, self.lambdas, self.group.everyone
-        self.metric.evaluate(everyone)
+        self.metric.evaluate(everyone, 0, 0.0)
+        self.metric.renew(everyone, 0)
         state.loss[:], state.gradient[:] = state.trial_loss, state.trial_gradient
-        state.floor[:] = 1e-3 * state.loss + 1e-12
+        state.floor[:] = (HessianMetric if self.precise else self.metric).floor * state.loss + 1e-12
+        quadratic = self.metric.exact and not self.precise  # the model is then the problem: no pass is needed
         for step, penalty in enumerate(lambdas):
             l1, l2 = penalty * self.l1_share, penalty * self.l2_share
             last = lambdas[step - 2] - lambdas[step - 1] if step > 1 else 0.0
             reach = min((lambdas[step - 1] - penalty) / last, 1.0) if last else 0.0
-            aim(state, self.solved, step, reach, l1, l2, self.tolerance)
-            if self.metric.exact and not self.precise:
-                state.goal[:] /= 10
-                self.metric.descend(everyone, l1, l2, 0.0)
-                advance(state, self.metric.work.images)
-                self.converged[:, step] = state.sweeps < MAX_SWEEPS
+            aim(state, self.solved, step, reach, l1, l2, self.tolerance / (8 if quadratic else 1))
+            if quadratic:
+                self.metric.descend(everyone, l1, l2, 0.0, 0.0)
+                advance(state, self.metric.work.images, self.converged, step)
             else:
-                self._iterate(step, l1, l2)
+                self._iterate(step, l1, l2, reach)
             self.solved[:, step], self.loss[:, step] = state.trial, state.trial_loss
             yield
 
-    def _iterate(self, step: int, l1: float, l2: float) -> None:
+    def _iterate(self, step: int, l1: float, l2: float, reach: float) -> None:
         state, metric, pending = self.state, self.metric, self.group.everyone.copy()
-        metric.descend(pending, l1, l2, FORCING / 3)
+        metric.descend(pending, l1, l2, metric.forcing / 3, LEAN * reach)
+        # Where classes can be separated there is no minimum: the gradient vanishes, but the steps do not.
+        strides = np.zeros(len(pending), int) if l1 == l2 == 0 and self.group.target.loss != SQUARED else None
         for iteration in range(MAX_ITERATIONS):
-            metric.evaluate(pending)
+            complete = metric.evaluate(pending, iteration, l1)
             review(state, pending, l1, l2, self.tolerance, self.noise)
             metric.renew(pending, iteration)
-            metric.descend(pending, l1, l2, FORCING)
-            pending = pending[: settle(state, pending, l1, l2, self.tolerance)]
+            metric.descend(pending, l1, l2, metric.forcing, 0.0)
+            if complete:
+                pending = pending[: settle(state, pending, l1, l2, self.tolerance)]
+            if strides is not None:
+                strides[pending] += (state.violation[pending] < 1e3) & (state.step[pending] > STRIDE)
+                pending = pending[strides[pending] < MAX_STRIDES]
             if not len(pending):
                 break
-        else:
-            state.trial[pending], state.trial_loss[pending] = state.coef[pending], state.loss[pending]
-            self.converged[pending, step] = False
-        if l1 == l2 == 0 and self.group.target.loss != SQUARED:
-            # Where classes can be separated the gradient vanishes, but the steps never shrink.
-            self.converged[:, step] &= state.step < 1e-3
+        unsolved = pending if strides is None else np.union1d(pending, np.flatnonzero(strides == MAX_STRIDES))
+        if len(unsolved):
+            state.trial[unsolved], state.trial_loss[unsolved] = state.coef[unsolved], state.loss[unsolved]
+            self.converged[unsolved, step] = False
+        if strides is not None:
+            self.converged[:, step] &= state.step <= STRIDE

@@ -10,8 +10,15 @@ from baseliner.modeling.solver.kernels import Array, inner
 from baseliner.modeling.solver.lanes import LANES, load, prefetch, repeat, store, total, transpose
 from baseliner.modeling.solver.matrix import Matrix
 
-BLOCK = 512  # rows that stay in the cache from the scores to the gradient
+BLOCK = 576  # the most rows that stay in the cache from the scores to the gradient
 STRIDE = BLOCK + 16  # of a block's lines, which must not fall in the same cache sets
+TALLY_BLOCKS = 8  # blocks whose sparse sums are added up in the matrix's precision
+
+
+@inner
+def block_size(rows: int) -> int:
+    """Equal blocks, since a short last one would cost nearly as much as a full one."""
+    return -(-rows // (16 * -(-rows // BLOCK))) * 16
 
 
 def room_for(lines: int) -> int:
@@ -66,10 +73,12 @@ def add_dense_sums(
         for p in range(0, lines, 3):
             q, r = p + 1, p + 2
             ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = repeat(dense, 0)
-            ahead = (a, b) if p == 0 else (c, d)
+            # Fetch what comes next: the following block, or with no other block the following columns.
+            turn, row = (k + 2 * (p > 0), start + size) if size < dense.shape[1] else (k + 4 + 2 * (p > 0), 0)
+            one, other = columns[min(turn, count - 1)], columns[min(turn + 1, count - 1)]
             for i in range(0, size, LANES):
-                prefetch(dense, ahead[0], start + BLOCK + i)
-                prefetch(dense, ahead[1], start + BLOCK + i)
+                prefetch(dense, one, row + i)
+                prefetch(dense, other, row + i)
                 sp, sq, sr = load(block, p, i), load(block, q, i), load(block, r, i)
                 x = load(dense, a, start + i)
                 ap, aq, ar = ap + x * sp, aq + x * sq, ar + x * sr

@@ -7,7 +7,8 @@ import numpy as np
 from baseliner.modeling.solver.kernels import Array, inner, kernel
 
 BACKTRACK = 0.4
-SAFE_STEP = 1e-2  # the longest last step that is taken without a pass to check it
+MAX_SWEEPS = 2000  # of an inner problem
+SAFE_STEP = 3e-2  # the longest last step that is taken without a pass to check it
 DECREASE = 25.0  # converts the squared tolerance into a share of the objective
 
 
@@ -18,6 +19,7 @@ class State(NamedTuple):
     gradient: Array  # of the loss there
     trial: Array  # the point to evaluate next; at the end, the solution
     trial_gradient: Array
+    drift: Array  # how far the model missed the gradient on the way to the last penalty
     factor: Array  # on each coefficient's penalty; 0 for intercepts
     free: Array  # False where a coefficient stays as it started
     loss: Array
@@ -26,27 +28,40 @@ class State(NamedTuple):
     violation: Array  # of the optimality conditions, in tolerances
     progress: Array  # the last step's violation over the one before
     goal: Array  # the violation that the inner problem need not go below
-    step: Array  # the largest change that the model last asked for
+    step: Array  # the length of the step that the model last asked for
     sweeps: Array
     rejected: Array
 
     @classmethod
     def at(cls, coef: Array, factor: Array, free: Array) -> "State":
-        gradient, trial_gradient = np.zeros((2, *coef.shape))
+        gradient, *others = np.zeros((3, *coef.shape))
         numbers = np.zeros((8, len(coef)))
-        return cls(
-            coef, gradient, coef.copy(), trial_gradient, factor, free, *numbers, np.zeros(len(coef), bool)
-        )
+        return cls(coef, gradient, coef.copy(), *others, factor, free, *numbers, np.zeros(len(coef), bool))
 
 
 @inner
-def violation_of(state: State, fit: int, j: int, l1: float, l2: float) -> float:
+def _violation(state: State, fit: int, j: int, l1: float, l2: float) -> float:
     """How far the subgradient of coefficient j is from holding zero."""
     value, factor = state.coef[fit, j], state.factor[fit, j]
     slope = state.gradient[fit, j] + l2 * factor * factor * value
     pull = l1 * factor
     distance = abs(slope) - pull if value == 0 else abs(slope + (pull if value > 0 else -pull))
-    return float(max(distance, 0.0) if state.free[fit, j] else 0.0)
+    return float(distance if (distance > 0) & state.free[fit, j] else 0.0)
+
+
+@inner
+def in_play(state: State, fit: int, j: int, l1: float) -> bool:
+    """Whether coefficient j is off zero, or is pulled off it."""
+    pulled = abs(state.gradient[fit, j]) > l1 * state.factor[fit, j]
+    return bool((pulled | (state.coef[fit, j] != 0) | (state.trial[fit, j] != 0)) & state.free[fit, j])
+
+
+@inner
+def worst_violation(state: State, fit: int, l1: float, l2: float) -> float:
+    worst = 0  # positive floats order as their bits do, and the maximum of integers vectorises
+    for j in range(state.coef.shape[1]):
+        worst = max(worst, np.float64(_violation(state, fit, j, l1, l2)).view(np.int64))
+    return float(np.int64(worst).view(np.float64))
 
 
 @inner
@@ -69,7 +84,7 @@ def aim(state: State, solved: Array, step: int, reach: float, l1: float, l2: flo
                 trial[j] = guess if guess * trial[j] > 0 or l1 * factor[j] == 0 else 0.0
         objective = state.loss[fit] + _penalty(state.coef[fit], factor, l1, l2)
         # Along a flat valley the penalty is the only slope, so the inner problem must resolve it.
-        goal = tolerance * np.sqrt(max(objective, state.floor[fit])) / 8
+        goal = tolerance * np.sqrt(max(objective, state.floor[fit])) / 4
         state.goal[fit] = min(goal, max((l1 + l2) / 20, goal / 100))
         state.violation[fit], state.rejected[fit] = np.inf, False
 
@@ -81,18 +96,20 @@ def review(state: State, fits: Array, l1: float, l2: float, tolerance: float, no
         coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
         objective = state.trial_loss[fit] + _penalty(trial, factor, l1, l2)
         before = state.loss[fit] + _penalty(coef, factor, l1, l2)
-        state.rejected[fit] = not objective <= before + noise * (before + 100 * state.floor[fit])
+        state.rejected[fit] = not objective <= before + noise * (before + 0.1)
         if state.rejected[fit]:
             for j in range(len(coef)):
                 trial[j] = coef[j] + BACKTRACK * (trial[j] - coef[j])
             state.progress[fit] = 1.0
             continue
-        state.loss[fit], worst = state.trial_loss[fit], 0.0
+        state.loss[fit] = state.trial_loss[fit]
         for j in range(len(coef)):
             coef[j], state.gradient[fit, j] = trial[j], state.trial_gradient[fit, j]
-        for j in range(len(coef)):
-            worst = max(worst, violation_of(state, fit, j, l1, l2))
-        violation = worst / (tolerance * np.sqrt(max(objective, state.floor[fit])))
+        allowed = tolerance * np.sqrt(max(objective, state.floor[fit]))
+        violation, state.goal[fit] = (
+            worst_violation(state, fit, l1, l2) / allowed,
+            min(state.goal[fit], allowed / 4),
+        )
         state.progress[fit], state.violation[fit] = violation / state.violation[fit], violation
 
 
@@ -106,14 +123,14 @@ def settle(state: State, fits: Array, l1: float, l2: float, tolerance: float) ->
     pending = 0
     for fit in fits:
         coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
-        change, step = 0.0, 0.0
+        change, squares = 0.0, 0.0
         for j in range(len(coef)):
             change += state.gradient[fit, j] * (trial[j] - coef[j])
-            step = max(step, abs(trial[j] - coef[j]))
+            squares += (trial[j] - coef[j]) ** 2
         penalty = _penalty(coef, factor, l1, l2)
-        promise = penalty - _penalty(trial, factor, l1, l2) - change
+        promise = penalty * (1 - 1e-14) - _penalty(trial, factor, l1, l2) - change
         allowed = DECREASE * tolerance**2 * max(state.loss[fit] + penalty, state.floor[fit])
-        state.step[fit] = step
+        state.step[fit] = step = np.sqrt(squares)
         if state.rejected[fit] or not (state.violation[fit] <= 1 and promise <= allowed):
             fits[pending] = fit
             pending += 1
@@ -128,12 +145,14 @@ def settle(state: State, fits: Array, l1: float, l2: float, tolerance: float) ->
 
 
 @kernel
-def advance(state: State, images: Array) -> None:
+def advance(state: State, images: Array, converged: Array, step: int) -> None:
     """Accept every trial of an exact quadratic model, whose image is the change in the gradient."""
     for fit in range(len(state.coef)):
+        loss = state.loss[fit]
         for j in range(state.coef.shape[1]):
-            step, change = state.trial[fit, j] - state.coef[fit, j], images[fit, 0, j]
-            state.loss[fit] += step * (state.gradient[fit, j] + change / 2)
+            move, change = state.trial[fit, j] - state.coef[fit, j], images[fit, 0, j]
+            loss += move * (state.gradient[fit, j] + change / 2)
             state.gradient[fit, j] += change
             state.coef[fit, j] = state.trial[fit, j]
-        state.trial_loss[fit] = max(state.loss[fit], 0.0)
+        state.loss[fit], state.trial_loss[fit] = loss, max(loss, 0.0)
+        converged[fit, step] = state.sweeps[fit] < MAX_SWEEPS

@@ -11,9 +11,11 @@ from baseliner.modeling.solver.matrix import Matrix, aligned_zeros
 from baseliner.modeling.solver.products import (
     BLOCK,
     STRIDE,
+    TALLY_BLOCKS,
     add_dense_scores,
     add_dense_sums,
     add_sparse_sums,
+    block_size,
     empty_tally,
     room_for,
     set_sparse_scores,
@@ -22,7 +24,6 @@ from baseliner.modeling.solver.products import (
 Loss = Literal["squared", "logistic", "softmax"]
 LOSSES: tuple[Loss, ...] = ("squared", "logistic", "softmax")
 SQUARED, LOGISTIC = 0, 1
-TALLY_ROWS = 8 * BLOCK
 
 
 class Target(NamedTuple):
@@ -54,19 +55,25 @@ def column_list(columns: Array) -> Array:
     return np.concatenate([columns, np.zeros(3, np.int64)])
 
 
-class Sweep:
-    """Evaluates the coefficients in `table`, which has a row for each stored column and a line for each
-    class of each fit. The last of a line's sums is the loss, in the fit's first line."""
+NO_COLUMN = column_list(np.zeros(0, np.int64))
 
-    def __init__(self, matrix: Matrix, target: Target, fits: int) -> None:
+
+def new_table(matrix: Matrix, lines: int) -> Array:
+    """For coefficients: a row for each stored column, and a line for each class of each fit."""
+    return aligned_zeros(matrix.width, -(-room_for(lines) // LANES) * LANES, matrix.dense.dtype)
+
+
+class Sweep:
+    """Evaluates the coefficients in `table`. The last of the sums in a fit's first line is its loss."""
+
+    def __init__(self, matrix: Matrix, target: Target, fits: int, table: Array) -> None:
         self.matrix, self.target, self.lines = matrix, target, fits * target.classes
-        self.table = aligned_zeros(matrix.width, -(-room_for(self.lines) // LANES) * LANES, target.y.dtype)
-        self.every_column = column_list(np.arange(len(matrix.dense)))
+        self.table = table
         self._no_scores = np.zeros((0, 0), target.y.dtype)
         self._thread = local()
 
     def __call__(self, fits: Array, columns: Array, scores: Array | None = None) -> Array:
-        """Weighted sums of residuals over `columns` and the sparse ones; no sums if there is no column.
+        """Weighted sums of residuals over `columns` and the sparse ones; none for NO_COLUMN.
 
         `fits` names the weights of each fit in the table. `scores` receives the linear scores.
         """
@@ -79,7 +86,7 @@ class Sweep:
         if not hasattr(self._thread, "scratch"):
             self._thread.scratch = Scratch.of(self.matrix, self.lines)
         scratch = self._thread.scratch
-        sums = np.zeros((len(scratch.block), self.matrix.width + 1))
+        sums = np.zeros((len(scratch.block), 1 if columns is NO_COLUMN else self.matrix.width + 1))
         _sweep(self.matrix, self.target, self.table, fits, columns, start, stop, scratch, scores, sums)
         return sums
 
@@ -99,8 +106,9 @@ def _sweep(
 ) -> None:
     block, lines, sparse = scratch.block, len(fits) * target.classes, len(matrix.starts) > 0
     used = _find_used(table, len(matrix.dense), lines, scratch.used)
-    for first in range(start, stop, BLOCK):
-        size = min(BLOCK, stop - first)
+    full = block_size(stop - start)
+    for first in range(start, stop, full):
+        size = min(full, stop - first)
         for line in range(len(block)):
             if line >= lines or not sparse:
                 for i in range(0, size, LANES):
@@ -119,11 +127,11 @@ def _sweep(
                 loss = _logistic(target, fits[k], first, size, block, line)
             else:
                 loss = _softmax(target, fits[k], first, size, block, line)
-            sums[line, matrix.width] += loss
+            sums[line, -1] += loss
         add_dense_sums(matrix.dense, columns, len(columns) - 3, block, lines, first, size, sums)
-        if sparse and len(columns) > 3:
+        if sparse and sums.shape[1] > 1:
             add_sparse_sums(matrix, block, lines, first, size, scratch.tally, scratch.turned)
-            if (first + size) % TALLY_ROWS == 0 or first + size == stop:
+            if (first + size - start) % (TALLY_BLOCKS * full) == 0 or first + size == stop:
                 empty_tally(scratch.tally, len(matrix.dense), sums, lines)
 
 
@@ -131,10 +139,11 @@ def _sweep(
 def _find_used(table: Array, columns: int, lines: int, used: Array) -> int:
     count = 0
     for column in range(columns):
-        used[count], wanted = column, False
-        for line in range(lines):
-            wanted |= table[column, line] != 0
-        count += wanted
+        size = repeat(table, 0)
+        for line in range(0, lines, LANES):
+            size += if_equal(load(table, column, line), 0, 0, 1)
+        used[count] = column
+        count += total(size) > 0
     return count
 
 
