@@ -24,23 +24,18 @@ from baseliner.services.views.source import open_run
 from baseliner.services.workspace import Workspace, open_workspace
 from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
+from tests.support.dashboard import CALLBACKS, page_request
 
 MOST_BYTES = 500_000
 REPEATS = 9
 TARGETS = {"binary": "churned", "regression": "tenure_months"}
-OUTPUTS = (("page", "children"), ("navigation", "children"), ("shown", "data"))
 
 
 def visit(client: FlaskClient, url: str) -> tuple[float, float, int]:
     """Seconds, CPU seconds and bytes of the one request that the browser makes for a page."""
-    request = {
-        "output": ".." + "...".join(map(".".join, OUTPUTS)) + "..",
-        "outputs": [{"id": name, "property": part} for name, part in OUTPUTS],
-        "inputs": [{"id": "address", "property": "data", "value": {"url": url, "moved": True}}],
-        "changedPropIds": ["address.data"],
-    }
+    request = page_request(url)
     started, used = time.perf_counter(), time.process_time()
-    answer = client.post("/_dash-update-component", json=request)
+    answer = client.post(CALLBACKS, json=request)
     figures = time.perf_counter() - started, time.process_time() - used, len(answer.data)
     assert b"run-view-" in answer.data, answer.text[:500]
     return figures

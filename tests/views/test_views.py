@@ -12,6 +12,8 @@ import pytest
 from sklearn import metrics
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from baseliner.app import create_app
 from baseliner.dashboard.routing import Visit
@@ -147,6 +149,42 @@ def test_a_row_and_the_surface_match_scikit_learn(trained, workspace):
     grid = [[a, b, np.median(values[:, 2])] for a in surface.ys for b in surface.xs]
     assert np.allclose(np.ravel(surface.score), reference.predict_proba(grid)[:, 1], atol=1e-3)
     assert [sum(cloud.count) for cloud in surface.clouds] == np.bincount(frame["event"]).tolist()
+
+
+def test_the_path_the_validation_curve_and_the_tables_match_scikit_learn(trained, workspace, client):
+    values, frame = gaussian(400)
+    (run,) = trained(frame.drop("amount"), "event", models=["ridge"], folds=3)
+    actual, fold = frame["event"].to_numpy(), runs.load_predictions(workspace, run).fold
+
+    def table(name):
+        return pl.read_csv(client.get(f"/api/runs/{run.id}/views/{name}?format=csv").data)
+
+    def fitted(c, rows=slice(None)):
+        return make_pipeline(StandardScaler(), LogisticRegression(C=c, tol=1e-9)).fit(
+            values[rows], actual[rows]
+        )
+
+    shown = catalog.PENALTY.get(open_run(workspace, run.id), penalty=0.3)
+    expected = dict(zip(("a", "b", "noise"), fitted(shown.c)[-1].coef_[0], strict=True))
+    assert {each.feature: each.per_sd for each in shown.weights} == pytest.approx(expected, abs=2e-3)
+
+    models = {k: fitted(1 / (shown.penalty * np.sum(fold != k)), fold != k) for k in range(3)}
+    losses = [metrics.log_loss(actual[fold == k], models[k].predict_proba(values[fold == k])) for k in models]
+    point = table("validation").row(shown.step, named=True)
+    assert [point["validation"], point["validation_sd"]] == pytest.approx(
+        [np.mean(losses), np.std(losses, ddof=1)], abs=1e-3
+    )
+
+    odds = np.exp(fitted(1 / (run.recipe.penalty * 400))[-1].coef_[0] / values.std(axis=0))
+    assert table("coefficients").sort("feature")["odds_ratio"].to_list() == pytest.approx(odds, rel=5e-3)
+
+    first = table("folds").filter(fold=0, metric="roc_auc").row(0, named=True)
+    model = fitted(1 / (first["penalty"] * first["training_rows"]), fold != 0)
+    seen, unseen = (
+        metrics.roc_auc_score(actual[rows], model.decision_function(values[rows]))
+        for rows in (fold != 0, fold == 0)
+    )
+    assert [first["training"], first["gap"]] == pytest.approx([seen, seen - unseen], abs=1e-3)
 
 
 def test_the_verdict_finds_that_trees_pay_only_where_a_line_cannot_follow(trained, workspace):

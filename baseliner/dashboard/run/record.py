@@ -6,6 +6,7 @@ import msgspec
 from dash import html
 
 from baseliner.dashboard.components import card, empty_state, facts, link_button
+from baseliner.dashboard.exports import export_card
 from baseliner.dashboard.formats import count, counted, moment, number
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit
@@ -36,6 +37,7 @@ def draw(page: RunVisit) -> list[Any]:
         for name, value in msgspec.structs.asdict(view.settings).items()
         if value not in (None, ())
     }
+    point = page.source.point
     again = link_button("Run again", project_url(run.project, "train", run=run.id))
     predictions = link_button(
         "Out-of-fold predictions", f"/api/runs/{run.id}/predictions", "quiet", download=""
@@ -50,6 +52,7 @@ def draw(page: RunVisit) -> list[Any]:
             actions=[again],
         ),
         card(facts(view.versions), title="Library versions"),
+        export_card(run, row_by_row=point is not None and point.min_gain is not None),
     ]
 
 
