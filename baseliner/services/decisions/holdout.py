@@ -71,11 +71,11 @@ def _contest(
     theirs = problem if training.id == run.training else load_problem(workspace, training)
     amount = live.point.costs.amount if live.point.costs else None
     needed = [*model.columns, *([amount] if amount else [])]
-    if unlike := [name for name in needed if problem.frame.schema.get(name) != theirs.frame.schema[name]]:
+    shared = {name for name, _ in problem.frame.schema.items() & theirs.frame.schema.items()}
+    if unlike := [name for name in needed if name not in shared]:
         raise UserError(
             f"That one needs {listed(unlike)}, which this dataset lacks or holds in another type."
         )
-    shared = {name for name, kind in problem.frame.schema.items() if theirs.frame.schema.get(name) == kind}
     marks = [
         names
         for names in identities([training, get_training(workspace, run.training)])

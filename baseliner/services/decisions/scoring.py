@@ -40,9 +40,10 @@ def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -
     live = require_live(workspace, project)
     if not rows:
         return []
-    needed = scoring.needed_columns(live.model, live.promotion)
+    needed = dict.fromkeys(scoring.needed_columns(live.model, live.promotion))
     frame = read_rows(rows, live.options, [column for column in live.columns if column.name in needed])
-    if absent := [name for name in needed if name not in frame.schema]:
+    present = set(frame.columns)
+    if absent := [name for name in needed if name not in present]:
         raise UserError(
             f"The model needs {listed(absent, 20)}, which no row has. Send null where it is blank."
         )
