@@ -98,12 +98,16 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def from_scratch(subject: Subject, build: Callable[[], Reference], batch: pl.DataFrame) -> None:
+    measure_rows(subject, build(), batch)
+
+
 def speed() -> None:
     print("Reference, drift and estimate, in CPU seconds (Evidently makes no estimate)")
     for rows in (100_000, 1_000_000):
         reference, batch = table(rows, 0), table(rows, 1, 0.25).drop("y")
         subject, build = train(reference)
-        ours = min(cpu_seconds(lambda s=subject, r=build, b=batch: measure_rows(s, r(), b)) for _ in range(3))
+        ours = min(cpu_seconds(partial(from_scratch, subject, build, batch)) for _ in range(3))
         theirs = {name: ask_peer(name, subject, reference, [batch])["cpu"] for name in PEERS}
         peers = ", ".join(f"{name} {seconds:.2f}" for name, seconds in theirs.items())
         print(

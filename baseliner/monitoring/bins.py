@@ -108,7 +108,8 @@ def _grid(values: Floats) -> tuple[float, ...]:
 
 def _tally_values(bins: Bins, values: Floats, size: int) -> Tally:
     def shares(edges: tuple[float, ...]) -> Floats:
-        return np.diff([0, *np.searchsorted(values, edges, side="right"), len(values), size]) / size
+        counts: Floats = np.diff([0.0, *np.searchsorted(values, edges, side="right"), len(values), size])
+        return counts / size
 
     below = 0 if bins.low is None else int(np.searchsorted(values, bins.low))
     above = 0 if bins.high is None else len(values) - int(np.searchsorted(values, bins.high, side="right"))

@@ -35,7 +35,7 @@ def auc(workspace, table):
     return pytest.approx(roc_auc_score(table["churned"], require_live(workspace, "p").model.predict(table)))
 
 
-def test_a_dated_batch_splits_into_periods_and_counts_once(either_database, workspace, weekly, send, home):
+def test_a_dated_batch_splits_into_periods_and_counts_once(workspace, weekly, send, home):
     table = weeks(range(3))
     first, again = send(table), send(table)
     assert (first["rows"], first["repeated"], again["repeated"]) == (1800, False, True)

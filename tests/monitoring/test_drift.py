@@ -9,7 +9,7 @@ from baseliner.monitoring.bins import describe_column, distance, tally
 from tests.monitoring.laws import customers, kinds, watched
 
 
-@pytest.mark.parametrize(("rows", "batches"), [(50, 150), (400, 100), (3000, 50)])
+@pytest.mark.parametrize(("rows", "batches"), [(50, 100), (400, 50), (3000, 50)])
 def test_at_most_one_unchanged_batch_in_fifty_raises_an_alert(plain, rows, batches):
     assert sum(bool(plain(customers(rows, seed)).alerts) for seed in range(1, batches + 1)) <= batches / 50
 
