@@ -2,7 +2,7 @@
 
     python -m benchmarks.reading [CASE...]
 
-Each timing is the best of three fresh processes. Imports are not timed, but count towards peak memory.
+Each timing is the best of two fresh processes. Imports are not timed, but count towards peak memory.
 """
 
 import argparse
@@ -82,7 +82,7 @@ def compare(case: str, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; all by default")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--child", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child is None:
