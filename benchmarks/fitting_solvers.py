@@ -33,7 +33,7 @@ def baseliner(work: Workload, X: Any) -> Solution:
 
 
 def glmstar(tolerance: float, work: Workload, X: Any, y: Array) -> tuple[Array, Array]:
-    from glmnet import GaussNet, LogNet, MultiClassNet
+    from glmnet import GaussNet, LogNet, MultiClassNet  # type: ignore[import-not-found]
 
     kind = {"squared": GaussNet, "logistic": LogNet, "softmax": MultiClassNet}[work.loss]
     model = kind(lambda_values=work.lambdas.copy(), alpha=work.l1_ratio, standardize=False)
@@ -43,7 +43,7 @@ def glmstar(tolerance: float, work: Workload, X: Any, y: Array) -> tuple[Array, 
 
 
 def adelie(tolerance: float, work: Workload, X: Any, y: Array) -> tuple[Array, Array]:
-    import adelie as ad
+    import adelie as ad  # type: ignore[import-not-found]
 
     family = ad.glm.gaussian(y) if work.loss == "squared" else ad.glm.binomial(y)
     matrix = ad.matrix.sparse(X) if sparse.issparse(X) else X

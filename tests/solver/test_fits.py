@@ -14,7 +14,7 @@ from tests.solver.reference import assert_optimal, filled, folds, losses, table,
 every_loss = pytest.mark.parametrize("loss", ["squared", "logistic", "softmax"])
 
 
-def mixed(loss, rows=600, levels=(4, 9, 1)):
+def mixed(loss, rows=600, levels=(4, 14, 1)):
     """A design with gaps and categoricals, and the same as a plain matrix."""
     numeric, y = table(0, rows, 5, loss)
     rng = np.random.default_rng(1)
@@ -33,7 +33,9 @@ def mixed(loss, rows=600, levels=(4, 9, 1)):
 
 @every_loss
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
-@pytest.mark.parametrize("shape", [(600, (4, 9, 1)), (120, (4, 90, 1))], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    "shape", [(600, (4, 4, 1)), (600, (4, 14, 1)), (120, (4, 90, 1))], ids=["few", "many", "wide"]
+)
 def test_codes_and_gaps_are_fitted_as_plain_columns(loss, l1_ratio, shape):
     design, X, y = mixed(loss, *shape)
     masks = folds(len(y))

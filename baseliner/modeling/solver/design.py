@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from baseliner.errors import UserError
-from baseliner.modeling.solver.kernels import Array, kernel, over_chunks
+from baseliner.modeling.solver.kernels import Array, kernel, sum_chunks
 from baseliner.modeling.solver.matrix import Matrix, dense_matrix, padded_zeros
 
 SAMPLE = 63  # rows that give a column's centre and unit
 PANEL = 1 << 20  # cells that are converted to float64 at a time
+FEW_LEVELS, SPELLED_CELLS = 5, 1 << 24
 LIMIT = 1e30  # keeps a wild value finite in float32, so that a weight of zero still cancels it
 
 
@@ -45,11 +46,17 @@ class Design:
         self.numeric = numeric.T if isinstance(numeric, np.ndarray) else numeric
         self.codes = codes.T if isinstance(codes, np.ndarray) else codes
         self.levels = tuple(levels)
+        if any(self.codes[k].max() >= count for k, count in enumerate(self.levels)):
+            raise ValueError("Each code must be below its categorical's number of levels.")
         self.columns = len(self.numeric) + sum(self.levels)
         if isinstance(numeric, np.ndarray):
             self.rows = len(numeric)
         else:
             self.rows = len(numeric[0] if len(numeric) else self.codes[0])
+        # Looking up a code costs as much as several dense columns, so a few levels are better spelled out.
+        few = sum(self.levels) <= min(FEW_LEVELS * len(self.levels), SPELLED_CELLS / self.rows)
+        self._spelled = self.levels if few else ()
+        self._coded = () if few else self.levels
 
     @cached_property
     def shared(self) -> Stored:
@@ -57,7 +64,7 @@ class Design:
 
     def store(self, dtype: DTypeLike, rows: Array | None = None) -> Stored:
         """A new copy, centred on the given rows or else on a sample of all."""
-        dense = padded_zeros(1 + len(self.numeric), self.rows, dtype)
+        dense = padded_zeros(1 + len(self.numeric) + sum(self._spelled), self.rows, dtype)
         dense[0, : self.rows] = 1
         centre, unit = np.zeros(1 + self.columns), np.ones(1 + self.columns)
         gaps: dict[int, Array] = {}
@@ -65,7 +72,7 @@ class Design:
             span = slice(first, first + len(panel))
             centre[span], unit[span] = _locate(panel) if rows is None else _locate_exactly(panel[:, rows])
             convert = partial(_convert, panel, centre[span], unit[span], dense[span])
-            for column in np.flatnonzero(sum(over_chunks(convert, self.rows))):
+            for column in np.flatnonzero(sum_chunks(convert, self.rows)):
                 if np.isinf(panel[column]).any():
                     raise UserError("A column holds an infinite value. Replace it, or make it NaN (missing).")
                 gaps[first + int(column)] = np.packbits(np.isnan(panel[column]))
@@ -74,7 +81,10 @@ class Design:
         return Stored(self._add_sparse(dense, list(gaps.values())), centre, unit, shadow)
 
     def _panels(self) -> Iterator[tuple[int, Array]]:
-        """Runs of numeric columns in float64, each with the stored number of its first."""
+        """Runs of dense columns in float64, each with the stored number of its first."""
+        if sum(self._spelled):
+            flags = [self.codes[k] == np.arange(count)[:, None] for k, count in enumerate(self._spelled)]
+            yield 1 + len(self.numeric), np.concatenate(flags, dtype=np.float64)
         if isinstance(self.numeric, np.ndarray) and self.numeric.dtype == np.float64:
             yield 1, self.numeric
             return
@@ -84,19 +94,17 @@ class Design:
             yield 1 + first, np.asarray(columns[0][None] if len(columns) == 1 else columns, np.float64)
 
     def _add_sparse(self, dense: Array, gaps: list[Array]) -> Matrix:
-        if not self.levels and not gaps:
+        if not self._coded and not gaps:
             return dense_matrix(dense)
 
         def all_codes() -> Iterator[Array]:
-            yield from (self.codes[k] for k in range(len(self.levels)))
+            yield from (self.codes[k] for k in range(len(self._coded)))
             yield from (np.unpackbits(gap, count=self.rows).view(np.int8) - 1 for gap in gaps)
 
-        levels = [*self.levels, *[1] * len(gaps)]
+        levels = [*self._coded, *[1] * len(gaps)]
         width = len(dense) + sum(levels)
         starts, spares = np.zeros(dense.shape[1] + 1, np.int64), []
-        for codes, count in zip(all_codes(), levels, strict=True):
-            if codes.max() >= count:
-                raise ValueError(f"A code of {codes.max()} is out of range for {count} levels.")
+        for codes in all_codes():
             # Rows of equal length keep the loop over entries predictable, so a categorical
             # that is often set gets a spare column for the rows where it is not.
             present = codes >= 0

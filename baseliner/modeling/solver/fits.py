@@ -41,7 +41,7 @@ class Fits:
         self.y_centre, self.y_unit = np.zeros(len(self)), np.ones(len(self))
         if loss == "squared":
             self._locate_target(weights)
-        for fit in np.flatnonzero(self._apart):
+        for fit in np.flatnonzero(self._apart).tolist():
             stored = self.stored(fit)
             mean, deviation, _ = describe(stored, self._padded(np.float32, [fit]))
             self._mean[fit], self._deviation[fit] = mean[0], deviation[0]
@@ -66,7 +66,7 @@ class Fits:
             stored = self.stored(together[0], precise)
             for members in np.array_split(together, -(-len(together) // GROUP)):
                 yield self._group(stored, members)
-        for fit in np.flatnonzero(self._apart):
+        for fit in np.flatnonzero(self._apart).tolist():
             yield self._group(self.stored(fit, precise), np.array([fit]))
 
     def penalty_grid(self, l1_ratio: float, count: int = 50) -> Array:
@@ -127,7 +127,7 @@ class Fits:
         z = padded((self.y[None] - self.y_centre[0]) / self.y_unit[0], np.float32)
         mean, square = means(z, weights)[:, :, 0]
         self._apart |= square - mean**2 < 0.01
-        for fit in np.flatnonzero(self._apart):
+        for fit in np.flatnonzero(self._apart).tolist():
             own = self.y[self.weights[fit] > 0]
             self.y_centre[fit], self.y_unit[fit] = np.median(own), own.std() or 1.0
 

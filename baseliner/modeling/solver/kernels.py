@@ -1,9 +1,10 @@
 """How kernels are compiled, and how their rows are shared among threads."""
 
+import operator
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, reduce
 from typing import Any, TypeVar, cast
 
 import numba
@@ -37,6 +38,10 @@ def over_chunks(work: Callable[[int, int], Result], rows: int) -> Iterator[Resul
     if rows <= CHUNK or (threads := _thread_count()) == 1:
         return map(work, starts, stops)
     return _pool(os.getpid(), threads).map(work, starts, stops)
+
+
+def sum_chunks(work: Callable[[int, int], Array], rows: int) -> Array:
+    return work(0, rows) if rows <= CHUNK else reduce(operator.iadd, over_chunks(work, rows))
 
 
 def _thread_count() -> int:

@@ -1,8 +1,10 @@
 """Weighted sums, sums of squares and Gram matrices of the stored columns."""
 
+from functools import partial
+
 import numpy as np
 
-from baseliner.modeling.solver.kernels import Array, kernel, over_chunks
+from baseliner.modeling.solver.kernels import Array, kernel, sum_chunks
 from baseliner.modeling.solver.lanes import LANES, load, repeat, store, total
 from baseliner.modeling.solver.matrix import Matrix, dense_matrix
 from baseliner.modeling.solver.products import (
@@ -26,7 +28,7 @@ def column_sums(matrix: Matrix, weights: Array) -> Array:
         _add_column_sums(matrix, weights, start, stop, sums)
         return sums
 
-    sums: Array = np.sum(list(over_chunks(chunk, weights.shape[1])), axis=0)
+    sums = sum_chunks(chunk, weights.shape[1])
     sums[1, :, len(matrix.dense) :] = sums[0, :, len(matrix.dense) :]
     return sums
 
@@ -39,7 +41,7 @@ def means(values: Array, weights: Array) -> Array:
 
 def gram(matrix: Matrix, weights: Array) -> Array:
     """Σ w x xᵀ, for one padded line of weights."""
-    return _symmetric(sum(over_chunks(lambda *span: _triangle(matrix, weights, *span), len(weights))))
+    return _symmetric(sum_chunks(partial(_triangle, matrix, weights), len(weights)))
 
 
 def grams(matrix: Matrix, weights: Array) -> Array:
@@ -57,7 +59,7 @@ def grams(matrix: Matrix, weights: Array) -> Array:
             result = np.zeros((len(weights), matrix.width, matrix.width))
             for bits in patterns:
                 part = _gram_of_rows(matrix, np.flatnonzero(pattern == bits))
-                for fit in np.flatnonzero(bits >> np.arange(len(weights)) & 1):
+                for fit in np.flatnonzero(bits >> np.arange(len(weights)) & 1).tolist():
                     result[fit] += part
             return result
     return np.stack([gram(matrix, line) for line in weights])
@@ -70,7 +72,7 @@ def _gram_of_rows(matrix: Matrix, rows: Array) -> Array:
             _triangle(part, part.dense[0], 0, part.dense.shape[1], triangle)
         return triangle
 
-    return _symmetric(sum(over_chunks(chunk, len(rows))))
+    return _symmetric(sum_chunks(chunk, len(rows)))
 
 
 def _triangle(matrix: Matrix, weights: Array, start: int, stop: int, sums: Array | None = None) -> Array:

@@ -45,7 +45,7 @@ class HessianMetric:
         self.hessians = padded_zeros(fits * size, size, self.dtype).reshape(fits, size, -1)
         self.curvature = stored_form(self.hessians)
         self.work = Workspace.of(fits, size, 1, size)
-        self.secant = np.zeros((3, size), self.dtype)
+        self.secant: Array = np.zeros((3, size), self.dtype)
         self.exact = group.target.loss == SQUARED
         # With few rows to a column, the Hessians of the fits are too unlike to be shared.
         self.borrows = group.frame.totals > 100 + 10 * group.shape[2]
@@ -56,8 +56,8 @@ class HessianMetric:
             for fit, own in enumerate(grams(group.matrix, group.target.weights)):
                 self.hessians[fit, :, :size] = group.standardise(own, fit)
             return
-        for fit in np.flatnonzero(~self.borrows):
-            self._compute(int(fit))
+        for fit in np.flatnonzero(~self.borrows).tolist():
+            self._compute(fit)
         self._lend()
 
     def evaluate(self, fits: Array, iteration: int, l1: float) -> bool:
@@ -127,9 +127,6 @@ class DirectMetric(HessianMetric):
                 reach = 4 + np.abs(state.coef[fit]).max()
                 step *= reach / np.abs(step).max(initial=reach)
             state.trial[fit, free] = state.coef[fit, free] - step
-            if self.group.shape[1] > 1:  # only differences between classes matter: keep their sum at zero
-                trial = state.trial[fit].reshape(self.group.shape[1:])
-                trial[:, 1:] -= state.free[fit].reshape(trial.shape)[:, 1:] * trial[:, 1:].mean(axis=0)
 
 
 def _least_solution(hessian: Array, slope: Array) -> Array:

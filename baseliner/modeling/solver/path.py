@@ -116,8 +116,16 @@ class _Tracer:
                 advance(state, self.metric.work.images, self.converged, step)
             else:
                 self._iterate(step, l1, l2, reach)
+            if self.group.shape[1] > 1 and l1 == 0:
+                self._centre_classes()
             self.solved[:, step], self.loss[:, step] = state.trial, state.trial_loss
             yield
+
+    def _centre_classes(self) -> None:
+        """Softmax sees only differences between classes. Without an L1 part, the best sum is zero."""
+        shape = self.group.shape
+        slopes, free = self.state.trial.reshape(shape)[..., 1:], self.state.free.reshape(shape)[..., 1:]
+        slopes -= free * slopes.sum(axis=1, keepdims=True) / np.maximum(free.sum(axis=1, keepdims=True), 1)
 
     def _iterate(self, step: int, l1: float, l2: float, reach: float) -> None:
         state, metric, pending = self.state, self.metric, self.group.everyone.copy()

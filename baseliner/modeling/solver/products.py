@@ -109,12 +109,12 @@ def set_sparse_scores(
     matrix: Matrix, table: Array, start: int, size: int, block: Array, lines: int, turned: Array
 ) -> None:
     """block[line, row] = Σ table[column, line] over the row's entries. Here a lane is a line, not a row."""
-    starts = matrix.starts[start:]
+    starts, entries = matrix.starts[start:], matrix.entries
     for line in range(0, lines, LANES):
         for i in range(size):
-            score, entries = repeat(table, 0), matrix.entries[starts[i] :]
-            for k in range(starts[i + 1] - starts[i]):
-                score += load(table, np.int64(entries[k]), line)
+            score = repeat(table, 0)
+            for k in range(starts[i], starts[i + 1]):
+                score += load(table, np.int64(entries[np.uint64(k)]), line)
             store(turned, i, 0, score)
         for i in range(0, size, LANES):
             transpose(turned, i, 0, block, line, i)
@@ -125,14 +125,14 @@ def add_sparse_sums(
     matrix: Matrix, block: Array, lines: int, start: int, size: int, tally: Array, turned: Array
 ) -> None:
     """tally[column, line] += block[line, row] for each of the row's entries."""
-    starts = matrix.starts[start:]
+    starts, entries = matrix.starts[start:], matrix.entries
     for line in range(0, lines, LANES):
         for i in range(0, size, LANES):
             transpose(block, line, i, turned, i, 0)
         for i in range(size):
-            value, entries = load(turned, i, 0), matrix.entries[starts[i] :]
-            for k in range(starts[i + 1] - starts[i]):
-                column = np.int64(entries[k])
+            value = load(turned, i, 0)
+            for k in range(starts[i], starts[i + 1]):
+                column = np.int64(entries[np.uint64(k)])
                 store(tally, column, line, load(tally, column, line) + value)
 
 

@@ -34,9 +34,10 @@ class State(NamedTuple):
 
     @classmethod
     def at(cls, coef: Array, factor: Array, free: Array) -> "State":
-        gradient, *others = np.zeros((3, *coef.shape))
-        numbers = np.zeros((8, len(coef)))
-        return cls(coef, gradient, coef.copy(), *others, factor, free, *numbers, np.zeros(len(coef), bool))
+        given = {"coef": coef, "trial": coef.copy(), "factor": factor, "free": free}
+        zeros = {name: np.zeros(coef.shape) for name in ("gradient", "trial_gradient", "drift")}
+        rest = {name: np.zeros(len(coef), bool if name == "rejected" else float) for name in cls._fields}
+        return cls(**rest | zeros | given)
 
 
 @inner
@@ -58,9 +59,10 @@ def in_play(state: State, fit: int, j: int, l1: float) -> bool:
 
 @inner
 def worst_violation(state: State, fit: int, l1: float, l2: float) -> float:
-    worst = 0  # positive floats order as their bits do, and the maximum of integers vectorises
+    worst = np.int64(0)  # positive floats order as their bits do, and the maximum of integers vectorises
     for j in range(state.coef.shape[1]):
-        worst = max(worst, np.float64(_violation(state, fit, j, l1, l2)).view(np.int64))
+        bits = np.float64(_violation(state, fit, j, l1, l2)).view(np.int64)
+        worst = bits if bits > worst else worst
     return float(np.int64(worst).view(np.float64))
 
 

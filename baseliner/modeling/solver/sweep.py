@@ -1,11 +1,12 @@
 """One pass over the matrix gives the loss and the gradient of many fits."""
 
+from functools import partial
 from threading import local
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from baseliner.modeling.solver.kernels import CHUNK, Array, inner, kernel, over_chunks
+from baseliner.modeling.solver.kernels import Array, inner, kernel, sum_chunks
 from baseliner.modeling.solver.lanes import LANES, exp, if_equal, larger, load, log, repeat, store, total
 from baseliner.modeling.solver.matrix import Matrix, aligned_zeros
 from baseliner.modeling.solver.products import (
@@ -78,9 +79,7 @@ class Sweep:
         `fits` names the weights of each fit in the table. `scores` receives the linear scores.
         """
         kept, rows = self._no_scores if scores is None else scores, self.matrix.dense.shape[1]
-        if rows <= CHUNK:
-            return self._chunk(fits, columns, kept, 0, rows)
-        return np.sum(list(over_chunks(lambda *span: self._chunk(fits, columns, kept, *span), rows)), axis=0)
+        return sum_chunks(partial(self._chunk, fits, columns, kept), rows)
 
     def _chunk(self, fits: Array, columns: Array, scores: Array, start: int, stop: int) -> Array:
         if not hasattr(self._thread, "scratch"):

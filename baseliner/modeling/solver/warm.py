@@ -11,7 +11,7 @@ from baseliner.modeling.solver.scoring import mean_loss
 def warm_up() -> None:
     """Compile every kernel in both precisions, or load it from numba's cache on disk."""
     rows = np.arange(12)
-    design = Design(np.sin(rows)[:, None], [rows % 3], [3])
+    design = Design(np.sin(rows)[:, None], [rows % 6], [6])
     for loss in ("squared", "logistic"):
         fits = Fits(design, rows % 2, loss, [rows >= 0])
         mean_loss(fits, fit_path(fits, [0.1, 0.0]), 0, rows)
