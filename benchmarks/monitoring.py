@@ -36,7 +36,7 @@ COLUMNS = 20
 COSTS = Costs(prices=Matrix(fp=10, fn=40))
 REFERENCE_ROWS, REFERENCES = 20_000, 5
 BATCHES = {50: 500, 200: 500, 2000: 300, 20_000: 100, 200_000: 20, 1_000_000: 10}
-PEER_BATCHES = 15
+PEER_BATCHES = 10
 
 
 def table(rows: int, seed: int, shift: float = 0.0) -> pl.DataFrame:
