@@ -133,9 +133,9 @@ class Optimiser:
     def _threshold_cuts(self, kept: Flags) -> Cuts:
         # Going on past a case to rows that are none never lowers the cost or helps to meet a limit,
         # so the candidates are nobody, each score that a case has, and everybody.
-        cases = kept & (self.predictions.actual == 1)
-        everybody = self.counts.position[kept].max()
-        return self.cuts_at(self.counts, np.union1d(_entries_holding(self.counts, cases), everybody), kept)
+        lowest = self.counts.position == self.counts.position[kept].max()
+        stops = kept & ((self.predictions.actual == 1) | lowest)
+        return self.cuts_at(self.counts, _entries_holding(self.counts, stops), kept)
 
     def _folds(self) -> Iterator[tuple[NDArray[np.int64], Flags]]:
         fold = self.predictions.fold
