@@ -18,8 +18,7 @@ class RowMetric:
     """The descent works on the rows themselves, with the curvature of the last pass."""
 
     exact = False
-    # Sweeps are dear here, and a wide fit can drive its loss to nothing, so tolerances stop shrinking early.
-    floor, forcing = 0.25, 0.1
+    forcing = 0.1
 
     def __init__(self, group: Group, state: State) -> None:
         self.group, self.state = group, state
@@ -36,6 +35,8 @@ class RowMetric:
         )
         self.work = Workspace.of(fits, state.coef.shape[1], 1 if classes == 1 else classes + 1, rows)
         self.second_pass = False
+        # Sweeps are dear, and a wide fit can drive its loss to nothing: tolerances must not follow it.
+        self.floor = 1.0 if group.target.loss == SQUARED else 0.25
 
     def evaluate(self, fits: Array, iteration: int, l1: float) -> bool:
         """While a penalty takes several passes, the first leaves out the columns that are far from play."""
