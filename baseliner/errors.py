@@ -4,7 +4,7 @@ import errno
 import logging
 import os
 
-# By their text, since Polars and SQLite wrap them in errors of their own.
+# By their text, since libraries wrap them in errors of their own.
 NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
 
 

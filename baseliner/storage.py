@@ -33,7 +33,13 @@ class Storage:
         """A local path to fill. The file appears under `key` whole, or not at all."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             partial = Path(folder, "file")
-            yield partial
+            try:
+                yield partial
+            except Exception:
+                # Polars reports a full disk as a damaged Parquet file. One more write raises the true cause.
+                with partial.open("ab") as file:
+                    file.write(bytes(1 << 16))
+                raise
             if self._local:
                 with partial.open("rb") as file:
                     os.fsync(file.fileno())

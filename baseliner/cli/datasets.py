@@ -87,4 +87,14 @@ def delete(run: int | None, dataset: str | None, project: str | None) -> None:
     click.echo("Deleted.")
 
 
-COMMANDS = [inspect, projects, datasets, delete]
+@click.command()
+@click.option("--rows", type=click.IntRange(1, 10**7), default=5000)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Each seed gives other customers.")
+def sample(rows: int, seed: int) -> None:
+    """Print a generated churn table as CSV, to try things on."""
+    from baseliner.services.sample import churn_table
+
+    console.print_bytes(churn_table(rows, seed).write_csv().encode())
+
+
+COMMANDS = [sample, inspect, projects, datasets, delete]

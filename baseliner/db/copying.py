@@ -33,7 +33,7 @@ def copy_rows(source: sa.Connection, target: sa.Connection) -> None:
             table.select().order_by(*table.primary_key).execution_options(yield_per=CHUNK_ROWS)
         )
         for chunk in rows.mappings().partitions():
-            target.execute(table.insert(), chunk)
+            target.execute(table.insert(), [dict(row) for row in chunk])
         if target.dialect.name == "postgresql" and (column := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
             target.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))

@@ -95,7 +95,8 @@ def _factors(group: list[Factor], dated: bool) -> Pipeline:
         steps.append(partial(np.take, indices=[columns[factor.column] for factor in group], axis=1))
     if any(factor.shift for factor in group):
         steps.append(partial(np.add, [-factor.shift for factor in group]))
-    steps += {"hinge": [partial(np.maximum, 0.0)], "missing": [np.isnan]}.get(group[0].kind, [])
+    if group[0].kind != "value":
+        steps.append(np.isnan if group[0].kind == "missing" else partial(np.maximum, 0.0))
     return make_pipeline(*_steps(*steps))
 
 
@@ -106,7 +107,7 @@ def _indicators(category: Category) -> Pipeline:
         part = [
             methodcaller("squeeze", axis=1),
             methodcaller("astype", "datetime64[us]"),
-            attrgetter(f"dt.{category.part}"),
+            attrgetter("dt.day_of_week" if weekday else f"dt.{category.part}"),
         ]
         steps = _steps(*part, *weekday, methodcaller("to_frame", category.column))
     return make_pipeline(*steps, *_one_hot(category.column, levels))

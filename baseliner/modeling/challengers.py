@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble
+from threadpoolctl import ThreadpoolController
 
 from baseliner.modeling.calibration import balancing_weights, calibrate, smearing, weight_offset
 from baseliner.modeling.features import Features, Floats
@@ -26,6 +27,9 @@ MOST_CHECKING_ROWS = 50_000
 SHARE_FLOOR = 0.05  # of the rarest class's share: what a forest's "never" is taken to mean
 LEVEL_PRIOR_ROWS = 20
 FEWEST_SCREENED_TERMS, ROWS_PER_SCREENED_TERM = 200, 10
+THREADS_FROM_CELLS = 2_000_000  # on fewer, threads gain nothing, and on a busy machine wait for each other
+
+_THREADS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -222,9 +226,9 @@ def _boosting(
         return len(scores) - int(np.argmax(scores)) > PATIENCE
 
     booster._should_stop = should_stop
-    booster.fit(
-        inputs, y, weight, **dict(zip(("X_val", "y_val", "sample_weight_val"), check or (), strict=False))
-    )
+    checking = dict(zip(("X_val", "y_val", "sample_weight_val"), check or (), strict=False))
+    with _THREADS.limit(limits=1 if inputs.size < THREADS_FROM_CELLS else None, user_api="openmp"):
+        booster.fit(inputs, y, weight, **checking)
     if check is not None:
         rounds = max(1, int(booster.validation_score_.argmax()))
     # scikit-learn has no public view of these trees. A test holds the copy to its own predictions.

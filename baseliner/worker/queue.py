@@ -31,13 +31,15 @@ class Queue:
         self.app = Celery("baseliner", broker=settings.broker_url, set_as_current=False)
         # A broker that does not answer may hold up a request for a second at most.
         patience = {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1}
+        # The sweep sends lost messages again. With Redis doing so too, a failed ack stalls a worker.
+        redis_options = patience | {"ack_emulation": False}
         self.app.conf.update(
             task_default_queue=SHORT,
             task_ignore_result=True,
             task_publish_retry=False,
             broker_connection_timeout=1,
             broker_connection_max_retries=None,
-            broker_transport_options={} if self._embedded else patience,
+            broker_transport_options={} if self._embedded else redis_options,
             worker_enable_remote_control=False,
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,
