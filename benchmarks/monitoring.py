@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from baseliner.decisions.records import Costs, Matrix, OperatingPoint, PromotionOrder
 from baseliner.ingest.profile import profile_frame
@@ -103,12 +104,14 @@ def from_scratch(subject: Subject, build: Callable[[], Reference], batch: pl.Dat
 
 
 def speed() -> None:
-    print("Reference, drift and estimate, in CPU seconds (Evidently makes no estimate)")
-    for rows in (100_000, 1_000_000):
+    print("Reference, drift and estimate, in CPU seconds on one BLAS thread (Evidently makes no estimate)")
+    threadpool_limits(1)  # idle BLAS threads spin, which would count as work on both sides
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    for rows, names in ((100_000, list(PEERS)), (1_000_000, ["nannyml"])):  # Evidently would take minutes
         reference, batch = table(rows, 0), table(rows, 1, 0.25).drop("y")
         subject, build = train(reference)
         ours = min(cpu_seconds(partial(from_scratch, subject, build, batch)) for _ in range(3))
-        theirs = {name: ask_peer(name, subject, reference, [batch])["cpu"] for name in PEERS}
+        theirs = {name: ask_peer(name, subject, reference, [batch])["cpu"] for name in names}
         peers = ", ".join(f"{name} {seconds:.2f}" for name, seconds in theirs.items())
         print(
             f"  {rows:>9,} × {COLUMNS}  Baseliner {ours:.3f}, {peers}: {min(theirs.values()) / ours:.1f}×",

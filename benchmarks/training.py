@@ -1,4 +1,4 @@
-"""Training and scoring beside scikit-learn. Arguments choose parts: process, memory, growth, scoring."""
+"""Training beside scikit-learn. Arguments choose parts: process, memory, growth."""
 
 import json
 import os
@@ -6,10 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -113,56 +111,8 @@ def growth(folder: Path) -> None:
         print(f"{rows:,} × 20, lasso: {train(write_table(folder, rows, 20), '--model', 'lasso')}")
 
 
-def scoring(_: Path) -> None:
-    import pandas as pd
-    from sklearn.compose import ColumnTransformer
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-
-    from baseliner.ingest.profile import profile_frame
-    from baseliner.ingest.records import Reading
-    from baseliner.modeling.model import TreeModel
-    from baseliner.modeling.problem import prepare
-    from baseliner.modeling.records import Recipe, TrainingSettings
-    from baseliner.modeling.training import fit_model
-
-    frame = mixed_table(1_000_000, 20).cast({"y": pl.Float64})
-    known = frame.head(50_000)
-    problem = prepare(known, profile_frame(known, Reading(format="csv")), TrainingSettings(target="y"))
-    table = pd.DataFrame(frame.drop("y").to_dict(as_series=False))
-    numbers = [name for name in table if name.startswith("x")]
-    for recipe in (Recipe("ridge", 1e-3), Recipe("boosting")):
-        model = fit_model(problem, recipe, problem.rows)
-        if isinstance(model, TreeModel):
-            encode = ColumnTransformer([("n", "passthrough", numbers)], remainder=OrdinalEncoder())
-            learner = HistGradientBoostingClassifier(max_iter=len(model.roots), early_stopping=False)
-        else:
-            scale = make_pipeline(SimpleImputer(), StandardScaler())
-            encode = ColumnTransformer(
-                [("n", scale, numbers)], remainder=OneHotEncoder(handle_unknown="ignore")
-            )
-            learner = LogisticRegression()
-        peer = make_pipeline(encode, learner).fit(table.iloc[problem.rows], problem.actual[problem.rows])
-        for rows, calls in ((1, 100), (1_000_000, 1)):
-            ours, theirs = (
-                min(
-                    timeit.repeat(
-                        partial(predict, given.head(rows)), timer=time.process_time, number=calls, repeat=3
-                    )
-                )
-                / calls
-                for predict, given in ((model.predict, frame), (peer.predict_proba, table))
-            )
-            times = f"{ours * 1e3:.2f} ms CPU against {theirs * 1e3:.2f}"
-            print(f"{recipe.model}, {rows:,} rows: {times}: {theirs / ours:.1f}×")
-
-
 def main() -> None:
-    # Scoring comes last, as it leaves this process large.
-    for part in (process, memory, growth, scoring):
+    for part in (process, memory, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as folder:
                 os.environ["BASELINER_HOME"] = str(Path(folder) / "home")
