@@ -12,6 +12,7 @@ NOT_A_NUMBER = (
     *dict.fromkeys(word.lower() for word in NO_VALUE),
     *("na", "n/a", "n.a.", "none", "nil", "missing", "-", "--", "–", "—", "."),
 )
+_NO_NUMBER = f"(?i)^(?:{'|'.join(map(pl.escape_regex, NOT_A_NUMBER))})$"
 EXACT_INTEGERS = 2**53  # a Float64 holds every integer below this
 _PADDING = " \t\r\n\x00\x1a\u00a0\u2009\u202f\u200b\u3000\ufeff"
 
@@ -34,8 +35,7 @@ def nulled(values: pl.Series, where: pl.Series) -> pl.Series:
 
 
 def is_no_number(text: pl.Series) -> pl.Series:
-    short = text.str.len_bytes() <= max(map(len, NOT_A_NUMBER))
-    return text.str.to_lowercase().is_in(NOT_A_NUMBER) if short.any() else short
+    return text.str.contains(_NO_NUMBER)
 
 
 def cell_text(value: object) -> str | None:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from statistics import median_high
 from typing import IO
@@ -15,7 +15,7 @@ from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout, reach
 from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
-from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Source, check_columns, long_cell
+from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns, long_cell
 
 _QUOTE = ord('"')
 _LONGEST_LINE = 2 * BLOCK_BYTES
@@ -87,7 +87,7 @@ class _Delimited:
         if separator != ",":  # commas between the fields go with decimal points
             self.source.loose_points = set(self.names)
 
-    def _blocks(self, floats: Container[str]) -> Iterator[pl.DataFrame]:
+    def _blocks(self, floats: Floats) -> Iterator[pl.DataFrame]:
         offset, self.line = self.start
         self.file.seek(offset)
         self.uneven = {}
@@ -122,21 +122,15 @@ class _Delimited:
             rest += line
         return rest
 
-    def _split_regular(self, block: bytes, floats: Container[str]) -> pl.DataFrame | None:
+    def _split_regular(self, block: bytes, floats: Floats) -> pl.DataFrame | None:
         """The block as a frame, or None unless every row is certain to have been split rightly."""
         separator = self.separator.encode()
         if self.separator == " " or not _quotes_are_regular(block, separator):
             return None
         # No name has a line feed in it, so the spare fields' names are free.
         names = [*self.names, *(f"\n{spare}" for spare in range(self.fields))][: self.fields]
-        for numbers in (floats, ()) if floats else ((),):
-            schema = {name: pl.Float64 if name in numbers else pl.String for name in names}
-            try:
-                frame = pl.read_csv(block, has_header=False, separator=self.separator, schema=schema)[1:]
-                break
-            except pl.exceptions.PolarsError:
-                continue
-        else:
+        frame = self._parse(block, names, floats) if floats else None
+        if frame is None and (frame := self._parse(block, names, {})) is None:
             return None
         # Polars fills short rows in silence. They end in a missing cell, and lack separators.
         if frame[names[-1]].has_nulls():
@@ -148,6 +142,22 @@ class _Delimited:
             return None
         absent = [pl.lit(None, pl.String).alias(name) for name in self.names[self.fields :]]
         return frame.drop(spare).with_columns(absent) if spare or absent else frame
+
+    def _parse(self, block: bytes, names: Sequence[str], floats: Floats) -> pl.DataFrame | None:
+        mark = "," if "," in floats.values() and self.separator != "," else "."
+        schema = {name: pl.Float64 if floats.get(name) == mark else pl.String for name in names}
+        try:
+            frame = pl.read_csv(
+                block, has_header=False, separator=self.separator, schema=schema, decimal_comma=mark == ","
+            )[1:]
+        except pl.exceptions.PolarsError:
+            return None
+        # Among decimal commas Polars takes a point for one too, so every point must be in a cell of text.
+        if mark == "," and b"." in block:
+            text = (cells for cells in frame if cells.dtype == pl.String)
+            if sum(cells.str.count_matches(".", literal=True).sum() for cells in text) != block.count(b"."):
+                return None
+        return frame
 
     def _split_by_line(self, end: int) -> Iterator[pl.DataFrame]:
         width = len(self.names)

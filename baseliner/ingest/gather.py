@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from baseliner.errors import UserError
 from baseliner.ingest.cells import is_no_number, stripped
 from baseliner.ingest.names import counted
-from baseliner.ingest.numbers import POINT_EITHER_WAY
-from baseliner.ingest.records import Finding, Limits
-from baseliner.ingest.source import Source, check_columns, check_memory, long_cell
+from baseliner.ingest.readings import SLIPS
+from baseliner.ingest.records import DecimalMark, Finding, Limits
+from baseliner.ingest.source import Floats, Source, check_columns, check_memory, long_cell
 
 _CODE = r"^\s*(0\d+|[+-]?\d{16,})\s*$"  # a Float64 would lose its leading zeros or its last digits
+_UNLIKE_THOUSANDS = r"[.,](\d{1,2}\b|\d{4}|\d+[eE])|(\d{4}|\b0)[.,]"
 _LEAST_OF_LENGTH = np.array([0, 0, *10.0 ** np.arange(1, 15), np.inf])
 _BYTES_PER_TEXT_CELL = 16
 
@@ -26,7 +27,7 @@ _BYTES_PER_TEXT_CELL = 16
 @dataclass
 class Gathered:
     numbers: dict[str, NDArray[np.float64]]  # NaN is missing
-    pointed: set[str]  # the numbers that are seen to have a decimal point
+    marks: dict[str, DecimalMark]  # of the numbers that are seen to have one
     text: dict[str, pl.Series]  # the other columns
     cells: dict[str, pl.Series]  # the text of all the columns, where that was asked for
 
@@ -39,7 +40,7 @@ def gather(
     plain = _PlainNumbers(candidates, loose_points, source.reading.format == "parquet")
     text: dict[str, list[pl.Series]] | None = None
     held = 0.0
-    for block in _rows_of_data(source, set() if keep_cells else plain.floats, limits):
+    for block in _rows_of_data(source, {} if keep_cells else plain.floats, limits):
         plain.add(block)
         if text is None:
             text = {name: [] for name in source.names if keep_cells or name not in plain.buffers}
@@ -50,12 +51,12 @@ def gather(
 
     numbers = plain.finish()
     if late := {name: list[pl.Series]() for name in source.names if name not in numbers and name not in text}:
-        for block in _rows_of_data(source, set(), limits):
+        for block in _rows_of_data(source, {}, limits):
             held += _keep(block, late)
             check_memory(held, limits)
     whole = {name: pl.concat(parts) for name, parts in (text | late).items()}
     others = {name: cells for name, cells in whole.items() if name not in numbers}
-    return Gathered(numbers, plain.pointed, others, whole if keep_cells else {})
+    return Gathered(numbers, plain.marks, others, whole if keep_cells else {})
 
 
 def _keep(block: pl.DataFrame, text: dict[str, list[pl.Series]]) -> float:
@@ -64,7 +65,7 @@ def _keep(block: pl.DataFrame, text: dict[str, list[pl.Series]]) -> float:
     return sum(parts[-1].estimated_size() + _BYTES_PER_TEXT_CELL * block.height for parts in text.values())
 
 
-def _rows_of_data(source: Source, floats: set[str], limits: Limits) -> Iterator[pl.DataFrame]:
+def _rows_of_data(source: Source, floats: Floats, limits: Limits) -> Iterator[pl.DataFrame]:
     """The source's blocks without their empty rows, and without the header where it comes again."""
     # In the other formats every record was written on purpose.
     names = source.names if source.reading.format in ("csv", "xlsx") else []
@@ -121,10 +122,10 @@ class _PlainNumbers:
         # A bytearray grows in place, where joining arrays at the end would need the memory twice.
         self.buffers = {name: bytearray() for name in names}
         self.loose_points = loose_points
-        self.pointed: set[str] = set()
-        self.doubtful: set[str] = set()  # seen with a cell such as 1.234
+        self.marks: dict[str, DecimalMark] = {}
+        self.settled: set[str] = set()  # seen with cells such as 1.5, and not just ones such as 1.234
         # The source may give these as numbers, which is quicker. Text is only needed to look for codes.
-        self.floats = set(self.buffers) if is_typed else set()
+        self.floats: dict[str, DecimalMark] = dict.fromkeys(self.buffers if is_typed else (), ".")
 
     def add(self, block: pl.DataFrame) -> None:
         columns = [values for values in block if values.name in self.buffers]
@@ -137,12 +138,15 @@ class _PlainNumbers:
 
     def _add_text(self, columns: list[pl.Series], rows: int) -> None:
         # The columns are handled as one long series, so that a wide table costs no more than a tall one.
-        def by_column(found: pl.Series) -> NDArray[np.bool_]:
-            return np.asarray(found.fill_null(False).to_numpy().reshape(-1, rows).any(axis=1))
+        def by_column(found: pl.Series) -> NDArray[np.intp]:
+            return np.asarray(np.count_nonzero(found.fill_null(False).to_numpy().reshape(-1, rows), axis=1))
 
         cells = pl.concat(columns)
+        points, commas = (by_column(cells.str.contains(mark, literal=True)) for mark in ".,")
+        if commas.any():
+            cells = cells.str.replace(",", ".", literal=True)
         numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        spoilt, worded = np.zeros((2, len(columns)), bool)
+        spoilt, worded = (points > 0) & (commas > 0), np.zeros(len(columns), bool)
         odd = np.flatnonzero(~np.isfinite(numbers) & cells.is_not_null().to_numpy())
         if len(odd):
             bare = stripped(cells.gather(odd))
@@ -154,26 +158,31 @@ class _PlainNumbers:
         whole = np.flatnonzero((numbers == np.floor(numbers)) & ~_is_shortest(cells, numbers))
         spoilt[whole[cells.gather(whole).str.contains(_CODE).to_numpy()] // rows] = True
 
-        pointed = dotted = by_column(cells.str.contains(".", literal=True))
-        if self.loose_points and dotted.any():
-            pointed = by_column(cells.str.contains(".", literal=True) & ~cells.str.contains(POINT_EITHER_WAY))
         for index, (values, column) in enumerate(zip(columns, numbers.reshape(-1, rows), strict=True)):
-            if dotted[index]:
-                is_sure = pointed[index] or values.name not in self.loose_points
-                (self.pointed if is_sure else self.doubtful).add(values.name)
-            if values.name in self.pointed and not worded[index]:
-                self.floats.add(values.name)
+            name = values.name
+            if not spoilt[index] and (marked := points[index] + commas[index]):
+                mark: DecimalMark = "," if commas[index] else "."
+                spoilt[index] = self.marks.setdefault(name, mark) != mark
+                if name not in self.settled and self._shows_mark(values, mark, marked):
+                    self.settled.add(name)
+            if name in self.settled and not worded[index]:
+                self.floats[name] = self.marks[name]
             else:
-                self.floats.discard(values.name)
-            self._extend(values.name, column, not spoilt[index])
+                self.floats.pop(name, None)
+            self._extend(name, column, not spoilt[index])
+
+    def _shows_mark(self, cells: pl.Series, mark: DecimalMark, marked: int) -> bool:
+        if mark == "." and cells.name not in self.loose_points:
+            return True
+        return bool(cells.str.contains(_UNLIKE_THOUSANDS).sum() > SLIPS * marked)
 
     def _extend(self, name: str, numbers: NDArray[np.float64], is_plain: bool) -> None:
         if is_plain:
             self.buffers[name] += numbers.data
         else:
             del self.buffers[name]
-            self.floats.discard(name)
+            self.floats.pop(name, None)
 
     def finish(self) -> dict[str, NDArray[np.float64]]:
-        unsettled = self.doubtful - self.pointed
+        unsettled = self.marks.keys() - self.settled
         return {name: np.frombuffer(data) for name, data in self.buffers.items() if name not in unsettled}

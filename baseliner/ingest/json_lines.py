@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
@@ -13,7 +13,7 @@ from baseliner.ingest.cells import cell_text
 from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.names import usable_names
 from baseliner.ingest.records import Limits, Reading
-from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Source, check_columns
+from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns
 
 
 def is_json(file: IO[bytes]) -> bool:
@@ -50,7 +50,7 @@ def open_json_lines(file: IO[bytes], encoding: str, limits: Limits) -> Source:
         check_columns(len(keys), limits)
     names = usable_names(list(keys))
 
-    def blocks(_: Container[str]) -> Iterator[pl.DataFrame]:
+    def blocks(_: Floats) -> Iterator[pl.DataFrame]:
         rows = objects()
         while keys and (block := list(islice(rows, max(BLOCK_CELLS // 4 // len(keys), 1)))):
             try:

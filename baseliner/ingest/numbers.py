@@ -6,7 +6,6 @@ from baseliner.ingest.cells import nulled
 from baseliner.ingest.readings import Parsed, parse_either_way
 from baseliner.ingest.records import DecimalMark
 
-POINT_EITHER_WAY = r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$"
 _CURRENCY = r"(?:[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 
@@ -17,23 +16,25 @@ def parse_numbers(text: pl.Series, prefer: DecimalMark | None = None) -> Parsed[
 
 
 def _both_marks(text: pl.Series) -> dict[DecimalMark, pl.Series]:
-    bare = (
-        text.str.normalize("NFKC")
-        .str.replace(r"[−–]", "-")
-        .str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}")
-        .str.replace(rf"^([+-]?) ?{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", "${1}")
-        .str.replace(r"^\((.+)\)$", "-${1}")
-    )
-    return {".": _with_mark(bare, ".", ","), ",": _with_mark(bare, ",", ".")}
+    if text.str.contains(r"[^0-9.,-]|-$").any():
+        # Patterns with groups are slow, so the common signs go first, by patterns that have none.
+        text = text.str.normalize("NFKC").str.replace_many(["−", "–"], ["-", "-"])
+        text = text.str.replace(rf" ?(?:{_CURRENCY}|%)$", "").str.replace(rf"^{_CURRENCY} ?", "")
+    if text.str.contains(r"[^0-9., -]|-$").any():
+        text = text.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}").str.replace(
+            rf"^([+-]) ?{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", "${1}"
+        )
+    return {".": _with_mark(text, ".", ","), ",": _with_mark(text, ",", ".")}
 
 
 def _with_mark(text: pl.Series, mark: str, other: str) -> pl.Series:
     # Groups of two are India's lakhs and crores.
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+[{other}][0-9]{{3}}"
     form = rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
-    digits = text.str.replace_many([other, " ", "'", "’", mark], ["", "", "", "", "."])
+    fits = nulled(text, ~text.str.contains(form))
+    digits = fits.str.replace_many([other, " ", "'", "’", mark], ["", "", "", "", "."])
     numbers = digits.cast(pl.Float64, strict=False)
-    return nulled(numbers, ~text.str.contains(form) | numbers.is_infinite())
+    return nulled(numbers, numbers.is_infinite())
 
 
 def likely_mark(cells: pl.Series) -> DecimalMark | None:

@@ -1,6 +1,6 @@
 """Parquet files."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.cells import EXACT_INTEGERS, as_text, cell_text
 from baseliner.ingest.names import usable_names
 from baseliner.ingest.records import Limits, Reading
-from baseliner.ingest.source import BLOCK_CELLS, Source, check_columns, check_memory
+from baseliner.ingest.source import BLOCK_CELLS, Floats, Source, check_columns, check_memory
 
 
 def open_parquet(path: Path, limits: Limits) -> Source:
@@ -21,7 +21,7 @@ def open_parquet(path: Path, limits: Limits) -> Source:
     check_columns(len(names), limits)
     check_memory(8 * rows * len(names), limits)
 
-    def blocks(floats: Container[str]) -> Iterator[pl.DataFrame]:
+    def blocks(floats: Floats) -> Iterator[pl.DataFrame]:
         with _refusing_damage():
             for block in scan.collect_batches(chunk_size=max(BLOCK_CELLS // max(len(names), 1), 1)):
                 pairs = zip(names, block, strict=True)

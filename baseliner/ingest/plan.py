@@ -15,7 +15,7 @@ from baseliner.ingest.names import match_column, match_columns
 from baseliner.ingest.numbers import likely_mark
 from baseliner.ingest.profile import LASTING_REASONS
 from baseliner.ingest.readings import Way
-from baseliner.ingest.records import Column, ReadOptions
+from baseliner.ingest.records import Column, DecimalMark, ReadOptions
 from baseliner.ingest.source import Source
 
 
@@ -56,7 +56,7 @@ class Plan:
         for name in self.source.names:
             known_as = self.like[name].name if name in self.like else name
             if name in gathered.numbers:
-                typed[name] = self._from_numbers(known_as, gathered.numbers[name], name in gathered.pointed)
+                typed[name] = self._from_numbers(known_as, gathered.numbers[name], gathered.marks.get(name))
             else:
                 cells = gathered.text.pop(name).alias(known_as)
                 typed[name] = type_column(cells, self.hints[name])
@@ -85,11 +85,11 @@ class Plan:
                 column.values = without_codes(column.values, self.options.missing, column.left_out)
         return typed
 
-    def _from_numbers(self, name: str, numbers: NDArray[np.float64], pointed: bool) -> Typed:
+    def _from_numbers(self, name: str, numbers: NDArray[np.float64], mark: DecimalMark | None) -> Typed:
         values = pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
         # A format with numbers of its own says nothing about how its text cells write them.
-        is_written = pointed and self.source.reading.format == "csv"
-        return Typed(values, "number", decimal="." if is_written else None)
+        is_written = mark == "," or self.source.reading.format == "csv"
+        return Typed(values, "number", decimal=mark if is_written else None)
 
     def _tie_breaks(self, name: str, cells: pl.Series, typed: dict[str, Typed]) -> Hints:
         """The date order and the decimal mark for a column whose own cells leave them open."""

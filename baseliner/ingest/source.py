@@ -1,15 +1,17 @@
 """What every format is opened as: named columns that come in blocks of rows, as yet untyped."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from baseliner.errors import TooLarge
-from baseliner.ingest.records import Finding, Limits, Reading
+from baseliner.ingest.records import DecimalMark, Finding, Limits, Reading
 
 BLOCK_BYTES = 8 * 1024**2
 BLOCK_CELLS = 1_000_000
+
+Floats = Mapping[str, DecimalMark]  # columns of plain numbers, each with its decimal mark
 
 
 @dataclass
@@ -17,7 +19,7 @@ class Source:
     names: list[str]
     reading: Reading
     # Each call starts from the top. Cells are text, but columns named in the argument may come as Float64.
-    blocks: Callable[[Container[str]], Iterator[pl.DataFrame]]
+    blocks: Callable[[Floats], Iterator[pl.DataFrame]]
     unnamed: set[str] = field(default_factory=set)  # columns under a blank cell of the header
     findings: dict[str, Finding] = field(default_factory=dict)  # by kind: a second pass finds the same again
     loose_points: set[str] = field(default_factory=set)  # columns in which 1.234 might be a thousand and more
