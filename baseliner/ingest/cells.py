@@ -14,7 +14,7 @@ NOT_A_NUMBER = (
 )
 _NO_NUMBER = f"(?i)^(?:{'|'.join(map(pl.escape_regex, NOT_A_NUMBER))})$"
 EXACT_INTEGERS = 2**53  # a Float64 holds every integer below this
-_PADDING = " \t\r\n\x00\x1a\u00a0\u2009\u202f\u200b\u3000\ufeff"
+_PADDING = " \t\r\n\x00\x1a\u00a0\u2009\u202f\u200b\u200e\u200f\u202a\u202c\u3000\ufeff"
 
 
 def strip(cell: str) -> str:

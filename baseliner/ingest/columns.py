@@ -8,17 +8,18 @@ from functools import lru_cache
 import polars as pl
 
 from baseliner.ingest.cells import EXACT_INTEGERS, NO_VALUE, is_no_number, nulled, stripped, without
-from baseliner.ingest.dates import from_serials, parse_dates
-from baseliner.ingest.findings import ambiguous_finding, stray_finding, variants_finding
+from baseliner.ingest.dates import from_serials, in_the_past, parse_dates
+from baseliner.ingest.findings import ambiguous_finding, mixed_units_finding, stray_finding, variants_finding
 from baseliner.ingest.ids import ID, ROW_NUMBER, could_be_ids, has_id_name, words
 from baseliner.ingest.labels import respell, truth
-from baseliner.ingest.numbers import parse_numbers
+from baseliner.ingest.numbers import parse_numbers, units
 from baseliner.ingest.readings import Parsed
 from baseliner.ingest.records import ColumnType, DateOrder, DecimalMark, Finding
 
 AMBIGUOUS, FREE_TEXT = "ambiguous", "free text"
 _SAMPLE = 500
 _MOST_RESPELLED, _MOST_STRAYS = 50_000, 50
+_BIRTH_NAME = re.compile(r"birth|\b(born|dob)\b")
 _DATE_NAME = re.compile(r"\b(date|dt|day|dob)\b|date$")
 
 
@@ -44,12 +45,16 @@ class Typed:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     strays: tuple[str, ...] = ()
+    unit: str | None = None
     findings: list[Finding] = field(default_factory=list)
     counts: pl.DataFrame | None = None  # of a category's levels, where typing has made them already
 
 
 def type_column(cells: pl.Series, hints: Hints) -> Typed:
-    bare = without(stripped(cells), NO_VALUE)
+    cells = stripped(cells)
+    if cells.head(_SAMPLE).str.starts_with('="').any():  # how exports guard leading zeros from a spreadsheet
+        cells = cells.str.replace(r'^="([^"]*)"$', "${1}")
+    bare = without(cells, NO_VALUE)
     text = without(bare, hints.missing) if hints.missing else bare
     if hints.type == "number":
         return _as_numbers(_valued(text), hints)
@@ -165,6 +170,11 @@ def _as_numbers(text: pl.Series, hints: Hints) -> Typed:
 def _numbers_from(text: pl.Series, parsed: Parsed[DecimalMark], hints: Hints) -> Typed:
     typed = _settled(text, parsed.values, "number", parsed.ambiguous, hints)
     typed.decimal = parsed.way
+    signs = units(text.filter(parsed.values.is_not_null()))
+    if len(signs) > 1:
+        typed.findings.append(mixed_units_finding(text.name, signs))
+    elif signs:
+        typed.unit = signs[0]
     return typed
 
 
@@ -176,7 +186,8 @@ def _as_dates(text: pl.Series, hints: Hints) -> Typed:
 
 
 def _dates_from(text: pl.Series, parsed: Parsed[DateOrder], hints: Hints) -> Typed:
-    typed = _settled(text, parsed.values, "date", parsed.ambiguous, hints)
+    values = in_the_past(text, parsed.values) if _BIRTH_NAME.search(words(text.name)) else parsed.values
+    typed = _settled(text, values, "date", parsed.ambiguous, hints)
     typed.date_order = parsed.way
     return typed
 

@@ -1,5 +1,7 @@
 """Dates and times in their usual spellings. A time with a zone is brought to UTC."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 import polars as pl
 
@@ -16,11 +18,14 @@ _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?<first>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]{1,2}"
     r"(?<second>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]{1,2}(?<third>[0-9]{1,4})"
-    r"(?:[t ,:]{1,2}(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?"
+    r"(?:[t ,:]{1,2}(?<hour>[01]?[0-9]|2[0-3])[:.](?<minute>[0-5][0-9])"
+    r"(?:[:.](?<seconds>[0-5][0-9](?:[.,][0-9]+)?))?"
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?"
     r"(?:(?<sign>[+-])(?<zone_hours>[01][0-9]):?(?<zone_minutes>[0-5][0-9])?)?)?$"
 )
 _RESPELLINGS = (
+    (r"[\u00a0\u202f]", " "),  # browsers and phones put a narrow space before PM
+    (r"^([0-9]{4})[年년.] ?([0-9]{1,2})[月월.] ?([0-9]{1,2})[日일.]", "${1}-${2}-${3}"),  # 2024年1月31日
     (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "${1}-${2}-01"),  # 2024-03
     (r"^([a-z]{3,9})[- ]([0-9]{4})$|^([01][0-9])/([0-9]{4})$", "${2}${4}-${1}${3}-01"),  # Mar 2024, 03/2024
     (r"^([0-9]{2})([a-z]{3})([0-9]{4})", "${1} ${2} ${3}"),  # 31JAN2024
@@ -52,6 +57,12 @@ def from_serials(text: pl.Series) -> pl.Series:
     )
 
 
+def in_the_past(text: pl.Series, dates: pl.Series) -> pl.Series:
+    """Nobody is born in the future, so there a year of two digits is a century earlier."""
+    ahead = (dates.dt.year() > datetime.now(UTC).year) & ~text.str.contains(r"\d{4}")
+    return dates.dt.offset_by("-100y").zip_with(ahead.fill_null(False), dates)
+
+
 def _both_orders(text: pl.Series) -> dict[DateOrder, pl.Series]:
     cell = pl.col("text").str.to_lowercase()
     for pattern, spelling in _RESPELLINGS:
@@ -68,7 +79,7 @@ def _moment(day_first: bool) -> pl.Expr:
         return part.str.contains("[a-z]")
 
     def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Float64).fill_null(0)
+        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
 
     year_first = first.str.contains("^[0-9]{4}$")
     month_first = ~year_first & (is_word(first) | (~is_word(second) & pl.lit(not day_first)))

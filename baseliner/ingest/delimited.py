@@ -3,8 +3,8 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from statistics import median_high
+from itertools import groupby, islice
+from statistics import median_high, mode
 from typing import IO
 
 import numpy as np
@@ -14,12 +14,13 @@ from baseliner.errors import UserError
 from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout, reach
 from baseliner.ingest.names import counted
+from baseliner.ingest.numbers import DECIMAL_COMMA
 from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns, long_cell
 
 _QUOTE = ord('"')
 _LONGEST_LINE = 2 * BLOCK_BYTES
-_SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 400
+_SNIFFED_LINES = 60
 _UNEVEN = {
     "note_rows": "a single field. Such a row is a note and not data, and is skipped",
     "short_rows": "fewer fields than the header. The absent cells are read as missing",
@@ -42,15 +43,17 @@ def _sniff(file: IO[bytes]) -> str:
     file.seek(start)
     if stated := re.fullmatch(r'"?sep=(.)"?', lines[0]):
         return stated[1]
-    # Only the separator is wanted, so quoted text and escapes, which mislead the search, are taken out.
-    bare = re.sub(r'"[^"]*"', "x", "\n".join(lines)).replace("\\", "").replace("'", "").replace("\0", "")
-    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in bare.split("\n") if line.strip())
-    if not re.search(r"[;\t|]", sample):
-        return ","  # there is nothing to choose from, and the library takes a quarter of a second to import
-    from clevercsv import Sniffer
+    bare = re.sub(r'"[^"]*"', "x", "\n".join(line for line in lines if line.strip())).split("\n")
 
-    dialect = Sniffer().sniff(sample, delimiters=",;\t|")
-    return str(dialect.delimiter) if dialect and dialect.delimiter else ","
+    # Sniffers favour whatever makes the most fields, so they split "2,50 €;1,25 €" at its commas.
+    def evenness(separator: str) -> tuple[int, int]:
+        """The true separator is in the header too, so it runs through the most lines on end."""
+        counts = [line.count(separator) for line in bare]
+        runs = [list(run) for found, run in groupby(counts, bool) if found]
+        longest = max(runs, key=len, default=[])
+        return (len(longest), longest.count(mode(longest))) if len(longest) > 1 else (0, separator == ",")
+
+    return max("\t;|,", key=evenness)
 
 
 class _Delimited:
@@ -84,7 +87,9 @@ class _Delimited:
         self.fields = max(self.named, self.usual)
         reading = Reading(format="csv", encoding=encoding, separator=separator, header_row=layout.header_row)
         self.source = Source(self.names, reading, self._blocks, layout.unnamed, layout.findings)
-        if separator != ",":  # commas between the fields go with decimal points
+        # Commas between the fields go with decimal points, unless some quoted cells have decimal commas.
+        data = (cell for row in rows[layout.first_row :] for cell in row if "," in cell)
+        if separator != "," or any(re.search(DECIMAL_COMMA, cell) for cell in data):
             self.source.loose_points = set(self.names)
 
     def _blocks(self, floats: Floats) -> Iterator[pl.DataFrame]:

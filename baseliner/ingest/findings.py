@@ -61,6 +61,14 @@ def changed_way_finding(name: str, way: str) -> Finding:
     return Finding("changed_format", name, message, "warning")
 
 
+def mixed_units_finding(name: str, signs: Sequence[str]) -> Finding:
+    message = (
+        f"The numbers in '{name}' are in different units: {listed([sign or 'no sign' for sign in signs])}. "
+        "They are read as they stand, and are not converted. Write them in one unit."
+    )
+    return Finding("mixed_units", name, message, "warning", leave_out(name))
+
+
 def variants_finding(name: str, merged: dict[str, str]) -> Finding:
     examples = ", ".join(f"{listed([old])} as {listed([new])}" for old, new in list(merged.items())[:3])
     message = f"Labels in '{name}' that differ only by case, spaces or spelling are read as one: {examples}."

@@ -10,6 +10,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
+from xml.etree.ElementTree import ParseError
 
 from baseliner.errors import UserError
 from baseliner.ingest.delimited import open_delimited
@@ -22,6 +23,7 @@ from baseliner.ingest.source import BLOCK_BYTES, Source, check_bytes
 from baseliner.ingest.workbook import open_workbook
 
 _PARQUET, _ZIP, _GZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, UnicodeError, ParseError)
 _UNPACKED = " once it is unpacked"
 
 
@@ -51,7 +53,7 @@ def open_source(path: Path, options: ReadOptions, known: Sequence[str], limits: 
                     file = _unpack(archive.open(_only_member(archive)), stack, limits)
             elif start.startswith(_GZIP):
                 file = _unpack(gzip.GzipFile(fileobj=file), stack, limits)
-        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, UnicodeError) as error:
+        except _DAMAGE as error:
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                 raise  # the fault is the disk's, and not the file's
             raise UserError(f"The file is damaged or cut short ({error}). Export it again.") from error

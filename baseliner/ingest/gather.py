@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from baseliner.errors import UserError
-from baseliner.ingest.cells import is_no_number, stripped
-from baseliner.ingest.names import counted
+from baseliner.ingest.cells import is_no_number, strip, stripped
+from baseliner.ingest.names import counted, listed
 from baseliner.ingest.readings import SLIPS
 from baseliner.ingest.records import DecimalMark, Finding, Limits
 from baseliner.ingest.source import Floats, Source, check_columns, check_memory, long_cell
@@ -75,6 +75,7 @@ def _rows_of_data(source: Source, floats: Floats, limits: Limits) -> Iterator[pl
     for block in source.blocks(floats):
         _check_cell_length(block, limits)
         blank, again = _rows_where(block, empty_row), _rows_where(block, header)
+        _check_order(block, list(header))
         if len(blank) or len(again):
             empty, headers = empty + len(blank), headers + len(again)
             block = block[np.delete(np.arange(block.height), np.concatenate([blank, again]))]
@@ -99,6 +100,19 @@ def _rows_where(block: pl.DataFrame, cells: dict[str, str]) -> NDArray[np.int64]
         if not len(rows):
             break
     return rows
+
+
+def _check_order(block: pl.DataFrame, names: list[str]) -> None:
+    """Below a header that comes again in another order, every cell would land in the wrong column."""
+    if not names or block[names[0]].dtype != pl.String:
+        return
+    for row in block.filter(stripped(block[names[0]]).is_in(names))[names].head(100).iter_rows():
+        cells = [strip(str(cell)) for cell in row]
+        if cells != names and sorted(cells) == sorted(names):
+            raise UserError(
+                f"The header comes again with its columns in another order: {listed(cells)}. "
+                "Upload each part on its own, and let the later ones extend the first."
+            )
 
 
 def _check_cell_length(block: pl.DataFrame, limits: Limits) -> None:

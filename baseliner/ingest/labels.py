@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from baseliner.ingest.names import fold
@@ -35,7 +36,13 @@ def respell(labels: Sequence[str], known: Sequence[str] = ()) -> dict[str, str |
             levels[key] = levels[answers.get(_TRUTH[key], key)]
         if all(key in _TRUTH or key in _UNANSWERED for key in settled):
             levels |= dict.fromkeys(set(_UNANSWERED) - {keys[label] for label in known})
-    kept = set(known)
+    # A spreadsheet that has opened the file drops the leading zeros of codes.
+    kept, earlier = set(known), {keys[label] for label in known}
+    padded = [label for label in known if label.startswith("0") and label.isdecimal()]
+    short = Counter(label.lstrip("0") or "0" for label in padded)
+    for label in padded:
+        if (key := label.lstrip("0") or "0") not in earlier and short[key] == 1:
+            levels[key] = label
     return {label: label if label in kept else levels[keys[label]] for label in labels}
 
 

@@ -59,6 +59,9 @@ def find_layout(rows: Sequence[Row], header_row: int | None, known: Sequence[str
         findings["short_header"] = Finding("short_header", "column_1", message)
     names = usable_names(header)
     unnamed = {name for name, cell in zip(names, header, strict=True) if not strip(cell)}
+    if len(data) > 1 and re.fullmatch(r"[-+=: ]*(---|===)[-+=: ]*", "".join(rows[start + 1])):
+        findings["rule_row"] = Finding("rule_row", None, "Skipped the line of dashes under the header.")
+        return Layout(names, unnamed, start + 1, start + 2, findings)
     if len(data) > 2 and _holds_units(rows[start + 1], data[1:]):
         message = (
             f"Skipped the row of units under the header: {listed([cell for cell in data[0] if strip(cell)])}."
@@ -130,7 +133,7 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
     # One cell is a title, unless it follows the blank corner over a column of row names.
     several = [index for index in top if size[index] > 1 or (fields == 2 and not rows[index][0])]
     if headers := [index for index in several if index < first_data and words(index)]:
-        best = max(headers, key=lambda index: (words(index), size[index]))
+        best = max(headers, key=lambda index: (words(index), size[index], rows[index][0][:1] != "#"))
         if size[best] >= usual / 2:
             return best, True
     start = next((index for index in wide if len(rows[index]) >= fields - 1), wide[0])

@@ -6,7 +6,13 @@ from baseliner.ingest.cells import nulled
 from baseliner.ingest.readings import Parsed, parse_either_way
 from baseliner.ingest.records import DecimalMark
 
-_CURRENCY = r"(?:[A-Z]{1,2}\$|\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
+DECIMAL_COMMA = r"^-?[\d.]+,\d\d?\s?[%€]?$"
+_CURRENCY = (
+    r"(?:[A-Z]{1,2}\$|\p{Sc}|kr\.?|zł|Kč|Ft|lei|Rs\.?"
+    r"|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|BRL|MXN|ZAR|SEK|NOK|DKK|PLN|CZK|HUF|RON)"
+)
+_SEARCHED_CELLS = 20_000
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "kr.": "kr"}
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 
 
@@ -17,12 +23,14 @@ def parse_numbers(text: pl.Series, prefer: DecimalMark | None = None) -> Parsed[
 
 def _both_marks(text: pl.Series) -> dict[DecimalMark, pl.Series]:
     if text.str.contains(r"[^0-9.,-]|-$").any():
-        # Patterns with groups are slow, so the common signs go first, by patterns that have none.
+        text = nulled(text, text.str.contains(r"\p{No}"))  # 5² would be normalised to 52
         text = text.str.normalize("NFKC").str.replace_many(["−", "–"], ["-", "-"])
-        text = text.str.replace(rf" ?(?:{_CURRENCY}|%)$", "").str.replace(rf"^{_CURRENCY} ?", "")
+        text = text.str.replace(rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$", "0")  # an accountant's zero
+        # Patterns with groups are slow, so the common signs go first, by patterns that have none.
+        text = text.str.replace(rf" *(?:{_CURRENCY}|%)$", "").str.replace(rf"^{_CURRENCY} *", "")
     if text.str.contains(r"[^0-9., -]|-$").any():
         text = text.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}").str.replace(
-            rf"^([+-]) ?{_CURRENCY} ?| ?(?:{_CURRENCY}|%)$", "${1}"
+            rf"^([+-]) ?{_CURRENCY} *| ?(?:{_CURRENCY}|%)$", "${1}"
         )
     return {".": _with_mark(text, ".", ","), ",": _with_mark(text, ",", ".")}
 
@@ -35,6 +43,15 @@ def _with_mark(text: pl.Series, mark: str, other: str) -> pl.Series:
     digits = fits.str.replace_many([other, " ", "'", "’", mark], ["", "", "", "", "."])
     numbers = digits.cast(pl.Float64, strict=False)
     return nulled(numbers, numbers.is_infinite())
+
+
+def units(text: pl.Series) -> list[str]:
+    """The currencies and per cent signs of these numbers, with "" for fractions among per cents."""
+    text = text.gather_every(len(text) // _SEARCHED_CELLS + 1)
+    found = text.str.extract(f"{_CURRENCY}|%", 0)
+    signs = sorted({_SIGNS.get(sign, sign) for sign in found.drop_nulls().unique()})
+    has_bare = "%" in signs and text.filter(found.is_null()).str.contains(r"^-?0?[.,]\d*[1-9]").any()
+    return [*signs, ""] if has_bare else signs
 
 
 def likely_mark(cells: pl.Series) -> DecimalMark | None:

@@ -1,5 +1,6 @@
 """Parquet files."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,7 +42,9 @@ def _refusing_damage() -> Iterator[None]:
 def _cells(values: pl.Series, may_be_float: bool) -> pl.Series:
     if may_be_float and values.dtype.is_numeric():
         numbers = values.cast(pl.Float64)
-        if not values.dtype.is_integer() or (numbers.abs() < EXACT_INTEGERS).all():
+        # An infinity is a stray word, and integers that a Float64 would round are codes.
+        limit = EXACT_INTEGERS if values.dtype.is_integer() else math.inf
+        if not (numbers.abs().fill_nan(0) >= limit).any():
             return numbers
     if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
         values = values.dt.convert_time_zone("UTC")

@@ -17,6 +17,7 @@ from baseliner.ingest.profile import LASTING_REASONS
 from baseliner.ingest.readings import Way
 from baseliner.ingest.records import Column, DecimalMark, ReadOptions
 from baseliner.ingest.source import Source
+from baseliner.ingest.units import keep_unit
 
 
 def hints_for(name: str, like: Column | None, options: ReadOptions) -> Hints:
@@ -83,6 +84,8 @@ class Plan:
                 column.left_out = counter(name, column.values, position == 0, is_unnamed)
             if column.type == "number":
                 column.values = without_codes(column.values, self.options.missing, column.left_out)
+                if like and like.type == "number":
+                    keep_unit(column, like)
         return typed
 
     def _from_numbers(self, name: str, numbers: NDArray[np.float64], mark: DecimalMark | None) -> Typed:
@@ -98,7 +101,7 @@ class Plan:
         order = _way(name, orders, {name: like.date_order for name, like in self.like.items()})
         mark = _way(name, marks, {name: like.decimal for name, like in self.like.items()})
         mark = self.options.decimal or mark or likely_mark(cells)
-        if name not in self.loose_points and not cells.str.contains(",", literal=True).any():
+        if name not in self.loose_points and not cells.str.contains("[,€]").any():
             mark = "."
         return replace(self.hints[name], date_order=self.options.date_order or order, decimal=mark)
 

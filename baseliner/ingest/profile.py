@@ -41,6 +41,7 @@ def profile_frame(frame: pl.DataFrame, reading: Reading, like: Sequence[Column] 
                 column.date_order,
                 column.decimal,
                 column.strays,
+                column.unit,
             )
         columns.append(typed)
     return profile_columns(frame, columns, reading, [])
@@ -84,6 +85,7 @@ def _describe(typed: Typed) -> Column:
         unreadable=typed.unreadable,
         date_order=typed.date_order,
         decimal=typed.decimal,
+        unit=typed.unit,
         strays=typed.strays,
         **facts,
     )

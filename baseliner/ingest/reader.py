@@ -98,8 +98,9 @@ def read_rows(
 
 def _typed_values(name: str, values: list[object], like: Column | None, options: ReadOptions) -> pl.Series:
     # The usual cases stay in Python, where one row takes microseconds.
-    if like and like.type == "number" and all(_is_number(value) for value in values):
-        numbers = [float(value) if isinstance(value, int | float) else None for value in values]
+    decimal = options.decimal or (like.decimal if like else None) or "."
+    if like and like.type == "number" and all(_is_number(value, decimal) for value in values):
+        numbers = [None if value in (None, "") else float(_with_point(value)) for value in values]
         return without_codes(pl.Series(name, numbers, pl.Float64), options.missing, like.left_out)
     if like and like.type == "date" and not options.missing and all(map(_is_iso, values)):
         with suppress(ValueError):
@@ -119,7 +120,6 @@ def _typed_values(name: str, values: list[object], like: Column | None, options:
             levels = respell(labels, like.spellings)
         return pl.Series(name, [levels.get(cell or "") for cell in text], pl.String)
 
-    decimal = options.decimal or like.decimal or "."
     hints = replace(hints, type=like.type, date_order=options.date_order or like.date_order, decimal=decimal)
     # A JSON number has a decimal point, whatever the training file had.
     pairs = zip(values, text, strict=True)
@@ -143,5 +143,11 @@ def _is_iso(value: object) -> bool:
     return value is None or re.fullmatch(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?", str(value)) is not None
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object, decimal: str) -> bool:
+    if isinstance(value, str):
+        return re.fullmatch(rf"(-?[0-9]{{1,20}}([{decimal}][0-9]+)?)?", value) is not None
     return value is None or (isinstance(value, int | float) and math.isfinite(value))
+
+
+def _with_point(value: object) -> str | float:
+    return value if isinstance(value, int | float) else str(value).replace(",", ".")

@@ -82,6 +82,7 @@ class Column(Struct, frozen=True, kw_only=True):
     # How the cells were spelled, so that a later file is read in the same way.
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
+    unit: str | None = None  # the currency or per cent sign that its numbers carried
     spellings: tuple[str, ...] = ()
     strays: tuple[str, ...] = ()  # words among the numbers or dates, which were taken as missing
 

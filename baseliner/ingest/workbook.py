@@ -2,8 +2,9 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 import polars as pl
 
@@ -11,11 +12,25 @@ from baseliner.errors import UserError
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout
 from baseliner.ingest.names import counted, listed, match_column
+from baseliner.ingest.numbers import DECIMAL_COMMA
 from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
-from baseliner.ingest.source import Source, check_columns, check_memory
+from baseliner.ingest.source import BLOCK_BYTES, Source, check_columns, check_memory
 
 _BYTES_PER_CELL = 100  # the library's grid, and our two copies of it
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+# What the library gives as empty cells, without a word: how each is found in a sheet, and what to say.
+_LOST = {
+    "error_cells": (
+        re.compile(rb'<c r="([A-Z]+(\d+))"[^>]* t="e"'),
+        "cell",
+        "with an error such as #DIV/0!, read as missing",
+    ),
+    "merged_cells": (
+        re.compile(rb'<mergeCell ref="([A-Z]+(\d+):[A-Z]+\d+)"'),
+        "merged range",
+        "in which only the first cell has the value, and the others are read as missing",
+    ),
+}
 
 
 def open_workbook(
@@ -47,7 +62,7 @@ def open_workbook(
         body = cells[layout.first_row :]
         loose = set()
         # Numbers that are stored as text may have thousands points, where others have decimal commas.
-        if pl.concat(body.get_columns()).str.contains(r"^-?[\d.]+,\d\d?$").any():
+        if pl.concat(body.get_columns()).str.contains(DECIMAL_COMMA).any():
             stored = book.load_sheet(
                 sheet.name, header_row=None, skip_rows=layout.first_row, schema_sample_rows=None
             )
@@ -58,6 +73,8 @@ def open_workbook(
     if options.sheet is None and len(sheets) > 1:
         message = f"The workbook has {counted(len(sheets), 'sheet')}. The largest, '{sheet.name}', was read."
         layout.findings["sheets"] = Finding("sheets", None, message)
+    for finding in _lost_cells(archive, sheet.name, layout.first_row):
+        layout.findings[finding.kind] = finding
     reading = Reading(format="xlsx", header_row=layout.header_row, sheet=sheet.name, sheets=tuple(sheets))
     return Source(layout.names, reading, lambda _: iter([body]), layout.unnamed, layout.findings, loose)
 
@@ -71,6 +88,28 @@ def _check_extent(archive: zipfile.ZipFile, limits: Limits) -> None:
             if extent:
                 columns = sum((letter - 64) * 26**place for place, letter in enumerate(extent[1][::-1]))
                 check_memory(columns * int(extent[2]) * _BYTES_PER_CELL, limits)
+
+
+def _lost_cells(archive: zipfile.ZipFile, name: str, first_row: int) -> Iterator[Finding]:
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    entry = next(sheet for sheet in sheets if sheet.get("name") == name)
+    key = next(value for attribute, value in entry.items() if attribute.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+    places: dict[str, list[str]] = {kind: [] for kind in _LOST}
+    with archive.open("xl/" + target.removeprefix("/").removeprefix("xl/")) as sheet:
+        rest = b""
+        while block := sheet.read(BLOCK_BYTES):
+            tags, _, rest = (rest + block).rpartition(b">")
+            for kind, (pattern, _noun, _told) in _LOST.items():
+                places[kind] += (
+                    place.decode() for place, row in pattern.findall(tags) if int(row) > first_row
+                )
+    for kind, (_pattern, noun, told) in _LOST.items():
+        if found := places[kind]:
+            yield Finding(
+                kind, None, f"Found {counted(len(found), noun)} {told}: {listed(found)}.", "warning"
+            )
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
