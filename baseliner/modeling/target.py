@@ -62,7 +62,11 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
         return Target(task, tuple(labels))
     positive = _find_positive(name, labels, settings.positive)
     labels.remove(positive)
-    return Target("binary", (labels[0] if distinct == 2 else REST + positive, positive))
+    if distinct > 2:
+        return Target("binary", (REST + positive, positive))
+    # A real label such as "not fraud" must not read as "all the rest", or "pending" would count as negative.
+    negative = REST.capitalize() + positive if labels[0] == REST + positive else labels[0]
+    return Target("binary", (negative, positive))
 
 
 def encode_target(series: pl.Series, task: Task, classes: tuple[str, ...]) -> Floats:

@@ -53,6 +53,13 @@ def test_na_beside_two_labels_is_no_outcome_unless_it_is_asked_for():
     assert problem_of(frame, positive="NA").classes == ("not NA", "NA")
 
 
+def test_a_label_that_begins_with_not_does_not_stand_for_all_the_rest():
+    problem = problem_of(with_target(["fraud", "not fraud", "NA"]), positive="fraud")
+    assert (len(problem.labelled), kinds(problem)) == (40, {"no-target"})
+    encoded = encode_target(pl.Series(["fraud", "not fraud", "pending"]), "binary", problem.classes)
+    np.testing.assert_array_equal(encoded, [1, 0, np.nan])
+
+
 def test_later_outcomes_are_encoded_like_the_target():
     encoded = encode_target(pl.Series(["YES", "no", "maybe", None]), "binary", ("no", "yes"))
     np.testing.assert_array_equal(encoded, [1, 0, np.nan, np.nan])
