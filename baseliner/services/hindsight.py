@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from baseliner.db import jobs, runs
 from baseliner.db.runs import Run
+from baseliner.ingest.names import match_column
 from baseliner.services.comparisons.annotations import Annotation, annotate_run
 from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.jobs import cancel_jobs
@@ -43,14 +44,23 @@ def retrain_without(workspace: Workspace, training_id: int, column: str) -> int:
 
     own_job = sa.select(runs.trainings.c.job_id).where(runs.trainings.c.id == training.id)
     cancel_jobs(workspace, jobs.jobs.c.id.in_(own_job))
-    rivals = [run for run in list_runs(workspace, training.project).runs if run.target == training.target]
-    spoiled = {
-        other
-        for other in {run.training for run in rivals}
-        if column not in get_training(workspace, other).settings.exclude
-    }
+    page = list_runs(workspace, training.project)
+    rivals = list(page.runs)
+    while page.next:
+        page = list_runs(workspace, training.project, page.next)
+        rivals += page.runs
+    others = {run.training for run in rivals if run.target == training.target}
+    spoiled = {other for other in others if _had_column(workspace, other, column)}
     for run in rivals:
         if run.training in spoiled and not run.archived:
             annotate_run(workspace, run.id, Annotation(archived=True))
     remember_settings(workspace, training.project, settings)
     return submit_training(workspace, training.dataset, settings)
+
+
+def _had_column(workspace: Workspace, training_id: int, column: str) -> bool:
+    from baseliner.modeling.request import candidate_columns
+
+    training = get_training(workspace, training_id)
+    profile = load_profile(workspace, get_dataset(workspace, training.dataset))
+    return match_column(column, candidate_columns(training.settings, profile)) is not None
