@@ -32,6 +32,10 @@ NO_CONTROL = (
     "The action changes the outcome of flagged rows, and none with an outcome was left alone, so only the "
     "unflagged rows were checked. Promote with a control group to measure the model and the action."
 )
+ONLY_CASES = (
+    "Every known outcome is positive and the other rows have none, which would bias the metrics. "
+    "Send the rest, negative outcomes included."
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,9 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
     confidence = rows.score.max(axis=1) if rows.score.ndim == 2 else rows.score
     upper = confidence > np.median(confidence) if rows.flagged is None else rows.flagged
     coverage = Coverage(int(known.sum()), _share(known[upper]), _share(known[~upper]))
+    # In a small period, a list of the cases alone is not lopsided beyond the noise.
+    if rows.flagged is not None and known.any() and not known.all() and rows.actual[known].all():
+        return Sample(coverage, np.zeros(len(rows), bool), withheld=ONLY_CASES)
     if left_alone is not None and (treated := upper & ~left_alone).any():
         usable = known & ~treated
         if not (usable & upper).any():

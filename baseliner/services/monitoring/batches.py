@@ -15,7 +15,17 @@ from baseliner.errors import UserError
 from baseliner.ingest.names import counted, listed
 from baseliner.monitoring.alerts import worst_first
 from baseliner.monitoring.matching import match, with_outcomes
-from baseliner.monitoring.periods import ID, STEPS, TIME, end_of, label_of, merge, split, suitable_length
+from baseliner.monitoring.periods import (
+    ID,
+    STEPS,
+    TIME,
+    end_of,
+    label_of,
+    merge,
+    merge_alike,
+    split,
+    suitable_length,
+)
 from baseliner.monitoring.records import Length
 from baseliner.monitoring.watch_records import BatchReceipt
 from baseliner.services.attempts import Attempt
@@ -36,10 +46,14 @@ def prepare_batch(
             "Check the file and the project. A file of ids and outcomes is sent as outcomes."
         )
     frame, notes = monitor.keyed(table), list(unknown_labels(monitor, table))
+    costs = monitor.live.promotion.point.costs
+    if costs and costs.amount and costs.amount not in table.columns:
+        notes.append(f"The file has no '{costs.amount}', so every row is priced at its mean in training.")
     if 2 * (undated := frame[TIME].null_count()) < frame.height:
         if undated:
             notes.append(f"{counted(undated, 'row')} with no usable date went to the latest period.")
         frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(TIME).max()))
+        notes += _already_fitted(monitor, frame)
         parts = dated_parts(ledger, monitor, frame, [ID, TIME])
         if not parts:
             raise UserError(f"The periods of these rows are {PRUNED}. Delete them to send their rows again.")
@@ -78,10 +92,13 @@ def dated_parts(
         if known:
             earlier = ledger.read(known[0].file)
             # A group's id stands in for a row's only while no group has two rows at one time.
-            if monitor.id_is_group and any(
-                part.select(key).is_duplicated().any() for part in (earlier, rows)
+            if rows[ID].is_null().all() or (
+                monitor.id_is_group
+                and any(part.select(key).is_duplicated().any() for part in (earlier, rows))
             ):
-                parts.append((known[0], pl.concat([earlier, rows], how="diagonal_relaxed")))
+                used = set(monitor.live.model.columns)
+                columns = [column for column in monitor.live.columns if column.name in used]
+                parts.append((known[0], merge_alike(earlier, rows, monitor.subject.target, columns)))
             else:
                 parts.append((known[0], merge(earlier, rows, monitor.subject.target, key)))
         else:
@@ -117,6 +134,15 @@ def unknown_labels(monitor: Monitor, table: pl.DataFrame) -> Iterator[str]:
         if len(strange):
             labels = listed(strange.unique(maintain_order=True).to_list())
             yield f"{counted(len(strange), 'outcome')} left out, as the model has no such label: {labels}."
+
+
+def _already_fitted(monitor: Monitor, frame: pl.DataFrame) -> Iterator[str]:
+    last = next((c.max for c in monitor.live.columns if c.name == monitor.time and c.type == "date"), None)
+    if last and (rows := int((frame[TIME] <= datetime.fromisoformat(str(last))).sum())):
+        yield (
+            f"The training table already covers the dates of {counted(rows, 'row')}. "
+            "If the model was fitted on them, their metrics look better than they are."
+        )
 
 
 def _length(ledger: Ledger, monitor: Monitor, frame: pl.DataFrame) -> Length:

@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from baseliner.db import monitoring
 from baseliner.db.monitoring import BatchKind
 from baseliner.db.schema import now
+from baseliner.ingest.reader import Table
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt
 from baseliner.services import uploads
 from baseliner.services.attempts import Attempt
@@ -16,19 +18,24 @@ from baseliner.services.decisions.live import get_promotion, live_model
 from baseliner.services.monitoring.batches import prepare_batch
 from baseliner.services.monitoring.jobs import IntakeOrder
 from baseliner.services.monitoring.ledger import Ledger, change
+from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.outcomes import prepare_outcomes
 from baseliner.services.workspace import Workspace
 
 Receipt = BatchReceipt | OutcomeReceipt
+
+ABOUT_TRAINING = ("one_column", "duplicate_rows")  # findings whose advice does not apply to a batch
 
 
 def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Receipt:
     attempt.progress(0.05, "Reading the file")
     live = live_model(workspace, get_promotion(workspace, order.promotion))
     upload = order.upload
-    table = uploads.read_upload(workspace, upload, live.options, live.columns).frame
-    only_outcomes = live.promotion.target in table.columns and not set(live.model.columns) & set(
-        table.columns
+    read = uploads.read_upload(workspace, upload, live.options, live.columns)
+    table, needed = read.frame, set(live.model.columns)
+    # Outcomes often come with a column or two, such as an amount. As a batch they would blank the others.
+    only_outcomes = live.promotion.target in table.columns and 2 * len(needed & set(table.columns)) < len(
+        needed
     )
     kind: BatchKind = order.kind or ("outcomes" if only_outcomes else "batch")
     digest = f"{upload.sha256} {order.period}" if order.period else upload.sha256
@@ -36,7 +43,7 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
     def prepare(ledger: Ledger) -> Callable[[sa.Connection], Receipt]:
         with workspace.database.read() as connection:
             earlier = monitoring.find_receipt(connection, ledger.project.id, kind, digest)
-        if earlier is not None:
+        if earlier is not None and not earlier.get("unmatched"):  # or their rows may have come since
             form: Any = BatchReceipt if kind == "batch" else OutcomeReceipt
             return lambda _: msgspec.convert(earlier | {"repeated": True}, form)
         monitor = ledger.monitor(order.promotion)
@@ -44,10 +51,16 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
         if kind == "batch":
             store = prepare_batch(ledger, attempt, monitor, table, upload.filename)
         else:
-            store = prepare_outcomes(ledger, attempt, monitor, table, order.period)
+            store = prepare_outcomes(ledger, attempt, monitor, table, order.period, earlier is not None)
 
         def commit(connection: sa.Connection) -> Receipt:
             receipt = store(connection)
+            receipt = replace(receipt, notes=(*_doubts(monitor, read), *receipt.notes))
+            if earlier is not None:
+                if not receipt.periods:
+                    return replace(receipt, repeated=True)
+                same = {"project_id": ledger.project.id, "kind": kind, "digest": digest}
+                connection.execute(monitoring.batches.delete().filter_by(**same))
             insert = monitoring.batches.insert().values(
                 project_id=ledger.project.id,
                 kind=kind,
@@ -67,3 +80,13 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
     receipt = change(workspace, attempt, live.promotion.project, prepare)
     workspace.storage.remove(upload.key)
     return receipt
+
+
+def _doubts(monitor: Monitor, table: Table) -> list[str]:
+    """What reading showed of the rows, and of the columns whose faults no alert tells."""
+    unwatched = (None, monitor.subject.target, monitor.time)
+    return [
+        found.message
+        for found in table.profile.findings
+        if found.column in unwatched and found.severity != "note" and found.kind not in ABOUT_TRAINING
+    ]

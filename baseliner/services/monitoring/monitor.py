@@ -24,6 +24,7 @@ from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.subject import Subject
 from baseliner.monitoring.watch_records import Summary, WatchSettings
+from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.decisions.live import Live, default_id_column, get_promotion, live_model
 from baseliner.services.monitoring.reference import load_reference, subject_of
 from baseliner.services.runs import get_run
@@ -32,6 +33,7 @@ from baseliner.services.workspace import Workspace
 
 DEFAULT_SEGMENTS = 3
 TIMELINE_COLUMNS = 12
+DISTINCT_IDS = 0.9  # of the rows, where an id names a row and a few rows were exported twice
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Monitor:
     reference: Reference
     settings: WatchSettings
     id: str | None
+    id_is_group: bool  # rows that share an id may be different cases
     time: str | None
     acts: bool  # the action changes the outcome
 
@@ -69,20 +72,25 @@ class Monitor:
         acts = settings.action_changes_outcome
         if acts is None:
             acts = bool(promotion.control) or (costs is not None and isinstance(costs.prices, Action))
+        id_name = settings.id or trained.id or promotion.id_column or default_id_column(workspace, run)
+        is_group = id_name == trained.group
+        if not (is_group or settings.id or (trained.id and dated)):
+            uploaded = load_profile(workspace, get_dataset(workspace, lineage.origin))
+            is_group = any(
+                column.name == id_name and column.distinct < DISTINCT_IDS * (uploaded.rows - column.missing)
+                for column in uploaded.columns
+            )
         return cls(
             live,
             lineage,
             subject_of(workspace, live),
             load_reference(workspace, promotion),
             settings,
-            settings.id or trained.id or promotion.id_column or default_id_column(workspace, run),
+            id_name,
+            is_group,
             settings.time or (lineage.time if dated else None),
             acts and promotion.task == "binary",
         )
-
-    @property
-    def id_is_group(self) -> bool:
-        return self.id == self.subject.group
 
     @property
     def blank_target(self) -> pl.Series:

@@ -25,9 +25,12 @@ SAY_WHICH = "Add the date of the prediction in the time column, or name the peri
 
 
 def prepare_outcomes(
-    ledger: Ledger, attempt: Attempt, monitor: Monitor, table: pl.DataFrame, period: str | None
+    ledger: Ledger, attempt: Attempt, monitor: Monitor, table: pl.DataFrame, period: str | None, again: bool
 ) -> Callable[[sa.Connection], OutcomeReceipt]:
-    """`period` is a period's id, or a date within it."""
+    """`period` is a period's id, or a date within it.
+
+    A file that comes `again` only fills gaps, so that it undoes no correction.
+    """
     outcomes, notes = _read(monitor, table)
     if period and not period.isdecimal():
         outcomes = outcomes.with_columns(pl.col(TIME).fill_null(_parse_date(period)))
@@ -38,13 +41,20 @@ def prepare_outcomes(
     corrected = 0
     for done, (place, values) in enumerate(sorted(found.by_period.items())):
         attempt.progress(0.3 + 0.6 * done / len(found.by_period), f"Measuring {candidates[place].label}")
-        rows, changed = with_outcomes(ledger.read(candidates[place].file), values, monitor.blank_target)
+        rows, blank = ledger.read(candidates[place].file), monitor.blank_target
+        if again and blank.name in rows.columns:
+            values = values.filter(rows[blank.name].gather(values["row"]).is_null())
+        if values.is_empty():
+            continue
+        rows, changed = with_outcomes(rows, values, blank)
         ledger.put(candidates[place], rows)
         corrected += changed
     if found.ambiguous.height:
         notes.append(f"{_ambiguity(found)} They were left out.")
     if found.unmatched.height:
-        kept = _keep_unmatched(ledger, monitor, found.unmatched) if not (period or "").isdecimal() else 0
+        kept = (
+            _keep_unmatched(ledger, monitor, found.unmatched, again) if not (period or "").isdecimal() else 0
+        )
         notes.append(
             f"No row was found for {counted(found.unmatched.height, 'outcome')}: "
             f"{listed(found.unmatched[ID][:3].to_list())}{' and others' * (found.unmatched.height > 3)}."
@@ -127,10 +137,10 @@ def _ambiguity(found: Matches) -> str:
     )
 
 
-def _keep_unmatched(ledger: Ledger, monitor: Monitor, unmatched: pl.DataFrame) -> int:
+def _keep_unmatched(ledger: Ledger, monitor: Monitor, unmatched: pl.DataFrame, again: bool) -> int:
     """Where rows have dates, an undated outcome may not wait: the id's next prediction is another one."""
     kept = unmatched.drop_nulls(TIME) if monitor.time else unmatched
-    if kept.height:
+    if kept.height and not again:
         earlier = [ledger.read(ledger.watch.waiting)] if ledger.watch.waiting else []
         waiting = pl.concat([*earlier, kept]).unique([ID, TIME], keep="last", maintain_order=True)
         ledger.keep_waiting(waiting.tail(MOST_WAITING))

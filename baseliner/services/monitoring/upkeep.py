@@ -1,6 +1,7 @@
 """Work that no file sets off: gathering the rows scored over HTTP, and judging outcomes that have ripened."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -91,7 +92,11 @@ def _typed(monitor: Monitor, requests: Sequence[sa.Row[Any]]) -> pl.DataFrame:
     frame = read_rows(rows, live.options, [known[name] for name in needed])
     time = monitor.time and match_column(monitor.time, frame.columns)
     others = [name for name in frame.columns if name not in needed and (name in known or name == time)]
-    frame = frame.with_columns(
-        type_column(frame[name], hints_for(name, known.get(name), live.options)).values for name in others
-    )
+
+    def typed(name: str) -> pl.Series:
+        like = known.get(name)
+        order = live.options.date_order or (like.date_order if like else None)
+        return type_column(frame[name], replace(hints_for(name, like, live.options), date_order=order)).values
+
+    frame = frame.with_columns(map(typed, others))
     return monitor.keyed(frame).with_columns(pl.Series(" scored", times, pl.Datetime("us")))
