@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from baseliner.db import datasets
-from baseliner.db.datasets import Upload
+from baseliner.db.datasets import Dataset, Upload
 from baseliner.db.projects import ensure_project
 from baseliner.db.schema import now
 from baseliner.errors import Conflict, NotFound, TooLarge, UserError
@@ -78,6 +78,17 @@ def submit_reread(workspace: Workspace, dataset_id: str, options: ReadOptions) -
     return Accepted(jobs.submit(workspace, READ, order, project=old.project), order.dataset, old.project)
 
 
+def assembled_id(project_id: int, upload: Upload) -> str:
+    """The id of a table that a retraining has put together."""
+    return hashlib.sha256(f"{project_id} {upload.sha256}".encode()).hexdigest()[:16]
+
+
+def uploaded_datasets(workspace: Workspace, project: str) -> list[Dataset]:
+    """Newest first, without those of retrainings, which may hold only a window, with some rows repeated."""
+    found = list_datasets(workspace, project)
+    return [one for one in found if one.id != assembled_id(one.project_id, one.sources[0])]
+
+
 def receive_order(
     workspace: Workspace,
     project: str,
@@ -87,7 +98,7 @@ def receive_order(
     extend: bool = False,
 ) -> ReadOrder:
     """Stores the file, and settles which dataset it will be."""
-    earlier = list_datasets(workspace, check_name(project))
+    earlier = uploaded_datasets(workspace, check_name(project))
     if extend and any(
         job.state in ("queued", "running") for job in jobs.project_jobs(workspace, project, READ.name)
     ):

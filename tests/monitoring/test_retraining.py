@@ -1,3 +1,4 @@
+import io
 from datetime import date
 
 import numpy as np
@@ -11,11 +12,13 @@ from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
 from baseliner.monitoring.retraining_records import ReplayOrder
 from baseliner.services.attempts import Direct
+from baseliner.services.datasets import get_dataset
 from baseliner.services.decisions.live import live_promotion, require_live
 from baseliner.services.decisions.scoring import score_frame
 from baseliner.services.monitoring import jobs, watches
 from baseliner.services.monitoring.retraining import retrain
-from baseliner.services.runs import get_run
+from baseliner.services.reading import submit_upload, uploaded_datasets
+from baseliner.services.runs import get_run, load_predictions
 from baseliner.services.trainings import get_training
 from tests.monitoring.laws import COSTS, amounts, customers, problem_of, weeks
 
@@ -165,3 +168,36 @@ def test_the_replay_command_refuses_too_few_periods(trained, cli, client):
     assert "shorter periods" in cli("replay", run.id, "--period", "month").stderr
     assert "Share of mistakes" in cli("replay", run.id, "--period", "week").stdout
     assert len(client.get("/api/projects/p/replay").json["periods"]) == 6
+
+
+def test_a_retraining_does_not_displace_the_users_dataset(workspace, live, send):
+    first = live(customers(600, ids="train"))
+    send(customers(300, 1, ids="new"))
+    retrained(workspace, window=1)
+    assert [dataset.id for dataset in uploaded_datasets(workspace, "p")] == [first.dataset]
+    file = io.BytesIO(customers(100, 2, ids="more").write_csv().encode())
+    assert (
+        get_dataset(workspace, submit_upload(workspace, "p", file, "more.csv", extend=True).dataset).rows
+        == 700
+    )
+
+
+def test_training_rows_that_come_again_in_a_batch_are_not_new(workspace, live, send):
+    old = customers(400, ids="train")
+    live(old)
+    send(pl.concat([old, customers(200, 1, ids="new")]))
+    assert retrained(workspace, window=1).challenge.contest.live.rows == 200
+
+
+def test_an_export_from_the_beginning_adds_only_its_new_rows(workspace, live, send):
+    live(weeks(range(-6, 0), rows=60), settings=DATED)
+    assert "covers the dates of 360 rows" in send(weeks(range(-6, 2), rows=60))["notes"][0]
+    found = retrained(workspace).challenge
+    assert (found.rows, found.contest.live.rows) == (480, 120)
+
+
+def test_a_customer_who_comes_every_month_stays_in_one_fold(workspace, live, send):
+    live(customers(300, ids="same"))
+    send(customers(300, 1, ids="same"))
+    scored = load_predictions(workspace, get_run(workspace, retrained(workspace).run))
+    assert scored.fold[:300].tolist() == scored.fold[300:].tolist()

@@ -8,13 +8,13 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.db.monitoring import StoredPeriod
-from baseliner.db.projects import update_project
 from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import insert_returning_id, now
 from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import PointOrder
 from baseliner.errors import UserError
+from baseliner.ingest.names import match_column
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.reader import Table
 from baseliner.modeling.problem import prepare
@@ -147,7 +147,7 @@ def _table(
 ) -> tuple[Table, Flags]:
     """The new rows in the training table's columns and types, after that table unless there is a window.
 
-    The flags mark the rows of periods that the live model has seen nothing of.
+    The flags mark the rows that the live model has not seen, of periods that it has seen nothing of.
     """
     dataset = get_dataset(workspace, origin if not window else monitor.live.promotion.dataset)
     profile, earlier = load_profile(workspace, dataset), load_frame(workspace, dataset)
@@ -159,11 +159,25 @@ def _table(
     later = later.filter(pl.col(ID).is_null() | (pl.col(" period") == pl.col(" period").max().over(ID, TIME)))
     if settings.time and earlier.schema[settings.time] == pl.Datetime:
         later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
+    seen = later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted))
+    # An export that starts at the beginning brings the old rows with it.
+    if marks := [name for name in (_id_in(monitor, earlier), settings.time) if name]:
+        key = list(dict.fromkeys([*marks, *monitor.live.model.columns]))
+        trained = load_frame(workspace, get_dataset(workspace, origin), key).select(key).hash_rows()
+        hashes = later.select(key).hash_rows()
+        seen = seen | hashes.is_in(pl.concat([trained, hashes.filter(seen)]).implode())
+        if settings.time and not window:  # with no time, an unchanged customer may be another month's case
+            once = ~hashes.is_in(trained.implode())
+            later, seen = later.filter(once), seen.filter(once)
     frame = later.select(earlier.columns)
     frame = frame if window else pl.concat([earlier, frame])
-    new = ~later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted)).to_numpy()
     table = Table(frame, profile_frame(frame, profile.reading, profile.columns))
-    return table, np.pad(new, (frame.height - len(new), 0))
+    return table, np.pad(~seen.to_numpy(), (frame.height - len(seen), 0))
+
+
+def _id_in(monitor: Monitor, frame: pl.DataFrame) -> str | None:
+    name = monitor.id and match_column(monitor.id, frame.columns)
+    return None if name in monitor.live.model.columns else name
 
 
 def _settings(
@@ -180,6 +194,10 @@ def _settings(
     settings = replace(settings, models=(live.model,), holdout=share, scores=None, include=include)
     if monitor.acts and live.id_column:  # the copies of a control row must stay on one side of every split
         settings = replace(settings, drop_duplicates=False, id=settings.id or live.id_column)
+    # An id that the training table held once comes back with every month's snapshot.
+    name = None if settings.time or settings.id else _id_in(monitor, frame)
+    if name and frame[name].drop_nulls().is_duplicated().any():
+        settings = replace(settings, id=name)
     return settings
 
 
@@ -197,16 +215,14 @@ def _train(
     upload = uploads.receive(
         workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet", ledger.project.name
     )
-    dataset = hashlib.sha256(f"{ledger.project.id} {upload.sha256}".encode()).hexdigest()[:16]
+    dataset = reading.assembled_id(ledger.project.id, upload)
     order = reading.ReadOrder(
         ledger.project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset
     )
     with workspace.storage.removed_on_error(upload.key):
         prepare(table.frame, table.profile, settings)  # a refusal comes before anything is stored
         reading.store_dataset(workspace, step, order, table, monitor.live.options)
-    (run,) = train(workspace, step, TrainingOrder(dataset, settings)).runs
-    with step.transaction() as connection:  # what the project remembers is the user's own last choice
-        update_project(connection, ledger.project.id, settings=ledger.project.settings)
+    (run,) = train(workspace, step, TrainingOrder(dataset, settings, remember=False)).runs
     return run
 
 
