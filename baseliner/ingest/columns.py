@@ -8,8 +8,14 @@ from functools import lru_cache
 import polars as pl
 
 from baseliner.ingest.cells import EXACT_INTEGERS, NO_VALUE, is_no_number, nulled, stripped, without
-from baseliner.ingest.dates import from_serials, in_the_past, parse_dates
-from baseliner.ingest.findings import ambiguous_finding, mixed_units_finding, stray_finding, variants_finding
+from baseliner.ingest.dates import from_serials, in_the_past, may_be_year_first, parse_dates
+from baseliner.ingest.findings import (
+    ambiguous_finding,
+    mixed_units_finding,
+    stray_finding,
+    variants_finding,
+    year_first_finding,
+)
 from baseliner.ingest.ids import ID, ROW_NUMBER, could_be_ids, has_id_name, words
 from baseliner.ingest.labels import respell, truth
 from baseliner.ingest.numbers import parse_numbers, units
@@ -189,6 +195,8 @@ def _dates_from(text: pl.Series, parsed: Parsed[DateOrder], hints: Hints) -> Typ
     values = in_the_past(text, parsed.values) if _BIRTH_NAME.search(words(text.name)) else parsed.values
     typed = _settled(text, values, "date", parsed.ambiguous, hints)
     typed.date_order = parsed.way
+    if may_be_year_first(sample := _sample(text)):
+        typed.findings.append(year_first_finding(text.name, sample[0]))
     return typed
 
 

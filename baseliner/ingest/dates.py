@@ -57,6 +57,13 @@ def from_serials(text: pl.Series) -> pl.Series:
     )
 
 
+def may_be_year_first(text: pl.Series) -> bool:
+    """24-03-21 also reads as a day in 2021. A table seldom has more years than days of the month."""
+    if text.is_empty() or not text.str.contains(r"^[0-3]\d[-/.][01]\d[-/.][0-3]\d$").all():
+        return False
+    return text.str.tail(2).n_unique() > max(text.str.head(2).n_unique(), 10)
+
+
 def in_the_past(text: pl.Series, dates: pl.Series) -> pl.Series:
     """Nobody is born in the future, so there a year of two digits is a century earlier."""
     ahead = (dates.dt.year() > datetime.now(UTC).year) & ~text.str.contains(r"\d{4}")

@@ -12,6 +12,7 @@ from baseliner.ingest.records import Column, ColumnType, Finding, Remedy
 MOST_UNREADABLE = 0.05  # the share of a column's cells past which it cannot be said to have its type
 _MOST_OF_A_KIND = 20
 _MISSING_CODES = (-9999, -999, -200, -99, 999, 9999, 99999, 999999)
+_DAY_COUNTS = (32_874, 51_136)  # 1990 to 2040
 _LEFT_OUT = {
     ID: ("id", "is an id, which says nothing about new rows"),
     ROW_NUMBER: ("row_number", "is a row number, which says nothing about new rows"),
@@ -59,6 +60,14 @@ def changed_way_finding(name: str, way: str) -> Finding:
     told = {"dmy": "the day first", "mdy": "the month first", ".": "a decimal point", ",": "a decimal comma"}
     message = f"'{name}' is read with {told[way]}, unlike in the earlier file: its cells show it."
     return Finding("changed_format", name, message, "warning")
+
+
+def year_first_finding(name: str, example: str) -> Finding:
+    message = (
+        f"The dates in '{name}', such as {listed([example])}, are read with the year last, but it looks as "
+        "if it comes first. If it does, export them with years of four digits."
+    )
+    return Finding("year_first", name, message, "warning", leave_out(name))
 
 
 def mixed_units_finding(name: str, signs: Sequence[str]) -> Finding:
@@ -131,6 +140,10 @@ def _column_findings(frame: pl.DataFrame, column: Column) -> Iterator[Finding]:
         remedies = (as_id if column.left_out == ID else leave_out(name), use if column.distinct > 1 else None)
         yield Finding(kind, name, f"'{name}' {reason}. It is left out of models.", "note", *remedies)
     elif column.type == "number" and column.distinct > 10:
+        if _DAY_COUNTS[0] <= float(column.min or 0) and float(column.max or 0) <= _DAY_COUNTS[1]:
+            message = f"'{name}' is read as numbers, but they may be dates in a spreadsheet's count of days."
+            remedy = Remedy("Read them as dates", "options", "types", {name: "date"})
+            yield Finding("day_counts", name, message, "note", remedy)
         for code in _MISSING_CODES:
             if code in (column.min, column.max) and _stands_apart(frame[name], code):
                 message = f"{code} lies far from every other value of '{name}'. It may be a code for missing."

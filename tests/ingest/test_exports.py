@@ -58,6 +58,14 @@ def test_cells(column, cells, values):
     assert column(cells)[0] == values
 
 
+def test_dates_that_may_be_misread_are_pointed_out(column):
+    assert "year_first" in column([f"24-03-{day}" for day in range(10, 30)])[2]
+    assert not column([f"{day}-03-24" for day in range(10, 30)])[2]
+    days = [45372 + 9 * step for step in range(12)]
+    remedy = column(days)[2]["day_counts"].remedy
+    assert column(days, **{remedy.field: remedy.value})[0][0] == datetime(2024, 3, 21)
+
+
 def test_nobody_is_born_in_the_future(column):
     cells = ["21/03/68", "21/03/05", "21/03/2068"]
     assert [day.year for day in column(cells, name="DateOfBirth")[0]] == [1968, 2005, 2068]
