@@ -6,6 +6,7 @@ import os
 
 # By their text, since libraries wrap them in errors of their own.
 NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
+DURING_COMMIT = "This happened during a commit, which may have gone through."
 
 
 class UserError(ValueError):
@@ -36,13 +37,21 @@ class Busy(UserError):
     """Too much is waiting already. The same request may succeed later."""
 
 
-def explain(error: Exception) -> str:
+def disk_is_full(error: BaseException) -> bool:
+    return any(sign in str(error) for sign in NO_ROOM)
+
+
+def may_have_committed(error: BaseException) -> bool:
+    return DURING_COMMIT in getattr(error, "__notes__", ())
+
+
+def explain(error: BaseException) -> str:
     """What to tell the user. An error that is not theirs to put right is also logged."""
     if isinstance(error, UserError):
         return str(error)
     if isinstance(error, MemoryError):
         return "The machine ran out of memory. Try fewer rows, columns or models."
-    if any(sign in str(error) for sign in NO_ROOM):
+    if disk_is_full(error):
         return "The disk is full. Free some space, or delete old datasets, and try again."
     if (
         isinstance(error, OSError)

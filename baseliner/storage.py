@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fsspec
 
-from baseliner.errors import NotFound, UserError
+from baseliner.errors import NotFound, UserError, may_have_committed
 
 
 class Storage:
@@ -42,6 +42,7 @@ class Storage:
                 raise
             if self._local:
                 with partial.open("rb") as file:
+                    os.fchmod(file.fileno(), 0o600)
                     os.fsync(file.fileno())
                 target = Path(self._path(key))
                 target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,7 +79,7 @@ class Storage:
         found = self._files.find(self._root, detail=True)
         return {
             path.removeprefix(f"{self._root}/"): time.time()
-            - (info.get("mtime") or info["LastModified"].timestamp())
+            - (info["mtime"] if self._local else info["LastModified"].timestamp())
             for path, info in found.items()
         }
 
@@ -91,8 +92,9 @@ class Storage:
         """Files are written before their row. Where the row is then not committed, they go too."""
         try:
             yield
-        except BaseException:
-            self.remove(prefix)
+        except BaseException as error:
+            if not may_have_committed(error):
+                self.remove(prefix)
             raise
 
     def _path(self, key: str) -> str:

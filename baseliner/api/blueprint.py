@@ -17,6 +17,7 @@ from baseliner.errors import (
     TooLarge,
     Unauthenticated,
     UserError,
+    disk_is_full,
     explain,
 )
 from baseliner.services.workspace import Workspace
@@ -64,7 +65,7 @@ def error_response(error: Exception) -> flask.Response:
         response = json_response({"error": error.description}, error.code or 500)
         response.allow.update(getattr(error, "valid_methods", None) or ())
         return response
-    if isinstance(error, OperationalError):
+    if isinstance(error, OperationalError) and not disk_is_full(error):
         return json_response({"error": "The database does not answer. Try again shortly."}, 503)
     status = next((status for kind, status in STATUS.items() if isinstance(error, kind)), 500)
     return json_response({"error": explain(error)}, status)

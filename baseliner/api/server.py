@@ -41,6 +41,8 @@ def create_server(app: flask.Flask, listener: socket.socket, settings: Settings)
         max_request_body_size=settings.max_upload_bytes + 1,
         recv_bytes=1 << 18,
         clear_untrusted_proxy_headers=False,  # the gate only asks whether there are any
+        connection_limit=1000,  # each browser keeps up to six open
+        asyncore_use_poll=True,
         ident="Baseliner",
     )
     server.channel_class = Channel

@@ -1,6 +1,5 @@
 """Commands that keep running: the server and the worker."""
 
-import logging
 import os
 import signal
 import socket
@@ -9,14 +8,14 @@ from contextlib import suppress
 import click
 
 from baseliner.errors import UserError
+from baseliner.logs import start_logging
 
 DEFAULT_WORKERS = max(1, min(4, (os.cpu_count() or 1) // 4))
 WORKERS_HELP = "How many trainings run at once. One more process takes only short jobs.  [default: 1 to 4]"
 
 
 def _run_until_signalled() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    start_logging()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
 

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, OperationalError
 
-from baseliner.errors import UserError
+from baseliner.errors import DURING_COMMIT, UserError
 
 SQLITE_WAIT_SECONDS = 60
 
@@ -51,11 +51,17 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        with self.engine.begin() as connection:
+        with self.engine.connect() as connection:
+            connection.begin()
             if self.embedded:
                 # A transaction that first reads and then writes would fail at once where it could wait.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+            try:
+                connection.commit()
+            except BaseException as error:
+                error.add_note(DURING_COMMIT)
+                raise
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -45,7 +45,13 @@ def back_up(workspace: Workspace, target: Path) -> int:
             except NotFound:
                 continue
             with workspace.database.read() as connection:
-                gone = wanted - referenced_prefixes(connection) - set(keys)
+                named = referenced_prefixes(connection)
+            if lacking := (wanted & named) - set(map(top_prefix, keys)):
+                raise UserError(
+                    f"The storage lacks files that the database names, such as {min(lacking)}. "
+                    "Check that BASELINER_STORAGE_URL is the server's."
+                )
+            gone = wanted - named - set(keys)
             if not gone:
                 archive.chmod(0o600)
                 archive.replace(target)

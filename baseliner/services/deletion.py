@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from baseliner.db.datasets import Dataset, datasets, find_dataset, project_datasets
 from baseliner.db.decisions import live_id
-from baseliner.db.jobs import ACTIVE, jobs
+from baseliner.db.jobs import ACTIVE, cancel, jobs
 from baseliner.db.projects import ensure_project, projects
 from baseliner.db.runs import runs, trainings
 from baseliner.errors import Conflict
@@ -46,11 +46,9 @@ def delete_project(workspace: Workspace, name: str) -> None:
         files += connection.scalars(sa.select(runs.c.folder).where(runs.c.project_id == project.id))
         for dataset in project_datasets(connection, name):
             files += [dataset.folder, *(source.key for source in dataset.sources)]
-        files.append(project.folder)
+        files += [project.folder, *filter(None, cancel(connection, jobs.c.project == name))]
         audit.record(connection, "project deleted", name, name)
         connection.execute(projects.delete().where(projects.c.id == project.id))
-    cancel_jobs(workspace, jobs.c.project == name)
-    with workspace.database.write() as connection:
         connection.execute(jobs.delete().where(jobs.c.project == name))  # their results quote the data
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from baseliner.db import jobs, workers
 from baseliner.db.schema import now
-from baseliner.errors import explain
+from baseliner.errors import disk_is_full, explain
 from baseliner.services.access import OPERATOR, Actor, acting_as
 from baseliner.services.attempts import Lease, Superseded
 from baseliner.services.jobs import JobKind
@@ -59,9 +59,11 @@ def run_job(
             if not lease.finished:
                 with lease.transaction() as connection:
                     lease.finish(connection, result)
-        except (Superseded, OperationalError):
-            raise  # without a database nothing can be recorded: the lease runs out and the sweep retries
-        except Exception as error:
+        except (Superseded, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in Polars is no Exception
+            if isinstance(error, OperationalError) and not disk_is_full(error):
+                raise  # without a database nothing can be recorded: the lease runs out and the sweep retries
             fail(explain(error))
 
 

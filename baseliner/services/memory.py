@@ -41,6 +41,7 @@ def complete_settings(
     taken = {fold(name) for name in named if name}
     for field in ("exclude", "include"):
         carried[field] = tuple(name for name in carried.get(field, ()) if fold(name) not in taken)
+    back = carried["exclude"] if "exclude" in given else ()
     if "task" in given or "positive" in given:
         carried |= {"task": None, "positive": None}
     carried = {
@@ -60,5 +61,10 @@ def complete_settings(
         for field, value in carried.items()
         if field != "target"
     ]
-    message = f"As in this project's last training: {'; '.join(told)}."
-    return settings, (Finding("remembered", None, message),) if told else ()
+    findings = [
+        Finding("remembered", None, f"As in this project's last training: {'; '.join(told)}.")
+    ] * bool(told)
+    if back:
+        message = f"The last training left out {listed(back)}. This one's list replaces that, and does not."
+        findings.append(Finding("remembered", None, message, "warning"))
+    return settings, tuple(findings)

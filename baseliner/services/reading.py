@@ -84,9 +84,9 @@ def assembled_id(project_id: int, upload: Upload) -> str:
 
 
 def uploaded_datasets(workspace: Workspace, project: str) -> list[Dataset]:
-    """Newest first, without those of retrainings, which may hold only a window, with some rows repeated."""
+    """Newest first. A retraining's may hold only a window, with rows repeated, so it is a last resort."""
     found = list_datasets(workspace, project)
-    return [one for one in found if one.id != assembled_id(one.project_id, one.sources[0])]
+    return [one for one in found if one.id != assembled_id(one.project_id, one.sources[0])] or found
 
 
 def receive_order(

@@ -53,6 +53,8 @@ def prune(workspace: Workspace, attempt: Attempt, days: float) -> Pruned:
     with attempt.transaction() as connection:
         connection.execute(jobs.delete().where(jobs.c.finished_at < now() - timedelta(days=days)))
         kept = referenced_prefixes(connection)
+    if not kept & set(map(top_prefix, ages)):
+        return Pruned(forgotten, 0)  # this database knows none of the files, so they may be another's
     # A young file may belong to a row that is about to be committed.
     kept |= {top_prefix(key) for key, age in ages.items() if age < max(DAY, workspace.settings.job_seconds)}
     orphans = [key for key in ages if key.startswith(OURS) and top_prefix(key) not in kept]

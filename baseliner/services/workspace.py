@@ -22,6 +22,8 @@ class Workspace:
 def open_workspace(settings: Settings) -> Workspace:
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if settings.home.stat().st_mode & 0o077 and settings.database_url.startswith("sqlite"):
+            settings.home.chmod(0o700)
         storage = Storage(settings.storage_url, settings.home / "partial")
     except OSError as error:
         raise UserError(

@@ -17,6 +17,7 @@ from celery.exceptions import SecurityWarning
 from sqlalchemy.exc import OperationalError
 
 from baseliner.db import workers
+from baseliner.logs import start_logging
 from baseliner.services import execution
 from baseliner.services.workspace import Workspace
 from baseliner.settings import Settings
@@ -42,14 +43,17 @@ def _warm_up(trains: bool) -> None:
 
 
 def main(name: str, lane: str) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; messages here are JSON
     workspace, queue = open_with_queue(Settings.from_environment())
     threading.Thread(target=_report_until_orphaned, args=(workspace, name, lane == LONG), daemon=True).start()
     _warm_up(lane == LONG)
 
     def run_job(job_id: int) -> None:
-        execution.run_job(workspace, KINDS, job_id, name, abort=lambda: os._exit(1))
+        try:
+            execution.run_job(workspace, KINDS, job_id, name, abort=lambda: os._exit(1))
+        except OperationalError:
+            logging.warning("Job %s lost the database. The sweep will send it again.", job_id)
 
     queue.app.task(name=TASK)(run_job)
     options = ["--pool=solo", "--concurrency=1", f"--queues={','.join({lane, SHORT})}", "--loglevel=WARNING"]

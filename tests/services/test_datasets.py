@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from baseliner.errors import NotFound, TooLarge
 from baseliner.ingest.records import ReadOptions
 from baseliner.services import deletion, jobs, reading, trainings
+from baseliner.services.attempts import Direct
 from baseliner.services.datasets import get_dataset, list_datasets, load_frame
 from baseliner.services.projects import list_projects
 from baseliner.services.runs import get_run
@@ -93,7 +95,10 @@ def test_roles_carry_over_until_they_are_overridden(workspace, trained):
     assert (later.settings.exclude, later.positive) == (("age",), "no")
     assert any("last training" in finding.message and "age" in finding.message for finding in later.findings)
     assert last(churn(300), include=["age"]).settings.exclude == ()
-    last(churn(300), exclude=["age"])
+    last(churn(300), exclude=["region"])
+    assert any(
+        "left out 'region'" in finding.message for finding in last(churn(300), exclude=["age"]).findings
+    )
     assert last(churn(300), target="monthly_fee").settings.exclude == ()
 
 
@@ -128,3 +133,18 @@ def test_a_disk_that_fills_while_storing_leaves_nothing(workspace, home, monkeyp
     job = reading.submit_upload(workspace, "p", csv_file(churn(100)), "t.csv").job
     assert "disk is full" in jobs.get_job(workspace, job).error
     assert (stored_files(home), list_projects(workspace)) == ([], [])
+
+
+def test_files_stay_where_a_commit_may_have_gone_through(workspace, home, monkeypatch):
+    order = reading.receive_order(workspace, "p", csv_file(churn(50)), "t.csv", ReadOptions())
+    commit = sa.Connection.commit
+
+    def commit_and_lose_the_answer(connection):
+        commit(connection)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sa.Connection, "commit", commit_and_lose_the_answer)
+        with pytest.raises(KeyboardInterrupt):
+            reading.store_dataset(workspace, Direct(workspace), order, *reading.read_order(workspace, order))
+    assert load_frame(workspace, get_dataset(workspace, order.dataset)).height == 50

@@ -7,8 +7,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import baseliner.worker.kinds  # noqa: F401 (defines every table)
 from baseliner.db import upgrade
+from baseliner.db.copying import all_tables
 from baseliner.db.schema import metadata
 from baseliner.errors import UserError
 from baseliner.services.runs import list_runs
@@ -28,6 +28,7 @@ def upgrade():
 
 @pytest.mark.usefixtures("either_database")
 def test_the_migrations_make_the_tables_that_the_code_uses(workspace):
+    assert all_tables()
     with workspace.database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
@@ -54,6 +55,7 @@ def test_an_upgrade_copies_the_database_first_and_keeps_every_row(workspace, tra
 
 def test_programs_that_start_together_share_a_new_private_home(tmp_path):
     home = tmp_path / "new home %41"
+    home.mkdir(0o755)
     programs = [
         subprocess.Popen([COMMAND, "projects", "--json"], env=environment(home), stdout=subprocess.PIPE)
         for _ in range(3)

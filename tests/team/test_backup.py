@@ -8,6 +8,7 @@ import pytest
 
 from baseliner.errors import Conflict, UserError
 from baseliner.services import backup, deletion, retention
+from baseliner.services.attempts import Direct
 from baseliner.services.runs import list_runs
 from baseliner.services.workspace import open_workspace
 from tests.support.tables import churn, stored_files
@@ -97,3 +98,21 @@ def test_retention_takes_old_rows_and_orphans_and_keeps_the_measurements(workspa
     assert gone == {"orphan", "periods"}
     assert workspace.storage.exists("runs/about-to-be-committed/model")
     assert contents(client) == filled
+
+
+def test_a_backup_of_the_wrong_storage_is_refused(workspace, trained, tmp_path):
+    trained(churn(200), "churned", models=["dummy"])
+    mistaken = open_workspace(replace(workspace.settings, storage_url=str(tmp_path / "other")))
+    with pytest.raises(UserError, match="BASELINER_STORAGE_URL"):
+        backup.back_up(mistaken, tmp_path / "b.zip")
+    assert not (tmp_path / "b.zip").exists()
+
+
+def test_retention_on_the_wrong_database_removes_nothing(workspace, trained, home, tmp_path):
+    trained(churn(200), "churned", models=["dummy"])
+    files = stored_files(home)
+    for path in files:
+        os.utime(path, (0, 0))
+    mistaken = open_workspace(replace(workspace.settings, database_url=f"sqlite:///{tmp_path}/other"))
+    retention.prune(mistaken, Direct(mistaken), 30)
+    assert stored_files(home) == files

@@ -20,6 +20,7 @@ from baseliner.dashboard.projects.versions import (
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.services.access import may
 from baseliner.services.datasets import list_datasets
+from baseliner.services.reading import uploaded_datasets
 from baseliner.services.workspace import Workspace
 
 
@@ -40,14 +41,15 @@ def data_page(workspace: Workspace, visit: Visit) -> list[Any]:
         if files == 1
         else f"{files} files, the last {draft.dataset.filename}, have "
     )
-    earlier = "" if datasets[0].id == draft.dataset.id else " This is an earlier version."
+    uploaded = uploaded_datasets(workspace, visit.project)
+    earlier = "" if uploaded[0].id == draft.dataset.id else " This is not the newest upload."
     settings = link_button(
         "Settings", project_url(visit.project, "train", dataset=visit.query.get("dataset"))
     )
     new_version = link_button("New version", "#dataset-upload")
     return [
         page_header("Data", [source, size, ".", earlier], [new_version] * may("editor")),
-        html.Div(changes_notice(workspace, draft, datasets)),
+        html.Div(changes_notice(workspace, draft, uploaded)),
         *target_section(workspace, draft, settings),
         reading_card(draft),
         columns_card(draft, visit),

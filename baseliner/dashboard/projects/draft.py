@@ -15,9 +15,10 @@ from baseliner.ingest.labels import truth
 from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column, Profile, ReadOptions, Remedy
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services.datasets import get_dataset, list_datasets, load_profile
+from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.memory import ROLES, remembered_settings
 from baseliner.services.projects import get_project
+from baseliner.services.reading import uploaded_datasets
 from baseliner.services.workspace import Workspace
 
 Changeable = TypeVar("Changeable", TrainingSettings, ReadOptions)
@@ -69,7 +70,7 @@ def open_draft(
     workspace: Workspace, project: str, dataset_id: str | None, start: TrainingSettings | None = None
 ) -> Draft | None:
     """`start`, or what the project remembers, fitted to a dataset (the newest, unless one is named)."""
-    datasets = [get_dataset(workspace, dataset_id)] if dataset_id else list_datasets(workspace, project, 1)
+    datasets = [get_dataset(workspace, dataset_id)] if dataset_id else uploaded_datasets(workspace, project)
     if not datasets:
         return None
     if datasets[0].project != project:

@@ -17,8 +17,8 @@ from baseliner.db.projects import Project
 from baseliner.ingest.names import fold
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
 from baseliner.services.access import may
-from baseliner.services.datasets import list_datasets
 from baseliner.services.projects import list_projects
+from baseliner.services.reading import uploaded_datasets
 from baseliner.services.workspace import Workspace
 
 PAGE_SIZE = 18
@@ -72,7 +72,7 @@ def _start(workspace: Workspace, title: str, compact: bool = False) -> html.Div:
 
 def _tile(workspace: Workspace, project: Project) -> html.Div:
     run = best_run(latest_runs(workspace, project.name))
-    datasets = list_datasets(workspace, project.name, 1)
+    datasets = uploaded_datasets(workspace, project.name)
     size = counted(datasets[0].rows, "row") if datasets else "No table"
     if run is None:
         result: list[Any] = [html.Div("Not trained yet", className="stat-value muted")]

@@ -12,7 +12,7 @@ from baseliner.dashboard.projects.target import draft_parts, target_section
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.terms import term
 from baseliner.errors import NotFound
-from baseliner.services.datasets import list_datasets
+from baseliner.services.reading import uploaded_datasets
 from baseliner.services.runs import get_run
 from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
@@ -35,7 +35,7 @@ def train_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ]
     source = html.Strong(draft.dataset.filename)
     lead = ["Fit baselines to ", source, f" ({counted(draft.profile.rows, 'row')}), and judge them by "]
-    newest = list_datasets(workspace, visit.project, 1)[0]
+    newest = uploaded_datasets(workspace, visit.project)[0]
     older = notice(
         f"This is an earlier dataset. The newest is {newest.filename} ({counted(newest.rows, 'row')}).",
         "accent",
