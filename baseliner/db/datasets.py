@@ -53,8 +53,8 @@ def find_dataset(connection: sa.Connection, dataset_id: str) -> Dataset | None:
     return record(connection, _SELECT.where(datasets.c.id == dataset_id), Dataset)
 
 
-def project_datasets(connection: sa.Connection, project: str, limit: int | None = None) -> list[Dataset]:
-    query = _SELECT.where(projects.c.name == project).order_by(datasets.c.uploaded_at.desc()).limit(limit)
+def project_datasets(connection: sa.Connection, project: str) -> list[Dataset]:
+    query = _SELECT.where(projects.c.name == project).order_by(datasets.c.uploaded_at.desc())
     return records(connection, query, Dataset)
 
 

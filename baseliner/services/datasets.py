@@ -29,10 +29,10 @@ def get_dataset(workspace: Workspace, dataset_id: str) -> Dataset:
     return dataset
 
 
-def list_datasets(workspace: Workspace, project: str, limit: int | None = None) -> list[Dataset]:
+def list_datasets(workspace: Workspace, project: str) -> list[Dataset]:
     """Newest first."""
     with workspace.database.read() as connection:
-        return datasets.project_datasets(connection, project, limit)
+        return datasets.project_datasets(connection, project)
 
 
 def load_profile(workspace: Workspace, dataset: Dataset) -> Profile:

@@ -12,7 +12,7 @@ from baseliner.db import monitoring
 from baseliner.db.monitoring import StoredPeriod, periods
 from baseliner.db.projects import ensure_project, find_project
 from baseliner.db.schema import insert_returning_id
-from baseliner.errors import NotFound
+from baseliner.errors import NotFound, may_have_committed
 from baseliner.monitoring.alerts import volume_alert, worst_first
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.periods import TIME
@@ -163,7 +163,7 @@ def change(
                 result = commit(connection)
                 attempt.finish(connection, result)
         except BaseException as error:
-            for key in ledger.written:
+            for key in () if may_have_committed(error) else ledger.written:
                 workspace.storage.remove(key)
             # The winner removes the files that it replaced, which this try may have been about to read.
             if isinstance(error, Overtaken | NotFound):
