@@ -19,17 +19,8 @@ routes = Routes()
 def get_leaderboard(
     workspace: Workspace,
     project: str,
-    sort: str | None = None,
-    reverse: bool = False,
-    costs: str | None = None,
-    target: str | None = None,
-    task: Task | None = None,
-    positive: str | None = None,
-    dataset: str | None = None,
-    model: ModelName | None = None,
-    tag: str | None = None,
-    search: str | None = None,
-    archived: bool = False,
+    wanted: Filter,
+    ranking: Ranking,
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100,
     offset: Annotated[int, Meta(ge=0, le=10**9)] = 0,
 ) -> leaderboard.Leaderboard:
@@ -38,29 +29,13 @@ def get_leaderboard(
     `sort` is a metric, `cost_per_row` under the saved `costs`, or `newest`. Where several targets match,
     the newest run's is ranked.
     """
-    wanted = Filter(target, task, positive, dataset, model, tag, search, archived)
-    return leaderboard.rank_runs(workspace, project, wanted, Ranking(sort, reverse, costs), limit, offset)
+    return leaderboard.rank_runs(workspace, project, wanted, ranking, limit, offset)
 
 
 @routes.get("/projects/<project>/leaderboard.csv")
-def download_leaderboard(
-    workspace: Workspace,
-    project: str,
-    target: str | None = None,
-    task: Task | None = None,
-    positive: str | None = None,
-    dataset: str | None = None,
-    model: ModelName | None = None,
-    tag: str | None = None,
-    search: str | None = None,
-    archived: bool = False,
-    sort: str | None = None,
-    reverse: bool = False,
-    costs: str | None = None,
-) -> Download:
+def download_leaderboard(workspace: Workspace, project: str, wanted: Filter, ranking: Ranking) -> Download:
     """The whole leaderboard as CSV."""
-    wanted = Filter(target, task, positive, dataset, model, tag, search, archived)
-    board = leaderboard.rank_runs(workspace, project, wanted, Ranking(sort, reverse, costs), limit=None)
+    board = leaderboard.rank_runs(workspace, project, wanted, ranking, limit=None)
     return Download(f"{project}-runs.csv", "text/csv", leaderboard.leaderboard_csv(board))
 
 
