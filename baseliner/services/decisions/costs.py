@@ -8,6 +8,7 @@ from baseliner.decisions.costs import check_costs
 from baseliner.decisions.records import Costs
 from baseliner.errors import NotFound
 from baseliner.ingest.names import listed
+from baseliner.services import audit
 from baseliner.services.projects import get_project
 from baseliner.services.workspace import Workspace
 
@@ -44,3 +45,4 @@ def delete_costs(workspace: Workspace, project: str, name: str) -> None:
     project_id = get_project(workspace, project).id
     with workspace.database.write() as connection:
         decisions.delete_costs(connection, project_id, name)
+        audit.record(connection, "costs deleted", name, project)
