@@ -41,6 +41,13 @@ def megabytes(pid):
     return sum(process.memory_full_info().pss for process in family(pid)) / 1e6
 
 
+def allocated_megabytes(pid):
+    """For each process, the resident memory that is no library's, which other programs so cannot sway."""
+    return [
+        round((memory.rss - memory.shared) / 1e6) for memory in map(psutil.Process.memory_info, family(pid))
+    ]
+
+
 def furnish(server):
     """Trains and promotes, and returns the addresses of the project's pages."""
     runs = server.train("p", churn(10_000), "churned", id="customer_id")["runs"]
@@ -147,7 +154,7 @@ def soak(folder, minutes=30):
     """Every few seconds: an upload, a training, a batch, scoring, pages and a deletion."""
     with Server(folder) as server:
         pages, started, number = furnish(server), time.monotonic(), 1
-        print("minute  rounds      MB  queue rows  queue kB")
+        print("minute  rounds  queue rows  queue kB  MB of the web process and each worker")
         for minute in range(5, minutes + 1, 5):
             while time.monotonic() < started + 60 * minute:
                 number += 1
@@ -168,7 +175,8 @@ def soak(folder, minutes=30):
                 (rows,) = queue.execute("SELECT count(*) FROM kombu_message").fetchone()
             size = (folder / "queue.sqlite").stat().st_size / 1000
             print(
-                f"{minute:6}{number:8}{megabytes(server.process.pid):8.0f}{rows:12}{size:10.0f}", flush=True
+                f"{minute:6}{number:8}{rows:12}{size:10.0f}  {allocated_megabytes(server.process.pid)}",
+                flush=True,
             )
 
 
