@@ -20,7 +20,7 @@ SLIGHT_PENALTY = 1e-6  # below this the rounding of float32 would rival the pena
 MAX_ITERATIONS = 100
 STRIDE, MAX_STRIDES = 1e-4, 8  # so many steps this long, with next to no gradient, mean separation
 LEAN = 0.9  # share of the last penalty's drift that is expected again
-MAX_HESSIAN = 2000  # coefficients; the Hessians of a group then take up to 200 MB
+MAX_HESSIAN = 3000  # coefficients; the Hessians of a group then take up to 450 MB
 
 
 @dataclass(frozen=True)
