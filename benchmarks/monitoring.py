@@ -36,7 +36,7 @@ PEERS = {"nannyml": ("nannyml==0.13.1", "statsmodels"), "evidently": ("evidently
 COLUMNS = 20
 COSTS = Costs(prices=Matrix(fp=10, fn=40))
 REFERENCE_ROWS, REFERENCES = 20_000, 5
-BATCHES = {50: 500, 200: 500, 2000: 300, 20_000: 100, 200_000: 20, 1_000_000: 10}
+BATCHES = {50: 500, 200: 500, 2000: 300, 20_000: 100, 200_000: 100, 1_000_000: 100}
 PEER_BATCHES = 10
 
 
