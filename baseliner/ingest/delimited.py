@@ -15,7 +15,7 @@ from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout, reach
 from baseliner.ingest.names import counted
 from baseliner.ingest.numbers import DECIMAL_COMMA
-from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
+from baseliner.ingest.records import FileLimits, Finding, Reading, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns, long_cell
 
 _QUOTE = ord('"')
@@ -29,7 +29,7 @@ _UNEVEN = {
 
 
 def open_delimited(
-    file: IO[bytes], encoding: str, options: ReadOptions, known: Sequence[str], limits: Limits
+    file: IO[bytes], encoding: str, options: ReadOptions, known: Sequence[str], limits: FileLimits
 ) -> Source:
     separator = options.separator or _sniff(file)
     if len(separator.encode()) != 1 or separator in '"\r\n':
@@ -64,7 +64,7 @@ class _Delimited:
         encoding: str,
         header_row: int | None,
         known: Sequence[str],
-        limits: Limits,
+        limits: FileLimits,
     ) -> None:
         self.file, self.separator, self.encoding, self.limits = file, separator, encoding, limits
         self.line = 0  # lines read so far

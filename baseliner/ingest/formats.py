@@ -18,7 +18,7 @@ from baseliner.ingest.encoding import to_utf8
 from baseliner.ingest.json_lines import is_json, open_json_lines
 from baseliner.ingest.names import listed
 from baseliner.ingest.parquet import open_parquet
-from baseliner.ingest.records import Limits, ReadOptions
+from baseliner.ingest.records import FileLimits, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, Source, check_bytes
 from baseliner.ingest.workbook import open_workbook
 
@@ -28,7 +28,9 @@ _UNPACKED = " once it is unpacked"
 
 
 @contextmanager
-def open_source(path: Path, options: ReadOptions, known: Sequence[str], limits: Limits) -> Iterator[Source]:
+def open_source(
+    path: Path, options: ReadOptions, known: Sequence[str], limits: FileLimits
+) -> Iterator[Source]:
     """`known` holds the column names of an earlier file, which help to find the header."""
     check_bytes(path.stat().st_size, limits)
     with ExitStack() as stack:
@@ -79,7 +81,7 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     return members[0]
 
 
-def _unpack(packed: IO[bytes] | BufferedIOBase, stack: ExitStack, limits: Limits) -> IO[bytes]:
+def _unpack(packed: IO[bytes] | BufferedIOBase, stack: ExitStack, limits: FileLimits) -> IO[bytes]:
     plain = stack.enter_context(TemporaryFile())  # noqa: SIM115
     with packed:
         while block := packed.read(BLOCK_BYTES):

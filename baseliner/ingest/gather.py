@@ -15,7 +15,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.cells import is_no_number, strip, stripped
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.readings import SLIPS
-from baseliner.ingest.records import DecimalMark, Finding, Limits
+from baseliner.ingest.records import DecimalMark, FileLimits, Finding
 from baseliner.ingest.source import Floats, Source, check_columns, check_memory, long_cell
 
 _CODE = r"^\s*(0\d+|[+-]?\d{16,})\s*$"  # a Float64 would lose its leading zeros or its last digits
@@ -33,7 +33,7 @@ class Gathered:
 
 
 def gather(
-    source: Source, candidates: Iterable[str], loose_points: set[str], limits: Limits, keep_cells: bool
+    source: Source, candidates: Iterable[str], loose_points: set[str], limits: FileLimits, keep_cells: bool
 ) -> Gathered:
     """Every column, as numbers if it is one of the candidates and plain throughout, or else as text."""
     check_columns(len(source.names) - len(source.unnamed), limits)
@@ -65,7 +65,7 @@ def _keep(block: pl.DataFrame, text: dict[str, list[pl.Series]]) -> float:
     return sum(parts[-1].estimated_size() + _BYTES_PER_TEXT_CELL * block.height for parts in text.values())
 
 
-def _rows_of_data(source: Source, floats: Floats, limits: Limits) -> Iterator[pl.DataFrame]:
+def _rows_of_data(source: Source, floats: Floats, limits: FileLimits) -> Iterator[pl.DataFrame]:
     """The source's blocks without their empty rows, and without the header where it comes again."""
     # In the other formats every record was written on purpose.
     names = source.names if source.reading.format in ("csv", "xlsx") else []
@@ -115,7 +115,7 @@ def _check_order(block: pl.DataFrame, names: list[str]) -> None:
             )
 
 
-def _check_cell_length(block: pl.DataFrame, limits: Limits) -> None:
+def _check_cell_length(block: pl.DataFrame, limits: FileLimits) -> None:
     text = [values for values in block if values.dtype == pl.String]
     if text and (pl.concat(text).str.len_bytes() > limits.cell_length).any():
         for values in text:

@@ -12,7 +12,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.cells import cell_text
 from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.names import usable_names
-from baseliner.ingest.records import Limits, Reading
+from baseliner.ingest.records import FileLimits, Reading
 from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns
 
 
@@ -23,7 +23,7 @@ def is_json(file: IO[bytes]) -> bool:
     return re.search(rb'(?m)^\s*(\[\s*)?\{\s*"[^"]*"\s*:', opening) is not None
 
 
-def open_json_lines(file: IO[bytes], encoding: str, limits: Limits) -> Source:
+def open_json_lines(file: IO[bytes], encoding: str, limits: FileLimits) -> Source:
     start = file.tell()
     # Numbers stay as they were written, like the cells of any other text file.
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode

@@ -10,11 +10,11 @@ import polars as pl
 from baseliner.errors import UserError
 from baseliner.ingest.cells import EXACT_INTEGERS, as_text, cell_text
 from baseliner.ingest.names import usable_names
-from baseliner.ingest.records import Limits, Reading
+from baseliner.ingest.records import FileLimits, Reading
 from baseliner.ingest.source import BLOCK_CELLS, Floats, Source, check_columns, check_memory
 
 
-def open_parquet(path: Path, limits: Limits) -> Source:
+def open_parquet(path: Path, limits: FileLimits) -> Source:
     with _refusing_damage():
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         names = usable_names(scan.collect_schema().names())

@@ -21,9 +21,9 @@ from baseliner.ingest.labels import respell
 from baseliner.ingest.names import listed, match_columns
 from baseliner.ingest.plan import Plan, hints_for
 from baseliner.ingest.profile import profile_columns
-from baseliner.ingest.records import Column, Limits, Profile, ReadOptions
+from baseliner.ingest.records import Column, FileLimits, Profile, ReadOptions
 
-_AS_FOUND, _LIMITS = ReadOptions(), Limits()
+_AS_FOUND, _LIMITS = ReadOptions(), FileLimits()
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_table(
     options: ReadOptions = _AS_FOUND,
     like: Sequence[Column] = (),
     *,
-    limits: Limits = _LIMITS,
+    limits: FileLimits = _LIMITS,
     keep_cells: bool = False,
 ) -> Table:
     """Read, type and profile a file. Columns that match one in `like` are named and read as it was."""

@@ -27,7 +27,7 @@ class Finding(Struct, frozen=True):
     alternative: Remedy | None = None  # the other answer, where the finding is a question
 
 
-class Limits(Struct, frozen=True, kw_only=True):
+class FileLimits(Struct, frozen=True, kw_only=True):
     """A file past any of these is refused."""
 
     file_bytes: int = 2 * 1024**3  # after decompression too

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from baseliner.errors import TooLarge
-from baseliner.ingest.records import DecimalMark, Finding, Limits, Reading
+from baseliner.ingest.records import DecimalMark, FileLimits, Finding, Reading
 
 BLOCK_BYTES = 8 * 1024**2
 BLOCK_CELLS = 1_000_000
@@ -25,7 +25,7 @@ class Source:
     loose_points: set[str] = field(default_factory=set)  # columns in which 1.234 might be a thousand and more
 
 
-def check_bytes(size: int, limits: Limits, when: str = "") -> None:
+def check_bytes(size: int, limits: FileLimits, when: str = "") -> None:
     if size > limits.file_bytes:
         raise TooLarge(
             f"The file is larger than the limit of {limits.file_bytes:,} bytes{when}. "
@@ -33,14 +33,14 @@ def check_bytes(size: int, limits: Limits, when: str = "") -> None:
         )
 
 
-def check_columns(count: int, limits: Limits) -> None:
+def check_columns(count: int, limits: FileLimits) -> None:
     if count > limits.columns:
         raise TooLarge(
             f"The table has {count:,} columns, and the limit is {limits.columns:,}. Remove some columns."
         )
 
 
-def check_memory(size: float, limits: Limits) -> None:
+def check_memory(size: float, limits: FileLimits) -> None:
     if size > limits.memory_bytes:
         raise TooLarge(
             f"The table would take more than the limit of {limits.memory_bytes / 1024**2:,.0f} MB of memory. "
@@ -48,7 +48,7 @@ def check_memory(size: float, limits: Limits) -> None:
         )
 
 
-def long_cell(place: str, limits: Limits) -> TooLarge:
+def long_cell(place: str, limits: FileLimits) -> TooLarge:
     return TooLarge(
         f"{place} has a cell longer than the limit of {limits.cell_length:,} characters. "
         "Shorten it, or close the quote that was left open."

@@ -13,7 +13,7 @@ from baseliner.ingest.cells import as_text
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout
 from baseliner.ingest.names import counted, listed, match_column
 from baseliner.ingest.numbers import DECIMAL_COMMA
-from baseliner.ingest.records import Finding, Limits, Reading, ReadOptions
+from baseliner.ingest.records import FileLimits, Finding, Reading, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, Source, check_columns, check_memory
 
 _BYTES_PER_CELL = 100  # the library's grid, and our two copies of it
@@ -34,7 +34,7 @@ _LOST = {
 
 
 def open_workbook(
-    path: Path, archive: zipfile.ZipFile, options: ReadOptions, known: Sequence[str], limits: Limits
+    path: Path, archive: zipfile.ZipFile, options: ReadOptions, known: Sequence[str], limits: FileLimits
 ) -> Source:
     import fastexcel
 
@@ -79,7 +79,7 @@ def open_workbook(
     return Source(layout.names, reading, lambda _: iter([body]), layout.unnamed, layout.findings, loose)
 
 
-def _check_extent(archive: zipfile.ZipFile, limits: Limits) -> None:
+def _check_extent(archive: zipfile.ZipFile, limits: FileLimits) -> None:
     """A sheet is loaded as a full grid, so one stray cell in a far corner could take all the memory."""
     for name in archive.namelist():
         if name.startswith("xl/worksheets/"):

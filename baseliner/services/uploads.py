@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from baseliner.db.datasets import Upload
 from baseliner.errors import TooLarge
-from baseliner.ingest.records import Column, Limits, ReadOptions
+from baseliner.ingest.records import Column, FileLimits, ReadOptions
 from baseliner.services import audit
 from baseliner.services.access import require
 from baseliner.services.workspace import Workspace
@@ -53,8 +53,20 @@ def read_upload(
     *,
     keep_cells: bool = False,
 ) -> Table:
+    with workspace.storage.reading(upload.key) as path:
+        return read_file(workspace, path, upload.filename, options, like, keep_cells=keep_cells)
+
+
+def read_file(
+    workspace: Workspace,
+    path: Path,
+    filename: str,
+    options: ReadOptions,
+    like: Sequence[Column] = (),
+    *,
+    keep_cells: bool = False,
+) -> Table:
     from baseliner.ingest.reader import read_table
 
-    limits = Limits(file_bytes=workspace.settings.max_upload_bytes)
-    with workspace.storage.reading(upload.key) as path:
-        return read_table(path, upload.filename, options, like, limits=limits, keep_cells=keep_cells)
+    limits = FileLimits(file_bytes=workspace.settings.max_upload_bytes)
+    return read_table(path, filename, options, like, limits=limits, keep_cells=keep_cells)

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from baseliner.ingest.reader import read_table
-from baseliner.ingest.records import Limits, ReadOptions
+from baseliner.ingest.records import FileLimits, ReadOptions
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +20,7 @@ def read(tmp_path_factory):
             "table.csv",
             ReadOptions(**options),
             columns,
-            limits=limits or Limits(),
+            limits=limits or FileLimits(),
             keep_cells=keep_cells,
         )
 

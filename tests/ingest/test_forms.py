@@ -13,7 +13,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from baseliner.errors import TooLarge, UserError
-from baseliner.ingest.records import Limits
+from baseliner.ingest.records import FileLimits
 
 TOWNS = ["Nîmes", "São Paulo", "Malmö"]
 CLEAN = pl.DataFrame(
@@ -232,13 +232,16 @@ def test_a_refusal_names_the_cause(read, content, options, cause):
 @pytest.mark.parametrize(
     ("content", "limits", "cause"),
     [
-        (written(), Limits(file_bytes=100), "100 bytes"),
-        (gzip.compress(b"a,b\n" * 9000), Limits(file_bytes=5000), "unpacked"),
-        (zipped(a="a,b\n" * 9000), Limits(file_bytes=5000), "unpacked"),
-        *((FORMS[form], Limits(columns=3), "columns") for form in ("clean", "json lines", "parquet", "xlsx")),
-        *((FORMS[form], Limits(memory_bytes=300), "memory") for form in ("clean", "parquet", "xlsx")),
-        (written() + "x" * 99 + ",1,,\n", Limits(cell_length=50), "Line 14 has a cell longer"),
-        ("a,b\n" + "x,1\n" * 300 + "x" * 99 + ",1\n", Limits(cell_length=50), "'a' has a cell longer"),
+        (written(), FileLimits(file_bytes=100), "100 bytes"),
+        (gzip.compress(b"a,b\n" * 9000), FileLimits(file_bytes=5000), "unpacked"),
+        (zipped(a="a,b\n" * 9000), FileLimits(file_bytes=5000), "unpacked"),
+        *(
+            (FORMS[form], FileLimits(columns=3), "columns")
+            for form in ("clean", "json lines", "parquet", "xlsx")
+        ),
+        *((FORMS[form], FileLimits(memory_bytes=300), "memory") for form in ("clean", "parquet", "xlsx")),
+        (written() + "x" * 99 + ",1,,\n", FileLimits(cell_length=50), "Line 14 has a cell longer"),
+        ("a,b\n" + "x,1\n" * 300 + "x" * 99 + ",1\n", FileLimits(cell_length=50), "'a' has a cell longer"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
 )

@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from baseliner.decisions import scoring
+from baseliner.decisions.limits import over_capacity
 from baseliner.decisions.records import ScoredRow
 from baseliner.errors import TooLarge, UserError
 from baseliner.ingest.names import listed
 from baseliner.ingest.reader import Table, read_rows, read_table, require_columns
-from baseliner.ingest.records import Finding, Limits, ReadOptions
+from baseliner.ingest.records import FileLimits, Finding, ReadOptions
 from baseliner.ingest.spreadsheet import safe_csv
 from baseliner.services.attempts import Attempt
 from baseliner.services.decisions.jobs import ScoredFile, ScoringOrder
@@ -53,21 +54,25 @@ def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -
 
 
 def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:
-    limits = Limits(file_bytes=workspace.settings.max_upload_bytes)
+    limits = FileLimits(file_bytes=workspace.settings.max_upload_bytes)
     table = read_table(path, filename, options, live.columns, limits=limits, keep_cells=True)
     require_columns(table, scoring.needed_columns(live.model, live.promotion))
     return table
 
 
-def doubts(live: Live, table: Table) -> list[Finding]:
-    """What reading the file showed about the rows, and about the columns that scoring uses."""
+def doubts(live: Live, table: Table, flagged: int) -> list[Finding]:
+    """What reading showed about the rows and the columns that scoring uses, and any limit that is passed."""
     needed = {None, *scoring.needed_columns(live.model, live.promotion)}
-    return [found for found in table.profile.findings if found.column in needed and found.severity != "note"]
+    found = [one for one in table.profile.findings if one.column in needed and one.severity != "note"]
+    if (costs := live.promotion.point.costs) and (over := over_capacity(costs, flagged, table.frame.height)):
+        message = f"This file is past your limits: {'; '.join(over)}. Act on the highest scores first."
+        found.append(Finding("capacity", None, message, "warning"))
+    return found
 
 
 def write_scores(
     live: Live, table: Table, write: Callable[[bytes], object], progress: Callable[[float, str], None]
-) -> int | None:
+) -> int:
     """Writes the rows as they came, each with its score, as CSV. Returns how many were flagged."""
     assert table.cells is not None, "read_file keeps the cells"
     step, flagged = 1 + CELLS_AT_ONCE // table.frame.width, 0
@@ -79,7 +84,7 @@ def write_scores(
         scored = score_frame(live, table.frame.slice(start, step))
         write(safe_csv(beside(table.cells.slice(start, step), scored), header=start == 0))
         flagged += int(scored["decision"].sum()) if live.promotion.task == "binary" else 0
-    return flagged if live.promotion.task == "binary" else None
+    return flagged
 
 
 def beside(cells: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
@@ -102,7 +107,10 @@ def score_upload(workspace: Workspace, attempt: Attempt, order: ScoringOrder) ->
         with workspace.storage.writing(key) as path, path.open("wb") as out:
             flagged = write_scores(live, table, out.write, attempt.progress)
         name = f"{Path(order.upload.filename).stem}-scored.csv"
-        result = ScoredFile(name, table.frame.height, flagged, order.promotion, doubts(live, table), key)
+        count = flagged if live.promotion.task == "binary" else None
+        result = ScoredFile(
+            name, table.frame.height, count, order.promotion, doubts(live, table, flagged), key
+        )
         with attempt.transaction() as connection:
             attempt.finish(connection, result)
     workspace.storage.remove(order.upload.key)
