@@ -61,6 +61,11 @@ def muted(children: Any) -> html.Span:
     return html.Span(children, className="muted")
 
 
+def unseen(text: str) -> html.Span:
+    """Words for screen readers alone."""
+    return html.Span(text, className="unseen")
+
+
 def stat(label: Any, value: Any, note: Any = None, id: Id | None = None) -> html.Div:
     return html.Div(
         [
@@ -110,13 +115,14 @@ def link_button(label: Any, href: str, kind: ButtonKind = "secondary", **props: 
     return html.A(label, href=href, className=f"button {kind}", **props)
 
 
-def tabs(links: Iterable[tuple[Any, str]], current_href: str | None) -> html.Nav:
+def tabs(links: Iterable[tuple[Any, str]], current_href: str | None, name: str = "Sections") -> html.Nav:
     return html.Nav(
         [
             html.A(label, href=href, **attributes(aria_current="page" if href == current_href else "false"))
             for label, href in links
         ],
         className="tabs",
+        **attributes(aria_label=name),
     )
 
 

@@ -85,7 +85,7 @@ def _navigation(project: str, current: str | None) -> list[Any]:
     links = [(label, project_url(project, tab)) for tab, label in TABS.items()]
     return [
         html.Span(project, className="project-name", title=project),
-        tabs(links, current and project_url(project, current)),
+        tabs(links, current and project_url(project, current), "Project"),
     ]
 
 

@@ -28,7 +28,9 @@ def table(
         html.Tr(cells(html.Td, values), className="highlight" if i in highlight else "")
         for i, values in enumerate(rows)
     ]
-    parts = [_scrolling(html.Table([html.Thead(html.Tr(cells(html.Th, header))), html.Tbody(body)]))]
+    # A column of buttons or bars has no name, and an empty heading would be read out as one.
+    head = html.Tr([cell if cell.children != "" else html.Td() for cell in cells(html.Th, header)])
+    parts = [_scrolling(html.Table([html.Thead(head), html.Tbody(body)]))]
     if download:
         if data is None:
             data = {

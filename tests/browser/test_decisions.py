@@ -54,7 +54,7 @@ def test_from_costs_to_rollback(page, server, tmp_path):
     page.mouse.up()
     expect(page.locator("#drag-typed")).to_have_value("0.6")
     expect_counts_at(page, server, run, 0.6)
-    page.locator("#drag-slider [role=slider]").press("ArrowLeft")
+    page.locator("#drag-slider").press("ArrowLeft")
     page.wait_for_url("**threshold=0.599*")
     assert [url for url in requests if "logo" not in url] == []  # Chromium asks for the icon at each address
 
@@ -64,8 +64,7 @@ def test_from_costs_to_rollback(page, server, tmp_path):
     page.get_by_role("button", name="Save operating point").click()
     expect(page.locator(".toast")).to_contain_text("flag at 0.2345")
     page.get_by_text("Who gets flagged, by segment").click()
-    page.locator("#segments-column").click()
-    page.get_by_role("option", name="contract").click()
+    page.get_by_label("Split by").select_option("contract")
     expect(page.locator("#segments-table")).to_contain_text("two years")
 
     page.goto(f"/projects/budget/runs/{run}/threshold")

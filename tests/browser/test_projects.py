@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, upload
+from tests.support.browser import upload
 from tests.support.server import wait_for
 from tests.support.tables import churn
 
@@ -103,7 +103,7 @@ def test_leaks_types_and_roles(page, server, start):
         refund=(pl.col("churned") == "yes") * 25, **{"<b>code</b>": pl.int_range(400) % 4}
     )
     start("leaky.csv", table)
-    expect(page.locator(setting("target"))).to_contain_text("churned")
+    expect(page.locator(setting("target"))).to_have_value("churned")
     expect(page.get_by_role("radio", name=re.compile("^yes"))).to_be_checked()
     expect(page.locator(".plan")).to_contain_text("Left out: customer_id (an id).")
     leak = page.locator(".notice.danger", has_text="Likely leak")
@@ -125,7 +125,7 @@ def test_leaks_types_and_roles(page, server, start):
         "<b>code</b>": "category"
     }
 
-    choose(page, setting("target"), "customer_id")
+    page.locator(setting("target")).select_option("customer_id")
     expect(page.locator("#projects-plan")).to_contain_text("400 different values")
     press(page, "Train")
     expect(page.locator(".toast")).to_contain_text("400 different values")
@@ -170,7 +170,7 @@ def test_settings_reach_the_training_and_a_late_predictor_is_dropped(page, serve
     expect(page.get_by_label("Folds")).to_have_value("3")
     page.get_by_role("checkbox", name="Ridge").check()
     expect(page).not_to_have_url(re.compile("run="))
-    choose(page, setting("scaler"), "Min-max")
+    page.get_by_label("Scaling").select_option("Min-max")
     expect(page.locator("summary", has_text="More settings")).to_contain_text("2 settings changed")
     page.get_by_label("Seed").fill("7")
     press(page, "Train")
@@ -198,8 +198,8 @@ def test_settings_reach_the_training_and_a_late_predictor_is_dropped(page, serve
 
 
 def test_a_wide_table_is_paged_and_searched(page, server):
-    values = np.random.default_rng(0).normal(size=(20, 300)).round(2)
-    server.upload("wide", pl.DataFrame(values, [f"gene_{place}" for place in range(300)]))
+    values = np.random.default_rng(0).normal(size=(20, 600)).round(2)
+    server.upload("wide", pl.DataFrame(values, [f"gene_{place}" for place in range(600)]))
     page.goto("/projects/wide/data")
     page.get_by_role("link", name="Next").click()
     expect(page.locator(".column-name").first).to_have_text("gene_25")
@@ -208,9 +208,8 @@ def test_a_wide_table_is_paged_and_searched(page, server):
     page.go_back()
     expect(page.locator(".column-name").first).to_have_text("gene_25")
 
-    page.locator(setting("target")).click()
-    page.get_by_placeholder("Search").fill("gene_150")
-    page.get_by_role("option", name="gene_150").click()
+    page.locator(setting("target")).focus()
+    page.keyboard.type("gene_150")
     wait_for(lambda: page.wait_for_timeout(50) or remembered(server, "wide")["settings"])
     assert remembered(server, "wide")["settings"]["target"] == "gene_150"
 

@@ -84,8 +84,7 @@ def test_thresholds_and_edits_move_the_figures_and_live_in_the_address(page, ser
     expect(boundary).not_to_have_attribute("d", before)
     expect(page).to_have_url(re.compile("threshold=0.4"))
 
-    page.locator(".field", has_text="Across").get_by_role("button").click()
-    page.get_by_role("option", name="age", exact=True).click()
+    page.get_by_label("Across").select_option("age")
     expect(plot(page, "Decision surface").locator(".xtitle")).to_have_text("age")
 
     open_tab(page, "Errors", "Errors")
@@ -93,8 +92,7 @@ def test_thresholds_and_edits_move_the_figures_and_live_in_the_address(page, ser
     page.get_by_role("spinbutton", name="support_tickets").fill("25")
     page.keyboard.press("Enter")
     expect(page.locator("#run-row-score")).to_contain_text(re.compile(r"as edited, gets >?9\d\.\d%"))
-    page.locator(".run-value[aria-label=contract] button").click()
-    page.get_by_role("option", name="one year").click()
+    page.get_by_role("combobox", name="contract").select_option("one year")
     expect(page).to_have_url(re.compile(r"support_tickets.*contract.*one\+year"))
     page.reload()
     expect(page.get_by_role("spinbutton", name="support_tickets")).to_have_value("25")

@@ -105,6 +105,8 @@ def test_a_viewer_gets_the_page_with_its_actions_disabled(workspace, draft_of, r
     draft_of(churn(100))
     with acting_as(Actor("guest", "viewer")):
         page = render(dataclasses.replace(workspace, enqueue=None), Visit("/", {"project": "p"}, {}))
-    actions = [part for part in parts_of(page) if hasattr(part, "data-action")]
+    # A select keeps its HTML attributes in one property.
+    described = [getattr(part, "attributes", vars(part)) for part in parts_of(page)]
+    actions = [attributes for attributes in described if "data-action" in attributes]
     assert actions
-    assert all(action.disabled for action in actions)
+    assert all(action["disabled"] for action in actions)

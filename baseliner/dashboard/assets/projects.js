@@ -1,11 +1,8 @@
 // The controls of projects/controls.py, and sending a file again after a failed read.
 (() => {
-  const SETTLE = 600; // milliseconds; arrow keys change a closed select at every step on the way
   const FAILED_JOB = ".action-parts .job[data-state=failed]";
   let lastFile = null;
   let retrying = false;
-  let keyedAt = 0;
-  let pending = null;
   let queue = Promise.resolve();
 
   function readFields(form) {
@@ -43,13 +40,7 @@
     retrying = false;
   });
 
-  document.addEventListener("keydown", () => (keyedAt = Date.now()));
-  document.addEventListener("change", ({ target }) => {
-    if (!target.matches("select[data-action]")) return;
-    if (pending?.target === target) clearTimeout(pending.timer);
-    const wait = Date.now() - keyedAt < SETTLE ? SETTLE : 0;
-    pending = { target, timer: setTimeout(() => act(target, { value: target.value }), wait) };
-  });
+  document.addEventListener("choose", ({ target, detail: value }) => target.dataset.action && act(target, { value }));
 
   document.addEventListener("upload", ({ target, detail: { file, url } }) => {
     const panel = target.closest(".upload-panel");
@@ -63,21 +54,4 @@
   });
 
   document.addEventListener("click", ({ target }) => target.closest(FAILED_JOB) && baseliner.refresh());
-
-  // Dash's select has no value of its own. It takes the server's when that is new, or a change was refused.
-  const applied = new WeakMap();
-  new MutationObserver(() => {
-    const refused = document.querySelector(`${FAILED_JOB}, .toast.danger`);
-    const newlyRefused = refused && !applied.has(refused) && applied.set(refused);
-    for (const select of document.querySelectorAll("select[data-value]")) {
-      const wanted = `${select.dataset.action} ${select.dataset.value} ${select.textContent}`;
-      const stale = applied.get(select) !== wanted || (newlyRefused && select.dataset.action);
-      if (stale) select.value = select.dataset.value;
-      applied.set(select, wanted);
-    }
-  }).observe(document.body, {
-    childList: true,
-    subtree: true,
-    attributeFilter: ["data-value", "data-action", "data-state", "value"],
-  });
 })();

@@ -23,10 +23,9 @@
       baseliner.navigate(`${explained.getAttribute("href")}&row=${point.customdata}`);
     },
     moveBoundary(threshold, figure) {
-      if (threshold == null) return dash_clientside.no_update;
       baseliner.rememberQuery({ threshold });
       const moved = (trace) => ({ ...trace, contours: { ...trace.contours, start: threshold, end: threshold } });
-      return { ...figure, data: figure.data.map((trace) => (trace.type === "contour" ? moved(trace) : trace)) };
+      return [{ ...figure, data: figure.data.map((trace) => (trace.type === "contour" ? moved(trace) : trace)) }, threshold];
     },
   };
 })();

@@ -32,7 +32,7 @@ def cost_card(workspace: Workspace, visit: Visit, runs: Sequence[Run], saved: Se
         content = graph(plot, "overlay-cost", 380, "Cost curves")
     except UserError as error:
         content = notice(str(error), "warning")
-    picker = [query_select(key, list(choices), name)] if len(choices) > 1 else []
+    picker = [query_select(key, list(choices), name, aria_label="Costs")] if len(choices) > 1 else []
     return card(content, title="Cost", note=note, actions=picker)
 
 

@@ -29,7 +29,9 @@ def objective_query(objective: Objective) -> dict[str, Any]:
 def objective_tabs(visit: Visit, groups: Sequence[Group], current: Objective) -> Any:
     links = {one: with_query(visit.path, **objective_query(one)) for one in (g.objective for g in groups)}
     return (
-        tabs([(one.label, href) for one, href in links.items()], links[current]) if len(links) > 1 else None
+        tabs([(one.label, href) for one, href in links.items()], links[current], "Targets")
+        if len(links) > 1
+        else None
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.comparisons.marks import Ruler, run_link, stacked
-from baseliner.dashboard.components import attributes, badge, link_button
+from baseliner.dashboard.components import attributes, badge, link_button, unseen
 from baseliner.dashboard.figures import run_colour
 from baseliner.dashboard.formats import ago
 from baseliner.dashboard.routing import Visit, project_url
@@ -35,7 +35,7 @@ def run_table(
         _sorting_header(visit, board, lead, "num"),
         html.Th(term("95% interval"), className="whiskers"),
         *(_sorting_header(visit, board, name, "num minor") for name in others),
-        html.Th(className="actions", **attributes(aria_label="Actions")),
+        html.Th(unseen("Actions"), className="actions"),
     ]
     rows = [
         html.Tr(

@@ -10,7 +10,14 @@ from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.decisions import wording
-from baseliner.decisions.records import Alternative, Costs, Recommendation, RowByRow, RunCosts, Segment
+from baseliner.decisions.records import (
+    Alternative,
+    Costs,
+    Recommendation,
+    RowByRow,
+    RunCosts,
+    SegmentDecisions,
+)
 from baseliner.decisions.wording import exact, per_volume, rough_money
 from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import Estimate
@@ -105,8 +112,8 @@ def ranking_table(
     )
 
 
-def segments_table(segments: list[Segment], column: str, costs: Costs, rule: str) -> list[Any]:
-    def cells(segment: Segment) -> list[Any]:
+def segments_table(segments: list[SegmentDecisions], column: str, costs: Costs, rule: str) -> list[Any]:
+    def cells(segment: SegmentDecisions) -> list[Any]:
         counted, rate = segment.confusion, segment.flag_rate
         spread = html.Span(f"({percent(rate.low, 0)} to {percent(rate.high, 0)})", className="interval")
         return [

@@ -74,7 +74,9 @@ def costs_card(
         field_id("amount"), amounts, values.get("amount"), clearable=True, placeholder="The same for all rows"
     )
     return card(
-        choices(field_id("form"), forms, "action" if values.get("form") == "action" else "matrix"),
+        choices(
+            field_id("form"), forms, "action" if values.get("form") == "action" else "matrix", "Costs of"
+        ),
         _group(
             "matrix",
             number(

@@ -6,12 +6,12 @@ browser needs no request and cannot disagree with the server.
 
 from typing import Any
 
-from dash import dcc, html
+from dash import html
 
 from baseliner.dashboard import figures
 from baseliner.dashboard.components import button, card, grid, stat, stats
 from baseliner.dashboard.formats import count, percent
-from baseliner.dashboard.forms import number_input
+from baseliner.dashboard.forms import number_input, share_slider
 from baseliner.dashboard.tables import decision_matrix
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Confusion, CostCurve, Costs, Recommendation
@@ -26,9 +26,7 @@ EMPTY = figures.figure([])
 
 def explorer_card() -> Any:
     plot = figures.graph(EMPTY, "drag-curve", 260, "Cost against threshold", displayModeBar=False)
-    slider = dcc.Slider(
-        0, 1, 0.001, id="drag-slider", marks=None, updatemode="drag", allow_direct_input=False
-    )
+    slider = share_slider("drag-slider", 0, aria_label="Slide the threshold")
     return card(
         html.Div(
             [html.Div(plot, id="drag-surface"), html.Div(slider, className="drag-track")],

@@ -57,7 +57,7 @@ def promotion_card(
         ),
     )
     return card(
-        html.Div(choices("promote-rule", RULES, rule), className="with-amounts"),
+        html.Div(choices("promote-rule", RULES, rule, "The rule"), className="with-amounts"),
         html.P(
             ["The operating point: ", html.Strong(id="drag-rule"), "."],
             className="with-threshold two-classes",

@@ -116,7 +116,7 @@ def _starting_point(
 
 
 def _details_card(segments: list[str]) -> Any:
-    column = select("segments-column", segments, None, placeholder="Choose a column")
+    column = select("segments-column", segments, None, "Choose a column", aria_label="Split by")
     return card(
         fold_out(
             "If the costs are off",

@@ -10,6 +10,7 @@ import msgspec
 from dash import dcc, html
 
 from baseliner.dashboard.components import ButtonKind, attributes, signal_store
+from baseliner.dashboard.forms import Control, select
 from baseliner.services.access import may
 
 ACTION = "projects-action"
@@ -39,14 +40,9 @@ def action_button(
 
 def action_select(
     label: str, options: Mapping[str, str], value: str, action: str, **arguments: Any
-) -> html.Select:
-    described = attributes(data_action=_encode(action, arguments))
-    return native_select(label, options, value, disabled=not may("editor"), **described)
-
-
-def native_select(label: str, options: Mapping[str, str], value: str = "", **props: Any) -> html.Select:
-    entries = [html.Option(text, value=key) for key, text in options.items()]
-    return html.Select(entries, **attributes(aria_label=label, data_value=value), **props)
+) -> Control:
+    encoded = _encode(action, arguments)
+    return select(None, options, value, aria_label=label, data_action=encoded, disabled=not may("editor"))
 
 
 def _encode(action: str, arguments: Mapping[str, Any]) -> str:

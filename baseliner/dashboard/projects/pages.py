@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from dash import ALL, MATCH, Dash, Input, Output, State, ctx
+from dash import ALL, Dash, Input, Output, State, ctx
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.projects.actions import Actions, shown_draft
-from baseliner.dashboard.projects.column_choice import MOST_OFFERED, offered_columns
 from baseliner.dashboard.projects.controls import ACTION, CONTEXT
 from baseliner.dashboard.projects.data import data_page
 from baseliner.dashboard.projects.home import home_page
@@ -50,21 +49,6 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
             raise PreventUpdate
         draft = shown_draft(workspace, context)
         return check_results(draft, stored_check(workspace, draft.dataset, draft.settings))
-
-    @app.callback(
-        Output({"setting": MATCH}, "options"),
-        Input({"setting": MATCH}, "search_value"),
-        State({"setting": MATCH}, "value"),
-        State({"setting": MATCH}, "id"),
-        context,
-        prevent_initial_call=True,
-    )
-    def find_columns(
-        search: str | None, value: Any, id: dict[str, str], context: dict[str, Any]
-    ) -> list[str]:
-        if context["columns"] <= MOST_OFFERED or id["setting"] == "positive":
-            raise PreventUpdate
-        return offered_columns(shown_draft(workspace, context), id["setting"], value, search or "")
 
 
 def _form(fields: list[dict[str, Any]]) -> dict[str, Any]:

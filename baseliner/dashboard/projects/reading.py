@@ -6,8 +6,8 @@ from dash import dcc, html
 
 from baseliner.dashboard.components import attributes, card, facts, fold_out
 from baseliner.dashboard.formats import count
-from baseliner.dashboard.forms import fields
-from baseliner.dashboard.projects.controls import action_button, native_select
+from baseliner.dashboard.forms import fields, select
+from baseliner.dashboard.projects.controls import action_button
 from baseliner.dashboard.projects.draft import Draft
 from baseliner.ingest.records import Reading, ReadOptions
 from baseliner.services.access import may
@@ -57,7 +57,9 @@ def reading_fields(options: ReadOptions, reading: Reading | None) -> html.Div:
     """Those that apply to the file's format, or all where that is not known."""
 
     def choice(name: str, label: str, entries: dict[str, str]) -> html.Label:
-        control = native_select(label, {"": DETECT} | entries, getattr(options, name) or "", name=name)
+        control = select(
+            None, {"": DETECT} | entries, getattr(options, name) or "", name=name, aria_label=label
+        )
         return html.Label([html.Span(label), control], className="field")
 
     def text(name: str, label: str, value: object, placeholder: str = DETECT, hint: str = "") -> html.Label:

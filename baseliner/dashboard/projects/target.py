@@ -50,7 +50,6 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
         "settings": draft.settings,
         "after_edit": visit.link(run=None, dataset=draft.dataset.id) if "run" in visit.query else visit.url,
         "after_reread": newest,
-        "columns": len(draft.profile.columns),
     }
     reads = [job for job in project_jobs(workspace, visit.project, READ.name) if job.state in ACTIVE]
     return action_parts(context, *(job_progress(job.id, "Reading a file", newest) for job in reads))

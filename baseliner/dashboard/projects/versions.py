@@ -6,8 +6,9 @@ from dash import html
 
 from baseliner.dashboard.components import badge, card, fold_out, notice, row
 from baseliner.dashboard.formats import ago, count, moment
+from baseliner.dashboard.forms import select
 from baseliner.dashboard.progress import drop_zone
-from baseliner.dashboard.projects.controls import action_button, native_select
+from baseliner.dashboard.projects.controls import action_button
 from baseliner.dashboard.projects.draft import Draft
 from baseliner.dashboard.projects.reading import upload_panel
 from baseliner.dashboard.routing import api_url, project_url
@@ -35,7 +36,7 @@ def changes_notice(workspace: Workspace, draft: Draft, datasets: list[Dataset]) 
 
 def versions_card(draft: Draft, datasets: list[Dataset]) -> html.Section:
     project = draft.dataset.project
-    mode = row("The new file", native_select("What the new file does", MODES, name="extend"))
+    mode = row("The new file", select(None, MODES, "", name="extend", aria_label="What the new file does"))
     return card(
         table(
             ["File", "Rows", "Added", ""],

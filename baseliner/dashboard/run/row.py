@@ -7,7 +7,7 @@ from typing import Any
 from dash import ALL, Dash, Input, State, dcc, html
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.components import attributes, card, lead, link_button
+from baseliner.dashboard.components import card, lead, link_button, unseen
 from baseliner.dashboard.figures import BAD, MUTED, Figure, figure, graph, line, run_colour
 from baseliner.dashboard.formats import counted, number, percent, signed
 from baseliner.dashboard.forms import field, number_input, select, text_input
@@ -101,7 +101,7 @@ def _control(place: int, each: Contribution) -> html.Label:
         )
     else:
         control = number_input(identity, value, debounce=True, placeholder="missing")
-    return html.Label(control, className="run-value", **attributes(aria_label=each.column))
+    return html.Label([unseen(each.column), control], className="run-value")
 
 
 def _response(page: RunVisit, view: Explanation) -> Any:

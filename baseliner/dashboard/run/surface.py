@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import ClientsideFunction, Dash, Input, Output, State, html
 
 from baseliner.dashboard.components import card
 from baseliner.dashboard.figures import ACCENT, BAD, MUTED, Trace, figure, graph, plain, translucent
-from baseliner.dashboard.forms import field, query_select
+from baseliner.dashboard.forms import field, query_select, share_slider
 from baseliner.dashboard.run.parts import RunVisit, class_colour, points
 from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.records import Surface
@@ -42,18 +42,8 @@ def draw(page: RunVisit) -> list[Any]:
     if task == "binary":
         threshold = catalog.threshold_of(page.source, page.visit.number("threshold"))
         layers.append(_boundary(view, threshold) | place)
-        marks = {0: "0", 0.5: "0.5", 1: "1"}
-        slider = dcc.Slider(
-            0,
-            1,
-            0.005,
-            marks,
-            threshold,
-            id="run-surface-threshold",
-            updatemode="drag",
-            tooltip={"placement": "top"},
-        )
-        controls.append(field(term("Threshold"), slider))
+        name = [term("Threshold"), " ", html.Span(f"{threshold:g}", id="run-surface-value")]
+        controls.append(field(name, share_slider("run-surface-threshold", threshold)))
     plot = figure(
         [*layers, *rows],
         plain(view.x),
@@ -125,6 +115,7 @@ def register(app: Dash) -> None:
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("run", "moveBoundary"),
         Output(PLOT, "figure"),
+        Output("run-surface-value", "children"),
         Input("run-surface-threshold", "value"),
         State(PLOT, "figure"),
         prevent_initial_call=True,

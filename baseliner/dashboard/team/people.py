@@ -61,7 +61,7 @@ def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
 def _person(account: Account) -> list[Any]:
     return [
         account.name,
-        choices({"team-role-of": account.name}, ROLES, account.role),
+        choices({"team-role-of": account.name}, ROLES, account.role, f"Role of {account.name}"),
         formats.moment(account.created_at),
         confirm_button("Remove", {"team-remove": account.name}, f"Remove {account.name} and their tokens?"),
     ]

@@ -1,0 +1,80 @@
+// The browser's own selects, ticks and sliders as Dash components: see forms.py.
+(() => {
+  const SETTLE = 600; // milliseconds; keys change a closed select at every step on the way
+  const MOST_AT_ONCE = 500; // options; a longer list is drawn when the user comes to it
+  const element = (...parts) => React.createElement(...parts);
+  const idOf = (id) => id && dash_component_api.stringifyId(id);
+  const without = (values, value) => values.filter((other) => other !== value);
+
+  function Select({ id, options, value, placeholder, clearable, attributes, setProps }) {
+    const [keyed, setKeyed] = React.useState(null);
+    const [visited, setVisited] = React.useState(false);
+    const typing = React.useRef(false);
+    let entries = visited || options.length <= MOST_AT_ONCE ? options : options.filter(([key]) => key === value);
+    if (clearable || !entries.some(([key]) => key === value)) entries = [[null, placeholder ?? ""], ...entries];
+
+    function choose({ target, key }) {
+      setKeyed(null);
+      if (key === value) return;
+      setProps({ value: key });
+      target.dispatchEvent(new CustomEvent("choose", { bubbles: true, detail: key }));
+    }
+
+    React.useEffect(() => {
+      const timer = keyed && setTimeout(choose, SETTLE, keyed);
+      return () => clearTimeout(timer);
+    }, [keyed]);
+
+    return element(
+      "select",
+      {
+        id: idOf(id),
+        value: String((keyed ? keyed.key : value) ?? ""),
+        onChange: ({ target }) => (typing.current ? setKeyed : choose)({ target, key: entries[target.selectedIndex][0] }),
+        onKeyDown: ({ key }) => (typing.current = !["Enter", " ", "Tab"].includes(key)),
+        onPointerDown: () => (typing.current = false),
+        onFocus: () => setVisited(true),
+        onBlur: () => keyed && choose(keyed),
+        ...attributes,
+      },
+      entries.map(([key, label]) => element("option", { key, value: key ?? "", hidden: key === null && !clearable }, label)),
+    );
+  }
+
+  function SelectMany({ options, value, placeholder, setProps, ...props }) {
+    const held = new Set(value);
+    const chip = ([key, label]) => {
+      const remove = () => setProps({ value: without(value, key) });
+      return element("button", { key, type: "button", "aria-label": `Remove ${label}`, onClick: remove }, label);
+    };
+    return element(
+      "div",
+      { className: "select-many" },
+      options.filter(([key]) => held.has(key)).map(chip),
+      element(Select, {
+        ...props,
+        options: options.filter(([key]) => !held.has(key)),
+        value: null,
+        placeholder: held.size ? "Add…" : placeholder,
+        setProps: (added) => setProps({ value: [...value, added.value] }),
+      }),
+    );
+  }
+
+  function Ticks({ id, type, options, value, children, attributes, setProps }) {
+    const labels = React.Children.toArray(children);
+    const tick = (key, place) => {
+      const checked = [value].flat().includes(key);
+      const onChange = () => setProps({ value: type === "radio" ? key : checked ? without(value, key) : [...value, key] });
+      return element("label", { key }, element("input", { type, name: idOf(id), value: key, checked, onChange }), labels[place]);
+    };
+    return element("div", { id: idOf(id), ...attributes }, options.map(tick));
+  }
+
+  function Slider({ id, value, max, step, attributes, setProps }) {
+    const onChange = ({ target }) => setProps({ value: target.valueAsNumber });
+    return element("input", { id: idOf(id), type: "range", min: 0, max, step, value, onChange, ...attributes });
+  }
+
+  window.baseliner_controls = { Select, SelectMany, Ticks, Slider };
+})();
