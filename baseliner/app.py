@@ -3,6 +3,7 @@
 import flask
 
 from baseliner.api.blueprint import api_blueprint, error_response
+from baseliner.api.delivery import install_delivery
 from baseliner.api.gate import Gate
 from baseliner.api.routing import MAX_JSON_BYTES
 from baseliner.dashboard.app import create_dashboard
@@ -14,6 +15,7 @@ def create_app(workspace: Workspace, loopback: str | None = "127.0.0.1") -> flas
     server = flask.Flask("baseliner.api", static_folder=None)
     server.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES  # the routes that take a file raise it
     Gate(workspace).install(server, loopback)
+    install_delivery(server)
     server.register_error_handler(Exception, error_response)
     server.register_blueprint(api_blueprint(workspace))
 

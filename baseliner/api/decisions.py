@@ -4,8 +4,7 @@ from typing import IO, Annotated, Any
 
 from msgspec import Meta, Struct
 
-from baseliner.api.routing import Download, Routes
-from baseliner.api.runs import Queued
+from baseliner.api.routing import Download, Queued, Routes
 from baseliner.decisions.records import (
     CostCurve,
     Costs,
@@ -18,7 +17,7 @@ from baseliner.decisions.records import (
     Reversal,
     RunCosts,
     ScoredRow,
-    Segment,
+    SegmentDecisions,
 )
 from baseliner.errors import NotFound
 from baseliner.services.decisions import history, jobs, live
@@ -32,12 +31,12 @@ class SavedCosts(Struct):
     costs: list[Costs]
 
 
-class Ranking(Struct):
+class CostRanking(Struct):
     runs: list[RunCosts]
 
 
 class Segments(Struct):
-    segments: list[Segment]
+    segments: list[SegmentDecisions]
 
 
 class Promotions(Struct):
@@ -94,11 +93,11 @@ def cost_curve(workspace: Workspace, run: int, body: Costs, at: tuple[float, ...
 
 
 @routes.post("/runs/<run>/cost-ranking")
-def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> Ranking:
+def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> CostRanking:
     """The runs of this run's training, cheapest first."""
     from baseliner.services.decisions import thresholds
 
-    return Ranking(thresholds.rank_training(workspace, run, body))
+    return CostRanking(thresholds.rank_training(workspace, run, body))
 
 
 @routes.post("/runs/<run>/decisions-by-segment")

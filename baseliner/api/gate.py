@@ -10,6 +10,7 @@ import flask
 from werkzeug.wrappers import Response
 
 from baseliner.api.blueprint import STATUS
+from baseliner.api.delivery import STATIC_PREFIXES
 from baseliner.errors import Forbidden, UserError
 from baseliner.services import access, logins
 from baseliner.services.workspace import Workspace
@@ -17,7 +18,6 @@ from baseliner.services.workspace import Workspace
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 OPEN_PATHS = ("/healthz", "/login")
-STATIC_PREFIXES = ("/assets/", "/_dash-component-suites/")
 SESSION_DAYS = 7
 MAX_FORM_BYTES = 10_000
 

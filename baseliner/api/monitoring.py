@@ -4,8 +4,7 @@ from typing import IO, Annotated, Any
 
 from msgspec import Meta, Struct
 
-from baseliner.api.routing import Routes
-from baseliner.api.runs import Queued
+from baseliner.api.routing import Queued, Routes
 from baseliner.db.alerts import LastingAlert
 from baseliner.db.monitoring import Batch
 from baseliner.db.retrainings import Retraining

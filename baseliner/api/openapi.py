@@ -10,6 +10,14 @@ import msgspec
 from baseliner.api.routing import Download, Route
 
 FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+GUIDE = """The main job, under `/api/projects/{project}`: post a file to `datasets`, and its `dataset` with a
+`target` to `trainings`. Choose one of the `runs`, and post costs to `/api/runs/{run}/threshold`. Post the run
+and the costs to `promotions`. Then post rows to `score`, and later files to `batches` and `outcomes`.
+
+A file is sent as the request's body, not as a form. An answer of 202 names a `job`: poll `/api/jobs/{job}`
+until its `state` is `done`, `failed` or `cancelled`, and read its `result` or `error`.
+
+An estimate is a `value` with its 95% interval, `low` to `high`. Once an account exists, send a token."""
 
 
 class Error(msgspec.Struct):
@@ -30,9 +38,13 @@ def document(routes: list[Route]) -> dict[str, Any]:
         paths.setdefault(path, {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Baseliner", "version": version("baseliner")},
+        "info": {"title": "Baseliner", "version": version("baseliner"), "description": GUIDE},
+        "security": [{}, {"token": []}],
         "paths": paths,
-        "components": {"schemas": components},
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
     }
 
 
@@ -44,6 +56,7 @@ def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
     success = {} if route.status == 204 else {"content": content(route.signature.return_annotation)}
     operation: dict[str, Any] = {
         "operationId": route.handler.__name__,
+        "tags": [route.handler.__module__.rpartition(".")[2]],
         "summary": " ".join(summary.split()),
         "description": description,
         "parameters": [],
@@ -56,12 +69,14 @@ def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
         if parameter.name in ("body", "upload"):
             operation["requestBody"] = {"required": True, "content": content(parameter.annotation)}
         else:
+            plain = isinstance(parameter.default, str | int | float)
             operation["parameters"].append(
                 {
                     "name": parameter.name,
                     "in": "path" if parameter.name in route.path_names else "query",
                     "required": parameter.default is parameter.empty,
-                    "schema": schemas[parameter.annotation],
+                    "schema": schemas[parameter.annotation]
+                    | ({"default": parameter.default} if plain else {}),
                 }
             )
     return operation

@@ -20,6 +20,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 MAX_JSON_BYTES = 20_000_000
 
 
+class Queued(msgspec.Struct):
+    job: int
+
+
 @dataclass(frozen=True)
 class Download:
     filename: str

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from baseliner.api.routing import Download, Routes
+from baseliner.api.routing import Download, Queued, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
 from baseliner.modeling.records import TrainingSettings
@@ -14,6 +14,13 @@ from baseliner.services.runs import RunPage
 from baseliner.services.workspace import Workspace
 
 routes = Routes()
+
+SETTINGS = """Only `dataset` and, the first time, `target` are needed. `positive` is the label to catch.
+
+These name columns: `exclude`, and `include` for one that would be left out; `id`, which outcomes are joined
+on; `time`, which makes the folds run forward; `group`, whose rows stay in one fold; `amount`, what a row is
+worth; and `scores`, another model's probabilities. `holdout` is the share of rows that is sealed until
+promotion. `baseliner train --help` explains the rest, and gives the defaults."""
 
 if TYPE_CHECKING:
 
@@ -28,16 +35,13 @@ else:
         "TrainingRequest",
         [("dataset", str), *((name, kind | UnsetType, UNSET) for name, kind in _kinds.items())],
         forbid_unknown_fields=True,
+        namespace={"__doc__": SETTINGS},
     )
-
-
-class Queued(Struct):
-    job: int
 
 
 @routes.post("/projects/<project>/trainings", status=202)
 def start_training(workspace: Workspace, project: str, body: TrainingRequest) -> Queued:
-    """Queue a training. The job's result lists its runs.
+    """Queue a training. The job's result lists its `runs` and `findings`.
 
     Column roles that are left out are those of the project's last training on the same target.
     """

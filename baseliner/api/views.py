@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from baseliner.api.routing import Download, Routes
-from baseliner.api.runs import Queued
+from baseliner.api.routing import Download, Queued, Routes
 from baseliner.services import jobs
 from baseliner.services.trainings import TRAIN
 from baseliner.services.views import catalog, refits

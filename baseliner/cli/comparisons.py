@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from baseliner.cli import console
+from baseliner.cli.options import project_option, run_argument
 
 _STANDINGS = {"better": "better", "worse": "worse", "close": "too close to call", "unknown": ""}
 
@@ -28,7 +29,7 @@ def compare(first: int, second: int, metric: str | None, costs: str | None, as_j
     if as_json:
         console.print_json(found)
         return
-    click.echo(console.printable(found.sentence) + "\n")
+    console.say(f"{found.sentence}\n")
     console.print_table(
         ["Metric", f"#{first} minus #{second} (95% interval)", f"#{first} is"],
         [
@@ -39,7 +40,7 @@ def compare(first: int, second: int, metric: str | None, costs: str | None, as_j
 
 
 @click.command()
-@click.option("--project", required=True)
+@project_option
 @click.option("--sort", help="A metric, cost_per_row or newest. By default the task's main metric.")
 @click.option("--reverse", is_flag=True, help="The worst first.")
 @costs_option
@@ -50,7 +51,7 @@ def compare(first: int, second: int, metric: str | None, costs: str | None, as_j
 @click.option("--tag", help="Only the runs with this tag.")
 @click.option("--search", help="Words to find in names, tags and notes.")
 @click.option("--archived", is_flag=True, help="The archived runs in place of the others.")
-@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 10**9), default=20)
 @console.json_option
 def leaderboard(
     project: str, sort: str | None, reverse: bool, costs: str | None, limit: int, as_json: bool, **wanted: Any
@@ -67,8 +68,9 @@ def leaderboard(
     elif board.objective is None or not board.runs:
         click.echo("No runs match.")
     else:
-        click.echo(console.printable(f"Predicting {board.objective.label}") + "\n")
-        names = list(board.runs[0].metrics)
+        console.say(f"Predicting {board.objective.label}\n")
+        # What fits a terminal: the two leading metrics, and the one that ranks.
+        names = [name for place, name in enumerate(board.runs[0].metrics) if place < 2 or name == sort]
         console.print_table(
             ["Run", "Name", "Dataset", *(METRICS[name].label for name in names), "Tags"],
             [
@@ -85,7 +87,7 @@ def leaderboard(
 
 
 @click.command()
-@click.argument("run", type=int)
+@run_argument
 @click.option("--name", help="An empty one gives the run its model's name again.")
 @click.option("--tags", help="All of the run's tags, separated by commas.")
 @click.option("--notes")
@@ -108,7 +110,7 @@ def annotate(run: int, tags: str | None, as_json: bool, **change: Any) -> None:
 
 
 @click.command()
-@click.option("--project", required=True)
+@project_option
 @target_option
 @positive_option
 @console.json_option

@@ -49,6 +49,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def say(text: str) -> None:
+    click.echo("\n".join(map(printable, text.split("\n"))))
+
+
 def print_json(value: object) -> None:
     import msgspec
 
@@ -69,8 +73,14 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for header in headers:
         table.add_column(Text(printable(header)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+        table.add_row(*(Text(_cell(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.5g}" if abs(value) < 1e4 else f"{value:,.0f}"
+    return "" if value is None else printable(str(value))
 
 
 def print_findings(findings: Iterable[Finding]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baseliner.cli.options import F
+from baseliner.cli.options import F, share
 
 if TYPE_CHECKING:
     from baseliner.decisions.records import Costs
@@ -36,7 +36,7 @@ _COSTS = [
 
 def cost_options(command: F) -> F:
     for option, field, kind, text in reversed(_COSTS):
-        parse = float if kind in ("X", "N", "SHARE") else str
+        parse: Any = {"X": float, "N": float, "SHARE": share}.get(kind, str)
         command = click.option(option, field, type=parse, metavar=kind, help=text)(command)
     return command
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from baseliner.cli import console
-from baseliner.cli.options import file_argument, read_options, take_read_options
+from baseliner.cli.options import file_argument, project_option, read_options, take_read_options
 
 
 @click.command()
@@ -23,16 +23,10 @@ def inspect(file: Path, as_json: bool, **values: Any) -> None:
     if as_json:
         return console.print_json(profile)
 
-    def show(value: float | str | None) -> str | None:
-        return f"{value:.6g}" if isinstance(value, float) else value
-
     click.echo(f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}\n")
     console.print_table(
         ["Column", "Type", "Missing", "Distinct", "Min", "Max", "Mean", "Left out as"],
-        (
-            [c.name, c.type, c.missing, c.distinct, show(c.min), show(c.max), show(c.mean), c.left_out]
-            for c in profile.columns
-        ),
+        ([c.name, c.type, c.missing, c.distinct, c.min, c.max, c.mean, c.left_out] for c in profile.columns),
     )
     return console.print_findings(profile.findings)
 
@@ -51,7 +45,7 @@ def projects(as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--project", required=True)
+@project_option
 @console.json_option
 def datasets(project: str, as_json: bool) -> None:
     """List a project's datasets, newest first."""

@@ -12,7 +12,7 @@ from baseliner.decisions.records import (
     Promotion,
     Recommendation,
     RunCosts,
-    Segment,
+    SegmentDecisions,
     Verdict,
 )
 from baseliner.decisions.wording import exact, money_estimate, rough_money
@@ -22,22 +22,24 @@ from baseliner.modeling.metric_catalog import METRICS
 def print_recommendation(
     advice: Recommendation,
     costs: Costs,
-    segments: Sequence[Segment] = (),
+    segments: Sequence[SegmentDecisions] = (),
     ranking: Sequence[RunCosts] = (),
     saved: OperatingPoint | None = None,
 ) -> None:
     volume, counted = wording.per_volume(costs), advice.confusion
-    _say(" ".join(wording.headline(advice, costs)))
+    console.say(" ".join(wording.headline(advice, costs)))
     if advice.unmet:
-        _say(wording.unmet_sentence(advice.unmet))
-    _say(f"Expected cost on new rows: {money_estimate(advice.expected_cost_per_row, costs)} {volume}.")
-    _say(
+        console.say(wording.unmet_sentence(advice.unmet))
+    console.say(f"Expected cost on new rows: {money_estimate(advice.expected_cost_per_row, costs)} {volume}.")
+    console.say(
         f"On the {counted.rows:,} out-of-fold rows it flags {counted.flag_rate:.1%}: {counted.tp:,} caught, "
         f"{counted.fp:,} false alarms, {counted.fn:,} missed."
     )
-    _say(f"The costs break even at {advice.break_even:.3g}. {wording.band_sentence(advice)}".strip())
+    console.say(f"The costs break even at {advice.break_even:.3g}. {wording.band_sentence(advice)}".strip())
+    if sentence := wording.limits_sentence(advice, costs):
+        console.say(sentence)
     if rule := advice.row_by_row:
-        _say(
+        console.say(
             f"Weighing each row's {costs.amount} saves another {money_estimate(rule.saving_per_row, costs)}."
         )
     _table(
@@ -61,6 +63,7 @@ def print_recommendation(
                 rough_money(s.regret_per_row, costs),
             ]
             for s in advice.sensitivity
+            if len({other.threshold for other in advice.sensitivity}) > 1
         ],
     )
     _table(
@@ -88,15 +91,22 @@ def print_recommendation(
         ],
     )
     if saved:
-        _say(f"\nSaved. To put it live: baseliner promote {saved.run}")
+        console.say(f"\nSaved. To put it live: baseliner promote {saved.run}")
 
 
 def print_verdict(verdict: Verdict) -> None:
     if verdict.holdout:
-        _say(f"Holdout of {verdict.holdout.rows:,} rows, opened {wording.times(verdict.openings)} so far.")
+        console.say(
+            f"Holdout of {verdict.holdout.rows:,} rows, opened {wording.times(verdict.openings)} so far."
+        )
         if counted := verdict.holdout.confusion:
             cases = counted.tp + counted.fn
-            _say(f"It flags {counted.flag_rate:.1%} of them, and catches {counted.tp:,} of {cases:,} cases.")
+            console.say(
+                f"It flags {counted.flag_rate:.1%} of them, and catches {counted.tp:,} of {cases:,} cases."
+            )
+        if costs := verdict.holdout.costs:
+            cost = money_estimate(verdict.holdout.metrics["cost_per_row"], costs)
+            console.say(f"That comes to {cost} {wording.per_volume(costs)}.")
         rows = [
             [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
         ]
@@ -116,7 +126,7 @@ def print_verdict(verdict: Verdict) -> None:
             ],
         )
     for note in verdict.notes:
-        _say(note)
+        console.say(note)
 
 
 def print_promotion(promotion: Promotion) -> None:
@@ -127,10 +137,10 @@ def print_promotion(promotion: Promotion) -> None:
 
 def print_change(entry: Promotion) -> None:
     if entry.withdrawn:
-        _say(f"Run {entry.point.run} is out of service, and {entry.project} has no live model.")
+        console.say(f"Run {entry.point.run} is out of service, and {entry.project} has no live model.")
     else:
         point = wording.describe_point(entry.point)
-        _say(f"Run {entry.point.run} ({entry.model}) is live as promotion {entry.id}: {point}.")
+        console.say(f"Run {entry.point.run} ({entry.model}) is live as promotion {entry.id}: {point}.")
 
 
 def print_history(history: Sequence[Promotion]) -> None:
@@ -150,10 +160,6 @@ def print_history(history: Sequence[Promotion]) -> None:
             for entry in history
         ],
     )
-
-
-def _say(text: str) -> None:
-    click.echo("\n".join(map(console.printable, text.split("\n"))))
 
 
 def _share(value: float | None) -> str:

@@ -10,13 +10,18 @@ import click
 
 from baseliner.cli import console
 from baseliner.cli.cost_options import cost_options, point_options, take_costs, take_point
-from baseliner.cli.options import file_argument, read_options, take_read_options
+from baseliner.cli.options import (
+    file_argument,
+    project_option,
+    read_options,
+    run_argument,
+    share,
+    take_read_options,
+)
+from baseliner.errors import UserError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-run_argument = click.argument("run", type=int)
-project_option = click.option("--project", required=True)
 
 
 def note_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -47,7 +52,6 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
     from msgspec.structs import asdict
 
     from baseliner.cli import decision_reports as reports
-    from baseliner.decisions.entry import assemble
     from baseliner.decisions.records import PointOrder
     from baseliner.services.decisions import costs, thresholds
     from baseliner.services.runs import get_run
@@ -55,7 +59,11 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
     workspace = console.workspace()
     project = get_run(workspace, run).project
     given = take_costs(workspace, project, values) or next(iter(costs.saved_costs(workspace, project)), None)
-    given = given or assemble({})
+    if given is None:
+        raise UserError(
+            "Costs are missing. Give --cost-fp and --cost-fn, for a false alarm and a miss, or "
+            "--action-price, --worth and --success."
+        )
     advice, extras = thresholds.recommend(workspace, run, given), dict[str, Any]()
     by_row = values["row_by_row"]
     order = (
@@ -123,7 +131,7 @@ def holdout(run: int, as_json: bool, **values: Any) -> None:
 @click.command()
 @run_argument
 @point_options
-@click.option("--control", type=float, default=0.0, metavar="SHARE", help="Leave this share of ids alone.")
+@click.option("--control", type=share, default=0.0, metavar="SHARE", help="Leave this share of ids alone.")
 @click.option("--id", metavar="COL", help="What the control group is chosen by.  [default: the id column]")
 @note_options
 @console.json_option
@@ -201,13 +209,15 @@ def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
     table = scoring.read_file(
         workspace, live, file, file.name, overridden(live.options, take_read_options(values))
     )
-    for finding in scoring.doubts(live, table):
-        click.echo(f"Warning: {console.printable(finding.message)}", err=True)
     if as_json:
-        return console.print_json({"rows": scoring.as_rows(live, table.frame)})
-    with console.in_process(workspace) as attempt:
-        scoring.write_scores(live, table, console.print_bytes, attempt.progress)
-    return None
+        rows = scoring.as_rows(live, table.frame)
+        console.print_json({"rows": rows})
+        flagged = sum(row.decision is True for row in rows)
+    else:
+        with console.in_process(workspace) as attempt:
+            flagged = scoring.write_scores(live, table, console.print_bytes, attempt.progress)
+    for finding in scoring.doubts(live, table, flagged):
+        click.echo(f"Warning: {console.printable(finding.message)}", err=True)
 
 
 COMMANDS: list[click.Command] = [threshold, costs, holdout, promote, promotions, rollback, withdraw, score]

@@ -1,5 +1,6 @@
 """The `baseliner` command. Each command imports what it needs when it runs, so that help is instant."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -7,6 +8,15 @@ import click
 from baseliner.cli import comparisons, datasets, decisions, monitoring, runs, servers, team, views
 from baseliner.cli.console import printable
 from baseliner.errors import UserError, explain
+
+SECTIONS: dict[str, Sequence[click.Command]] = {
+    "Serve": servers.COMMANDS,
+    "Tables": datasets.COMMANDS,
+    "Train and compare": [*runs.COMMANDS, *comparisons.COMMANDS, *views.COMMANDS],
+    "Decide and score": decisions.COMMANDS,
+    "Watch": monitoring.COMMANDS,
+    "Administer": team.COMMANDS,
+}
 
 
 class Refusal(click.ClickException):
@@ -22,17 +32,15 @@ class Commands(click.Group):
         except (UserError, MemoryError, OSError) as error:
             raise Refusal(printable(explain(error))) from error
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of the work, not of the alphabet
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{one.name:<11}", one.get_short_help_str(200)) for one in commands])
 
 
 @click.group(
     cls=Commands,
-    commands=[
-        command
-        for area in (servers, datasets, runs, comparisons, views, decisions, monitoring, team)
-        for command in area.COMMANDS
-    ],
+    commands=[command for commands in SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(package_name="baseliner")

@@ -10,8 +10,7 @@ import click
 
 from baseliner.cli import console
 from baseliner.cli.cost_options import cost_options, take_costs
-from baseliner.cli.decisions import project_option, run_argument
-from baseliner.cli.options import file_argument
+from baseliner.cli.options import file_argument, project_option, run_argument
 
 if TYPE_CHECKING:
     from baseliner.db.monitoring import BatchKind

@@ -1,4 +1,4 @@
-"""The argument and options of every command that reads a table."""
+"""The arguments and options that many commands take."""
 
 from __future__ import annotations
 
@@ -8,12 +8,34 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from baseliner.cli import console
+
 if TYPE_CHECKING:
     from baseliner.ingest.records import ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+run_argument = click.argument("run", type=int)
+
+
+def share(text: str | float) -> float:
+    """The type of an option that takes 0.3 or 30%."""
+    try:
+        return float(f"{text[:-1]}e-2") if isinstance(text, str) and text.endswith("%") else float(text)
+    except ValueError:
+        raise click.BadParameter("give a share, such as 0.3 or 30%.") from None
+
+
+def _project(_context: click.Context, _option: click.Parameter, name: str | None) -> str:
+    if name is not None:
+        return name
+    from baseliner.services.projects import only_project
+
+    return only_project(console.workspace()).name
+
+
+project_option = click.option("--project", callback=_project, help="[default: the only one]")
 
 
 def _types(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

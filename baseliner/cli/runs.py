@@ -10,7 +10,14 @@ import click
 from click.core import ParameterSource
 
 from baseliner.cli import console
-from baseliner.cli.options import file_argument, read_options, take_read_options
+from baseliner.cli.options import (
+    file_argument,
+    project_option,
+    read_options,
+    run_argument,
+    share,
+    take_read_options,
+)
 
 if TYPE_CHECKING:
     from baseliner.db.runs import Run
@@ -46,14 +53,29 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 @click.option("--group", metavar="COL", help="Rows that share its value stay in one fold.")
 @click.option("--amount", metavar="COL", help="What each row is worth.")
 @click.option("--scores", metavar="COL", help="Another model's probabilities, as the run `external`.")
-@click.option("--folds", type=int, default=5)
-@click.option("--holdout", type=float, default=0.2, help="The share of rows to keep sealed.")
-@click.option("--seed", type=int, default=0)
-@click.option("--class-weight", type=click.Choice(["none", "balanced"]), default="none")
+@click.option("--folds", type=int, default=5, help="Of the cross-validation.")
+@click.option("--holdout", type=share, metavar="SHARE", default=0.2, help="The share of rows to keep sealed.")
+@click.option("--seed", type=int, default=0, help="Decides the folds and the holdout.")
+@click.option(
+    "--class-weight",
+    type=click.Choice(["none", "balanced"]),
+    default="none",
+    help="Weigh the classes alike in fitting.",
+)
 @click.option("--penalty", default="best", callback=_penalty, help="best, one-se or a fixed value.")
 @click.option("--l1-ratio", type=float, help="The elastic net's mixing ratio.  [default: cross-validated]")
-@click.option("--scaler", type=click.Choice(["standard", "minmax"]), default="standard")
-@click.option("--multiclass", type=click.Choice(["softmax", "one-vs-rest"]), default="softmax")
+@click.option(
+    "--scaler",
+    type=click.Choice(["standard", "minmax"]),
+    default="standard",
+    help="The scale that the penalty sees.",
+)
+@click.option(
+    "--multiclass",
+    type=click.Choice(["softmax", "one-vs-rest"]),
+    default="softmax",
+    help="For three classes or more.",
+)
 @click.option("--log-target", is_flag=True, help="Fit the logarithm of a numeric target.")
 @click.option("--degree", type=int, default=1, help="Add powers of the numeric columns.")
 @click.option("--interactions", is_flag=True, help="Add products of pairs of columns.")
@@ -81,6 +103,9 @@ def train(context: click.Context, /, file: Path, project: str | None, as_json: b
     with console.in_process(workspace) as attempt, file.open("rb") as stream:
         result = train_file(workspace, attempt, project, stream, file.name, options, given)
     print_training(result, as_json)
+    if not as_json:
+        step = "threshold RUN --cost-fp X --cost-fn X" if result.task == "binary" else "promote RUN"
+        click.echo(f"\nNext: `baseliner view RUN verdict` judges a run, and then `baseliner {step}`.")
 
 
 def print_training(result: TrainingResult, as_json: bool) -> None:
@@ -88,18 +113,13 @@ def print_training(result: TrainingResult, as_json: bool) -> None:
         return console.print_json(result)
     goal = result.target if result.positive is None else f"{result.target} = {result.positive}"
     sealed = f"; {result.holdout_rows:,} more are sealed in the holdout" if result.holdout_rows else ""
-    click.echo(
-        console.printable(
-            f"Project {result.project}: {goal}, cross-validated on {result.rows:,} rows{sealed}."
-        )
-    )
-    click.echo()
+    console.say(f"Project {result.project}: {goal}, cross-validated on {result.rows:,} rows{sealed}.\n")
     _print_runs(result.runs)
     return console.print_findings(result.findings)
 
 
 @click.command()
-@click.option("--project", required=True)
+@project_option
 @click.option("--limit", type=click.IntRange(1, 10**9), help="Only this many of the newest.")
 @console.json_option
 def runs(project: str, limit: int | None, as_json: bool) -> None:
@@ -111,7 +131,7 @@ def runs(project: str, limit: int | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("run", type=int)
+@run_argument
 @console.json_option
 def predictions(run: int, as_json: bool) -> None:
     """Print a run's out-of-fold predictions as CSV."""
@@ -123,7 +143,7 @@ def predictions(run: int, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("run", type=int)
+@run_argument
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path),
     help="Its ending picks the format: .joblib, .json or .sql for a linear model, .npz for trees.",
@@ -140,7 +160,7 @@ def export(run: int, out: Path, dialect: Dialect, as_json: bool) -> None:
     out.write_bytes(made.data)
     if as_json:
         return console.print_json({"file": str(out), "note": made.note})
-    return click.echo(console.printable(f"Wrote {out}. {made.note}"))
+    return console.say(f"Wrote {out}. {made.note}")
 
 
 def _print_runs(found: Sequence[Run], dated: bool = False) -> None:

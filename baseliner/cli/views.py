@@ -6,10 +6,8 @@ from typing import Any
 import click
 
 from baseliner.cli import console
+from baseliner.cli.options import run_argument
 from baseliner.cli.runs import print_training
-from baseliner.errors import UserError
-
-run_argument = click.argument("run_id", metavar="RUN", type=click.IntRange(1, 2**31 - 1))
 
 
 @click.command()
@@ -26,7 +24,7 @@ run_argument = click.argument("run_id", metavar="RUN", type=click.IntRange(1, 2*
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 @console.json_option
 def view(
-    run_id: int, name: str | None, edits: list[tuple[str, str]], as_csv: bool, as_json: bool, **options: Any
+    run: int, name: str | None, edits: list[tuple[str, str]], as_csv: bool, as_json: bool, **options: Any
 ) -> None:
     """Show one view of a run, or list those that apply to it."""
     from baseliner.services.views import catalog
@@ -35,7 +33,7 @@ def view(
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
-        source = open_run(workspace, run_id, attempt)
+        source = open_run(workspace, run, attempt)
         found: Any = catalog.offers(source)
         if name is not None:
             found = catalog.find_view(name).get(source, edits=dict(edits) or None, **options)
@@ -53,28 +51,21 @@ def view(
     else:
         columns = view_table(name, found)
         rows = zip(*columns.values(), strict=True)
-        console.print_table(
-            list(columns), ([f"{c:.6g}" if isinstance(c, float) else c for c in row] for row in rows)
-        )
+        console.print_table(list(columns), rows)
 
 
 @click.command()
 @run_argument
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: run-RUN-report.html]")
-def report(run_id: int, out: Path | None) -> None:
+def report(run: int, out: Path | None) -> None:
     """Write a run's report: one HTML file, with no rows of the table."""
     from baseliner.services.views.report import render_report
     from baseliner.services.views.source import open_run
 
-    workspace, out = console.workspace(), out or Path(f"run-{run_id}-report.html")
+    workspace, out = console.workspace(), out or Path(f"run-{run}-report.html")
     with console.in_process(workspace) as attempt:
-        page = render_report(open_run(workspace, run_id, attempt))
-    try:
-        out.write_bytes(page)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {out} ({error.strerror}). Give --out a file in a folder of yours."
-        ) from error
+        page = render_report(open_run(workspace, run, attempt))
+    out.write_bytes(page)
     click.echo(f"Wrote {out}")
 
 
@@ -82,7 +73,7 @@ def report(run_id: int, out: Path | None) -> None:
 @run_argument
 @click.option("--penalty", type=float, required=True, help="λ, as on the run's path.")
 @console.json_option
-def refit(run_id: int, penalty: float, as_json: bool) -> None:
+def refit(run: int, penalty: float, as_json: bool) -> None:
     """Store a run's model at another penalty as a new run, on the same folds."""
     from baseliner.services.trainings import train
     from baseliner.services.views.refits import at_penalty
@@ -90,7 +81,7 @@ def refit(run_id: int, penalty: float, as_json: bool) -> None:
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
-        result = train(workspace, attempt, at_penalty(open_run(workspace, run_id), penalty))
+        result = train(workspace, attempt, at_penalty(open_run(workspace, run), penalty))
     print_training(result, as_json)
     if not as_json:
         click.echo(

@@ -18,7 +18,8 @@ from baseliner.services.workspace import Workspace
 
 AREAS = (projects, comparisons, run, decisions, monitoring, team)
 
-# scheme.js runs in the head, so that a dark page never flashes white.
+# scheme.js runs in the head, so that a dark page never flashes white. Dash would ask for Plotly only once
+# the first plot has arrived.
 INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -26,6 +27,7 @@ INDEX = """<!DOCTYPE html>
 <link rel="icon" href="/assets/logo.svg">
 <script src="/assets/scheme.js"></script>
 {%css%}
+<link rel="prefetch" as="script" href="/_dash-component-suites/plotly/package_data/plotly.min.js">
 </head>
 <body>
 {%app_entry%}

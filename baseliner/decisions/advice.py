@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from baseliner.decisions.costs import Flags, Floats, prices_of
-from baseliner.decisions.limits import as_candidate, within_limits
+from baseliner.decisions.limits import as_candidate, unmet, within_limits
 from baseliner.decisions.optimiser import Choice, Optimiser
 from baseliner.decisions.records import (
     Alternative,
     AlternativeName,
     CostCurve,
     Costs,
+    Limits,
     Recommendation,
     RowByRow,
     Scenario,
-    Segment,
+    SegmentDecisions,
 )
 from baseliner.decisions.rules import confusion
 from baseliner.modeling.intervals import mean_estimate, share_estimate
@@ -47,6 +49,9 @@ def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> 
         "half": Rival(score >= 0.5),
         "live": live,
     }
+    unlimited = replace(costs, limits=Limits())
+    if unlimited != costs and unmet(costs, optimiser.best(unlimited).confusion):
+        rivals["unlimited"] = Rival(optimiser.cross_fitted(unlimited))
     alternatives = [
         _alternative(optimiser, costs, honest, name, rival) for name, rival in rivals.items() if rival
     ]
@@ -127,12 +132,12 @@ def cost_curve(optimiser: Optimiser, costs: Costs, marks: list[float]) -> CostCu
 
 def segments(
     optimiser: Optimiser, costs: Costs | None, flagged: Flags, levels: dict[str, NDArray[np.int64]]
-) -> list[Segment]:
+) -> list[SegmentDecisions]:
     """`levels` holds the positions of each segment's rows."""
     actual, block = optimiser.predictions.actual, optimiser.predictions.block
     row_costs = None if costs is None else optimiser.row_costs(costs, flagged)
     return [
-        Segment(
+        SegmentDecisions(
             level,
             confusion(actual[rows], flagged[rows], None if row_costs is None else row_costs[rows]),
             share_estimate(flagged[rows], None if block is None else block[rows]),

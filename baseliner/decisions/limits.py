@@ -1,6 +1,7 @@
 """How far a set of decisions is from meeting the limits."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from baseliner.decisions.costs import Flags, Floats, prices_of
 from baseliner.decisions.records import Confusion, Costs, Limits
@@ -69,6 +70,12 @@ def unmet(costs: Costs, confusion: Confusion) -> tuple[str, ...]:
 
     gaps = shortfalls(costs, *as_candidate(confusion))
     return tuple(f"{reached[name]}, against {wanted(name)}" for name, gap in gaps.items() if gap[0])
+
+
+def over_capacity(costs: Costs, flagged: int, rows: int) -> tuple[str, ...]:
+    """The limits on flagging that new rows miss. Their precision and recall are not known yet."""
+    ceilings = replace(costs, limits=replace(costs.limits, min_precision=None, min_recall=None))
+    return unmet(ceilings, Confusion(0, flagged, 0, rows - flagged, None))
 
 
 def as_candidate(confusion: Confusion) -> tuple[Floats, Floats, float, float]:

@@ -9,11 +9,14 @@ from baseliner.ingest.records import Finding
 from baseliner.modeling.records import Estimate, ModelName, Task
 
 Rule = Literal["threshold", "gain"]
-AlternativeName = Literal["nobody", "everybody", "half", "live"]
+AlternativeName = Literal["nobody", "everybody", "half", "live", "unlimited"]
 
 
 class Matrix(Struct, frozen=True, tag="matrix", tag_field="form", forbid_unknown_fields=True):
-    """What a row costs in each cell of the confusion matrix. A gain is a negative cost."""
+    """What a false alarm (`fp`), a miss (`fn`), a caught case (`tp`) and a row rightly left (`tn`) cost.
+
+    A gain is a negative cost.
+    """
 
     fp: float
     fn: float
@@ -22,7 +25,7 @@ class Matrix(Struct, frozen=True, tag="matrix", tag_field="form", forbid_unknown
 
 
 class Action(Struct, frozen=True, tag="action", tag_field="form", forbid_unknown_fields=True):
-    """The same in the business's words: every flagged row gets an action, which saves some of the cases."""
+    """Acting on a flagged row costs `price`, and saves a real case's `worth` in a share `success` of them."""
 
     price: float
     worth: float
@@ -30,20 +33,30 @@ class Action(Struct, frozen=True, tag="action", tag_field="form", forbid_unknown
 
 
 class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    max_flagged: float | None = None  # a share of the rows
-    max_count: float | None = None  # flagged rows in one volume
-    budget: float | None = None  # spent on actions in one volume
+    """What the threshold must meet. `max_flagged`, `min_precision` and `min_recall` are shares from 0 to 1.
+
+    `max_count` is the number flagged, and `budget` what is spent on actions, in one volume of the costs.
+    """
+
+    max_flagged: float | None = None
+    max_count: float | None = None
+    budget: float | None = None
     min_precision: float | None = None
     min_recall: float | None = None
 
 
 class Costs(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What decisions cost. `amount` names a column that multiplies `fn` or `worth`, row by row.
+
+    Money is quoted for `volume` rows, which `unit` names, as in 10000 "customers a month".
+    """
+
     prices: Matrix | Action
-    amount: str | None = None  # the column that multiplies a miss's cost, or a case's worth
+    amount: str | None = None
     limits: Limits = Limits()
     currency: str = ""
-    volume: float | None = None  # the rows that money is quoted for
-    unit: str = "rows"  # what the volume counts, such as "customers a month"
+    volume: float | None = None
+    unit: str = "rows"
     name: str = ""
 
 
@@ -158,7 +171,7 @@ class RunCosts(Struct, frozen=True):
     by_factor: tuple[float, ...]  # the expected cost per row in each scenario
 
 
-class Segment(Struct, frozen=True):
+class SegmentDecisions(Struct, frozen=True):
     level: str
     confusion: Confusion
     flag_rate: Estimate
@@ -245,7 +258,10 @@ class Promotion(Struct, frozen=True, kw_only=True):
 
 
 class PointOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A threshold, or costs that choose one, or both. With neither, the run's saved operating point."""
+    """A threshold, or costs that choose one, or both. With neither, the run's saved operating point.
+
+    The `gain` rule takes no threshold: it flags each row whose expected gain, at its amount, is positive.
+    """
 
     costs: Costs | None = None
     threshold: float | None = None
@@ -253,15 +269,23 @@ class PointOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class HoldoutOrder(PointOrder, frozen=True, kw_only=True):
+    """A run, at a `threshold`, at the one that `costs` choose, or else at its saved operating point."""
+
     run: int
 
 
 class PromotionOrder(HoldoutOrder, frozen=True, kw_only=True):
+    """A run, at a `threshold`, at the one that `costs` choose, or else at its saved operating point.
+
+    `replaces` is the promotion that the sender takes to be live, or 0 for none. `control` is the share of
+    the values of the column `id` that are left alone whatever their score.
+    """
+
     by: str = ""
     reason: str = ""
-    replaces: int | None = None  # the promotion that the sender takes to be live, or 0 for none
+    replaces: int | None = None
     control: float = 0.0
-    id: str | None = None  # the column that the control group is chosen by
+    id: str | None = None
 
 
 class Reversal(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -12,6 +12,7 @@ ALTERNATIVE_LABELS = {
     "everybody": "Acting on everybody",
     "half": "Threshold 0.5",
     "live": "The live operating point",
+    "unlimited": "The cheapest threshold of all",
 }
 
 
@@ -117,6 +118,16 @@ def times(count: int) -> str:
 
 def unmet_sentence(unmet: Sequence[str]) -> str:
     return f"The limits cannot all be met. At the nearest point {'; '.join(unmet)}."
+
+
+def limits_sentence(advice: Recommendation, costs: Costs) -> str:
+    """What the limits cost, where that is beyond the noise."""
+    for other in advice.alternatives:
+        if other.name == "unlimited" and (other.saving_per_row.high or 0) < 0:
+            extra = rough_money(-(other.saving_per_row.value or 0), costs)
+            share = other.confusion.flag_rate
+            return f"Without the limits, flagging {share:.0%} would save about {extra} more."
+    return ""
 
 
 def band_sentence(advice: Recommendation) -> str:

@@ -51,7 +51,7 @@ def complete_settings(
     }
     if "target" not in {**carried, **given}:
         names = [column.name for column in profile.columns]
-        raise UserError(f"Name the target, the column to predict. The table has {listed(names, 20)}.")
+        raise UserError(f"Name the target, the column to predict. The table has {listed(names, 50)}.")
     try:
         settings = msgspec.convert({**carried, **given}, TrainingSettings)
     except msgspec.ValidationError as error:

@@ -5,6 +5,7 @@ from itertools import chain, count
 from baseliner.db import projects
 from baseliner.db.projects import Project
 from baseliner.errors import NotFound, UserError
+from baseliner.ingest.names import listed
 from baseliner.modeling.records import TrainingSettings
 from baseliner.services.workspace import Workspace
 
@@ -44,6 +45,15 @@ def unused_name(workspace: Workspace, wanted: str) -> str:
 def list_projects(workspace: Workspace) -> list[Project]:
     with workspace.database.read() as connection:
         return projects.all_projects(connection)
+
+
+def only_project(workspace: Workspace) -> Project:
+    found = list_projects(workspace)
+    if not found:
+        raise NotFound("There is no project yet. Train on a table to start one.")
+    if len(found) > 1:
+        raise UserError(f"Name the project: one of {listed([project.name for project in found], 20)}.")
+    return found[0]
 
 
 def get_project(workspace: Workspace, name: str) -> Project:

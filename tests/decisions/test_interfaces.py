@@ -16,7 +16,7 @@ def test_both_forms_of_costs_and_both_interfaces_agree(ridge, cli, client):
 
 
 def test_saved_costs_are_used_changed_and_deleted(ridge, cli, client):
-    assert "cost is missing" in cli("threshold", ridge.id).stderr
+    assert "Give --cost-fp" in cli("threshold", ridge.id).stderr
     assert cli("costs", "--project", "p", "--save", "bad", "--cost-fp", "nan", "--cost-fn", 1).exit_code == 2
     assert (
         client.post(

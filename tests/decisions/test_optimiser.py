@@ -143,7 +143,7 @@ def test_the_curve_and_the_advice_agree_with_counting(table, costs):
         assert curve.tp[index] + curve.fp[index] == flags.sum()
         assert curve.cost_per_row[index] * len(table) == pytest.approx(total(costs, table, flags))
         assert not flags.any() or curve.allowed[index] == meets(costs, table, flags)
-    for alternative, cut in zip(advised.alternatives, (np.inf, 0, 0.5), strict=True):
+    for alternative, cut in zip(advised.alternatives[:3], (np.inf, 0, 0.5), strict=True):
         theirs = total(costs, table, score >= cut) / len(table)
         assert alternative.saving_per_row.value == pytest.approx(theirs - advised.expected_cost_per_row.value)
 

@@ -1,5 +1,6 @@
 import io
 import re
+import zlib
 
 import polars as pl
 import pytest
@@ -69,3 +70,18 @@ def test_the_openapi_document_is_whole(client):
     assert len({operation["operationId"] for operation in operations}) == len(operations)
     assert "202" in paths["/api/projects/{project}/trainings"]["post"]["responses"]
     assert {"dataset", "target", "holdout"} <= set(schemas["TrainingRequest"]["properties"])
+
+
+def test_scripts_are_compressed_and_kept_until_they_change(client):
+    page, gzip = client.get("/").text, {"Accept-Encoding": "gzip, deflate"}
+    style = re.search(r'"(/assets/base\.css[^"]*)"', page)[1]
+    plotly = re.search(r'"([^"]*plotly\.min\.js)"', page)[1]
+    with client.get(style, headers=gzip) as answer:
+        assert answer.cache_control.immutable
+    with client.get(style.partition("?")[0]) as answer:
+        assert not answer.cache_control.max_age
+    first, plain = client.get(plotly, headers=gzip), client.get(plotly)
+    assert zlib.decompress(first.data, 31) == plain.data
+    assert len(first.data) < len(plain.data) / 2
+    assert client.get(plotly, headers=gzip | {"If-None-Match": first.headers["ETag"]}).status_code == 304
+    assert not client.get("/api/projects").cache_control.max_age

@@ -68,3 +68,28 @@ def test_help_and_the_package_import_nothing_heavy():
     heavy = ["numpy", "polars", "numba", "sklearn", "sqlalchemy", "flask", "dash", "celery"]
     program = f"import sys, baseliner.cli.main; print([name for name in {heavy} if name in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+def test_the_only_project_needs_no_name(cli, file):
+    assert "no project yet" in cli("runs").stderr
+    trained = cli.json("train", file, "--target", "churned", "--model", "dummy")
+    assert cli.json("runs") == trained["runs"]
+    cli.json("train", file, "--target", "churned", "--model", "dummy", "--project", "april")
+    assert "'april', 'march'" in cli("runs").stderr
+
+
+def test_a_capacity_limit_is_priced_and_a_file_past_it_is_named(cli, file, tmp_path):
+    (run,) = cli.json("train", file, "--target", "churned", "--model", "ridge")["runs"]
+    costs = run["id"], "--cost-fp", 10, "--cost-fn", 100
+    free, held = cli.json("threshold", *costs), cli.json("threshold", *costs, "--max-flagged", "10%")
+    assert "unlimited" not in [other["name"] for other in free["alternatives"]]
+    (unlimited,) = [other for other in held["alternatives"] if other["name"] == "unlimited"]
+    price = held["expected_cost_per_row"]["value"] - free["expected_cost_per_row"]["value"]
+    assert unlimited["saving_per_row"]["value"] == pytest.approx(-price)
+
+    cli.json("promote", *costs, "--max-flagged", "10%")
+    for contract, past in (("monthly", True), ("two years", False)):
+        churn(800, 1).filter(contract=contract).write_csv(tmp_path / "new.csv")
+        done = cli("score", tmp_path / "new.csv")
+        assert (pl.read_csv(io.StringIO(done.stdout))["decision"].mean() > 0.1) == past
+        assert ("against a limit of 10%" in done.stderr) == past

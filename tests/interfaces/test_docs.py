@@ -18,7 +18,9 @@ This page is generated from the code. `baseliner COMMAND --help` has each comman
 `/api/openapi.json` each route's parameters, bodies and answers.
 
 Commands need no running server. With `--json` they print one JSON value. A mistake ends with status 2 and one
-message. Over HTTP it is `{"error": "…"}` with a 4xx status. A route that answers 202 names a `job`: poll
+message. `--project` may be left out while there is only one, and a share may be written as 0.3 or 30%.
+
+Over HTTP a mistake is `{"error": "…"}` with a 4xx status. A route that answers 202 names a `job`: poll
 `GET /api/jobs/{job}` until its `state` is `done`, `failed` or `cancelled`, and read its `result` or `error`.
 
 ```

@@ -19,7 +19,7 @@ from baseliner.decisions.records import (
     PointOrder,
     Recommendation,
     RunCosts,
-    Segment,
+    SegmentDecisions,
 )
 from baseliner.decisions.wording import exact, unmet_sentence
 from baseliner.errors import UserError
@@ -67,7 +67,7 @@ def rank_training(workspace: Workspace, run_id: int, costs: Costs) -> list[RunCo
     return sorted(ranked, key=lambda entry: (not entry.allowed, entry.expected_cost_per_row.value))
 
 
-def segments(workspace: Workspace, run_id: int, order: PointOrder, column: str) -> list[Segment]:
+def segments(workspace: Workspace, run_id: int, order: PointOrder, column: str) -> list[SegmentDecisions]:
     point, run = operating_point(workspace, run_id, order), get_run(workspace, run_id)
     optimiser = _optimiser(workspace, run, point.costs)
     codes, labels = split_levels(_column(workspace, run, column).gather(optimiser.predictions.row))
