@@ -106,7 +106,7 @@ def test_a_viewer_gets_the_page_with_its_actions_disabled(workspace, draft_of, r
     with acting_as(Actor("guest", "viewer")):
         page = render(dataclasses.replace(workspace, enqueue=None), Visit("/", {"project": "p"}, {}))
     # A select keeps its HTML attributes in one property.
-    described = [getattr(part, "attributes", vars(part)) for part in parts_of(page)]
+    described = [getattr(part, "attributes", vars(part)) for part in parts_of(page) if hasattr(part, "_type")]
     actions = [attributes for attributes in described if "data-action" in attributes]
     assert actions
     assert all(action["disabled"] for action in actions)
