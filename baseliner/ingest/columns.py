@@ -8,7 +8,14 @@ from functools import lru_cache
 import polars as pl
 
 from baseliner.ingest.cells import EXACT_INTEGERS, NO_VALUE, is_no_number, nulled, stripped, without
-from baseliner.ingest.dates import from_serials, in_the_past, may_be_year_first, parse_dates
+from baseliner.ingest.dates import (
+    from_serials,
+    in_the_past,
+    is_cut_at_1969,
+    may_be_year_first,
+    may_lack_years,
+    parse_dates,
+)
 from baseliner.ingest.findings import (
     ambiguous_finding,
     mixed_units_finding,
@@ -40,6 +47,7 @@ class Hints:
     strays: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     exact: bool = False
+    past: bool = False  # the dates go back so far that 65 is 1965
 
 
 @dataclass
@@ -136,7 +144,7 @@ def _as_values(text: pl.Series, hints: Hints) -> Typed | None:
             return None
         if _are_few(text.filter(parsed.values.is_null()).drop_nulls(), parsed.values):
             return _numbers_from(text, parsed, hints)
-    if parse_dates(sample).values.count() >= len(sample) / 20:
+    if parse_dates(sample).values.count() >= len(sample) / 20 and not may_lack_years(sample):
         days = parse_dates(text, hints.date_order)
         if days.ambiguous or _are_few(text.filter(days.values.is_null()).drop_nulls(), days.values):
             return _dates_from(text, days, hints)
@@ -192,7 +200,9 @@ def _as_dates(text: pl.Series, hints: Hints) -> Typed:
 
 
 def _dates_from(text: pl.Series, parsed: Parsed[DateOrder], hints: Hints) -> Typed:
-    values = in_the_past(text, parsed.values) if _BIRTH_NAME.search(words(text.name)) else parsed.values
+    values = parsed.values
+    if hints.past or _BIRTH_NAME.search(words(text.name)) or is_cut_at_1969(values):
+        values = in_the_past(text, values)
     typed = _settled(text, values, "date", parsed.ambiguous, hints)
     typed.date_order = parsed.way
     if may_be_year_first(sample := _sample(text)):

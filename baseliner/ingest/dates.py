@@ -23,11 +23,13 @@ _DATE = (
     r" ?(?<half>[ap]m)? ?(?:z|utc|gmt)?"
     r"(?:(?<sign>[+-])(?<zone_hours>[01][0-9]):?(?<zone_minutes>[0-5][0-9])?)?)?$"
 )
+_MONTH_AND_SHORT_YEAR = r"(?i)^([a-z]{3,9})\.?[-/ ]?['’]?([0-9]{2})$"
 _RESPELLINGS = (
     (r"[\u00a0\u202f]", " "),  # browsers and phones put a narrow space before PM
     (r"^([0-9]{4})[年년.] ?([0-9]{1,2})[月월.] ?([0-9]{1,2})[日일.]", "${1}-${2}-${3}"),  # 2024年1月31日
-    (r"^((?:19|20)[0-9]{2})[-/]([01][0-9])$", "${1}-${2}-01"),  # 2024-03
-    (r"^([a-z]{3,9})[- ]([0-9]{4})$|^([01][0-9])/([0-9]{4})$", "${2}${4}-${1}${3}-01"),  # Mar 2024, 03/2024
+    (r"^((?:19|20)[0-9]{2})(?:[-/m]([01][0-9])|[-/ ]?([a-z]{3,9}))$", "${1}-${2}${3}-01"),  # 2024-03
+    (r"^(?:([a-z]{3,9})[-/.,]? ?|([01]?[0-9])[-/])((?:19|20)[0-9]{2})$", "${3}-${1}${2}-01"),  # Mar 2024
+    (_MONTH_AND_SHORT_YEAR, "01 ${1} ${2}"),  # Mar-24, as a spreadsheet saves 2024-03
     (r"^([0-9]{2})([a-z]{3})([0-9]{4})", "${1} ${2} ${3}"),  # 31JAN2024
     (r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$", "${1}-${2}-${3}"),  # 20240131
     (r"^(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{1,2}$", ""),  # 1.2.10 is a version
@@ -64,8 +66,22 @@ def may_be_year_first(text: pl.Series) -> bool:
     return text.str.tail(2).n_unique() > max(text.str.head(2).n_unique(), 10)
 
 
+def may_lack_years(text: pl.Series) -> bool:
+    """Mar-24 also reads as the 24th of March. A table seldom has over twice as many years as months."""
+    months, numbers = text.str.extract_groups(_MONTH_AND_SHORT_YEAR).struct.unnest()
+    if numbers.has_nulls() or not numbers.is_between(pl.lit("01"), pl.lit("31")).all():
+        return False
+    return numbers.n_unique() > 2 * months.n_unique()
+
+
+def is_cut_at_1969(dates: pl.Series) -> bool:
+    """Whether the years run from the 1960s into the 1970s, and two digits have put them a century apart."""
+    years = dates.dt.year()
+    return years.is_between(1969, 1979).any() and years.is_between(2059, 2068).any()
+
+
 def in_the_past(text: pl.Series, dates: pl.Series) -> pl.Series:
-    """Nobody is born in the future, so there a year of two digits is a century earlier."""
+    """The dates, with a future year of two digits put a century earlier."""
     ahead = (dates.dt.year() > datetime.now(UTC).year) & ~text.str.contains(r"\d{4}")
     return dates.dt.offset_by("-100y").zip_with(ahead.fill_null(False), dates)
 

@@ -11,39 +11,57 @@ import numpy as np
 import polars as pl
 
 from baseliner.errors import UserError
+from baseliner.ingest.cells import stripped
+from baseliner.ingest.dates import parse_dates
 from baseliner.ingest.encoding import wrong_encoding
 from baseliner.ingest.layout import SAMPLE_ROWS, find_layout, reach
 from baseliner.ingest.names import counted
-from baseliner.ingest.numbers import DECIMAL_COMMA
-from baseliner.ingest.records import FileLimits, Finding, Reading, ReadOptions
+from baseliner.ingest.numbers import DECIMAL_COMMA, parse_numbers
+from baseliner.ingest.records import FileLimits, Finding, Reading, ReadOptions, Remedy
 from baseliner.ingest.source import BLOCK_BYTES, BLOCK_CELLS, Floats, Source, check_columns, long_cell
 
 _QUOTE = ord('"')
 _LONGEST_LINE = 2 * BLOCK_BYTES
 _SNIFFED_LINES = 60
+_LONGEST_VALUE = 50
 _UNEVEN = {
     "note_rows": "a single field. Such a row is a note and not data, and is skipped",
     "short_rows": "fewer fields than the header. The absent cells are read as missing",
     "long_rows": "more fields than the others, all of them empty. Check that no cell has slipped sideways",
 }
+_SPLIT_NUMBERS = Finding(
+    "split_numbers",
+    None,
+    "The file has no header, and its lines were split at their commas. Each also reads as one number.",
+    "warning",
+    Remedy("Read one number from each line", "options", "separator", ";"),
+)
 
 
 def open_delimited(
     file: IO[bytes], encoding: str, options: ReadOptions, known: Sequence[str], limits: FileLimits
 ) -> Source:
-    separator = options.separator or _sniff(file)
+    lines = _first_lines(file)
+    separator = options.separator or _sniff(lines)
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise UserError(f"{separator!r} cannot be a separator. Give one character, such as a comma.")
-    return _Delimited(file, separator, encoding, options.header_row, known, limits).source
+    source = _Delimited(file, separator, encoding, options.header_row, known, limits).source
+    if not options.separator and separator == "," and _are_values(lines):
+        source.findings["split_numbers"] = _SPLIT_NUMBERS
+    return source
 
 
-def _sniff(file: IO[bytes]) -> str:
+def _first_lines(file: IO[bytes]) -> list[str]:
     start = file.tell()
-    lines = re.split(r"\r?\n", file.read(BLOCK_BYTES // 8).decode(errors="replace"))[:_SNIFFED_LINES]
+    lines = file.read(BLOCK_BYTES // 8).decode(errors="replace").split("\n", _SNIFFED_LINES)[:_SNIFFED_LINES]
     file.seek(start)
-    if stated := re.fullmatch(r'"?sep=(.)"?', lines[0]):
+    return [line.removesuffix("\r") for line in lines if line.strip()]
+
+
+def _sniff(lines: list[str]) -> str:
+    if lines and (stated := re.fullmatch(r'"?sep=(.)"?', lines[0])):
         return stated[1]
-    bare = re.sub(r'"[^"]*"', "x", "\n".join(line for line in lines if line.strip())).split("\n")
+    bare = re.sub(r'"[^"]*"', "x", "\n".join(lines)).split("\n")
 
     # Sniffers favour whatever makes the most fields, so they split "2,50 €;1,25 €" at its commas.
     def evenness(separator: str) -> tuple[int, int]:
@@ -53,7 +71,19 @@ def _sniff(file: IO[bytes]) -> str:
         longest = max(runs, key=len, default=[])
         return (len(longest), longest.count(mode(longest))) if len(longest) > 1 else (0, separator == ",")
 
-    return max("\t;|,", key=evenness)
+    separator = max("\t;|,", key=evenness)
+    # A table of one column has no separator, so nothing quotes the commas of 1,5 or of March 3, 2024.
+    if separator == "," and "," not in bare[0] and _are_values([line for line in bare if "," in line]):
+        return ";"
+    return separator
+
+
+def _are_values(lines: list[str]) -> bool:
+    """Whether there are commas, and each line as a whole is a number, or each is a date."""
+    if not any("," in line for line in lines) or max(map(len, lines)) > _LONGEST_VALUE:
+        return False
+    cells = stripped(pl.Series(lines))
+    return any(not parse(cells).values.has_nulls() for parse in (parse_numbers, parse_dates))
 
 
 class _Delimited:

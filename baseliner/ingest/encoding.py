@@ -11,6 +11,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.source import BLOCK_BYTES
 
 _SAMPLE_BYTES = 64 * 1024
+# Each further code page would be chosen for some cp1252 files too, so the user names any other.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _NOT_TEXT = (
@@ -21,7 +22,7 @@ _NOT_TEXT = (
 
 def to_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> tuple[IO[bytes], str]:
     """The file's text as UTF-8, positioned after any byte order mark, and the encoding that it was in."""
-    encoding = encoding or _detect(file)
+    encoding = encoding or _guess(_sample(file))
     file.seek(0)
     try:
         "".encode(encoding)
@@ -50,17 +51,22 @@ def wrong_encoding(place: str, encoding: str) -> UserError:
     return UserError(f"{place} is not {encoding} text. Set the encoding, or save the file as UTF-8.")
 
 
-def _detect(file: IO[bytes]) -> str:
+def _guess(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # ASCII says nothing about the encoding, so the sample is the first stretch that has something else.
+    # The library's scores are made for prose, and on digits and signs they put cp1252 above valid UTF-8.
+    # With one character to score, it takes the first encoding that decodes the whole sample.
+    match = from_bytes(
+        sample, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UserError(_NOT_TEXT)
+    return match.encoding
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first lines that are not plain ASCII. A file can be too large to hand to the library whole."""
     while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
         pass
     sample += file.readline(BLOCK_BYTES)
-    if len(sample) % 2:
-        sample = sample.removesuffix(b"\n")  # half of a UTF-16 line end
-    # The library's scores are made for prose. On digits and signs they can put cp1252 above valid UTF-8.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
-    if not matches:
-        raise UserError(_NOT_TEXT)
-    return min((name for match in matches for name in match.could_be_from_charset), key=_ENCODINGS.index)
+    return sample.removesuffix(b"\n") if len(sample) % 2 else sample  # half of a UTF-16 line end

@@ -18,13 +18,19 @@ from baseliner.ingest.encoding import to_utf8
 from baseliner.ingest.json_lines import is_json, open_json_lines
 from baseliner.ingest.names import listed
 from baseliner.ingest.parquet import open_parquet
-from baseliner.ingest.records import FileLimits, ReadOptions
+from baseliner.ingest.records import FileLimits, Finding, ReadOptions
 from baseliner.ingest.source import BLOCK_BYTES, Source, check_bytes
 from baseliner.ingest.workbook import open_workbook
 
 _PARQUET, _ZIP, _GZIP, _OLD_OFFICE = b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, UnicodeError, ParseError)
 _UNPACKED = " once it is unpacked"
+_CODE_PAGE = Finding(
+    "encoding",
+    None,
+    "The file does not say its encoding, and was read as Western European (cp1252). If its letters look "
+    "wrong, set the encoding: cp1250 for Central European, cp1251 for Cyrillic, shift_jis for Japanese.",
+)
 
 
 @contextmanager
@@ -65,6 +71,8 @@ def open_source(
                 source = open_json_lines(file, encoding, limits)
             else:
                 source = open_delimited(file, encoding, options, known, limits)
+            if encoding == "cp1252" and not options.encoding:
+                source.findings["encoding"] = _CODE_PAGE
         yield source
 
 

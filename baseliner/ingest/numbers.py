@@ -45,11 +45,16 @@ def _with_mark(text: pl.Series, mark: str, other: str) -> pl.Series:
     return nulled(numbers, numbers.is_infinite())
 
 
+def unit_of(text: pl.Series) -> pl.Series:
+    """Each cell's currency or per cent sign, if it has one."""
+    return text.str.extract(f"{_CURRENCY}|%", 0).replace(_SIGNS)
+
+
 def units(text: pl.Series) -> list[str]:
     """The currencies and per cent signs of these numbers, with "" for fractions among per cents."""
     text = text.gather_every(len(text) // _SEARCHED_CELLS + 1)
-    found = text.str.extract(f"{_CURRENCY}|%", 0)
-    signs = sorted({_SIGNS.get(sign, sign) for sign in found.drop_nulls().unique()})
+    found = unit_of(text)
+    signs = sorted(found.drop_nulls().unique())
     has_bare = "%" in signs and text.filter(found.is_null()).str.contains(r"^-?0?[.,]\d*[1-9]").any()
     return [*signs, ""] if has_bare else signs
 

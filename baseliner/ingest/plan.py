@@ -30,6 +30,7 @@ def hints_for(name: str, like: Column | None, options: ReadOptions) -> Hints:
         strays=like.strays if like else (),
         missing=options.missing,
         exact=match_column(name, options.exact) is not None,
+        past=like is not None and like.type == "date" and str(like.min) < "1969" and str(like.max) < "2059",
     )
 
 

@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from baseliner.errors import UserError, explain
-from baseliner.ingest.reader import read_rows
+from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.records import ReadOptions
 
 
@@ -37,6 +37,48 @@ def kinds(table):
 )
 def test_tables(read, top, line, row):
     assert read(f"{top}\n" + f"{line}\n" * 12).frame.to_dicts() == [row] * 12
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("owed\n1,5\n2,25\n3,75\n", [1.5, 2.25, 3.75]),
+        ("owed\r\n1,5\r\n2\r\nNA\r\n-1.003,75 €\r\n", [1.5, 2, None, -1003.75]),
+        ("owed\n$1,500.25\n$2,100,000.00\n", [1500.25, 2_100_000]),
+        ("owed\n1,5\n", [1.5]),
+        ("owed\nMarch 3, 2024\nMay 5, 2024\n", [datetime(2024, 3, 3), datetime(2024, 5, 5)]),
+    ],
+)
+def test_one_column_is_not_split_at_the_commas_in_its_values(read, content, values):
+    assert read(content).frame.to_dict(as_series=False) == {"owed": values}
+
+
+def test_with_no_header_both_readings_of_such_commas_are_offered(read):
+    content = "1,5\n2,25\n3,75\n"
+    table = read(content)
+    assert table.frame.width == 2
+    (remedy,) = (finding.remedy for finding in table.profile.findings if finding.kind == "split_numbers")
+    assert read(content, **{remedy.field: remedy.value}).frame["column_1"].to_list() == [1.5, 2.25, 3.75]
+
+
+@pytest.mark.parametrize(
+    "form", ["%b-%y", "%B-%y", "%b '%y", "%b%y", "%b/%y", "%b%Y", "%B, %Y", "%Y-%b", "%m-%Y", "%YM%m"]
+)
+def test_a_month_is_a_date(column, form):
+    months = [datetime(2023 + step // 12, 1 + step % 12, 1) for step in range(0, 24, 5)]
+    assert column([f"{month:{form}}" for month in months])[0] == months
+
+
+def test_days_with_no_year_and_other_labels_are_not_taken_for_months(column):
+    for cells in ([f"Mar-{day:02}" for day in range(1, 8)], ["Plan-24", "Plan-12"], ["MARK-24", "MARK-12"]):
+        assert column(cells)[0] == cells
+
+
+def test_years_of_two_digits_may_reach_back_before_1969(read):
+    earlier = read({"opened": ["Mar-65", "Jun-72", "Jan-05"], "y": "a"})
+    assert earlier.frame["opened"].dt.year().to_list() == [1965, 1972, 2005]
+    row = read_rows([{"opened": "Apr-66"}], ReadOptions(), earlier.profile.columns)
+    assert row.item() == datetime(1966, 4, 1)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +133,11 @@ def test_mixed_units_are_reported(column, cells):
     ("before", "now", "values", "is_told"),
     [
         (["12%", "30%"], ["0.07"] * 10, [7] * 10, True),
-        (["12%", "30%"], ["0.07"], [0.07], True),
+        (["12%", "30%"], ["0.07"], [7], True),
+        (["0%", "30%"], ["0.07"], [0.07], True),
+        (["1.5%", "4%"], ["0.9"] * 10, [0.9] * 10, False),
+        (["0.002", "0.006"], ["0.4%"] * 10, [0.004] * 10, True),
+        (["0.2", "0.6"], ["0.4%"] * 10, [0.4] * 10, False),
         (["12%", "30%"], ["7"], [7], False),
         (["0.12", "0.3"], ["25%"], [0.25], True),
         (["12", "30"], ["25%"], [25], False),
@@ -102,6 +148,33 @@ def test_mixed_units_are_reported(column, cells):
 def test_a_later_file_keeps_the_unit(read, before, now, values, is_told):
     later = read({"x": now, "y": "a"}, like=read({"x": before, "y": "a"}))
     assert (later.frame["x"].to_list(), "changed_unit" in kinds(later)) == (values, is_told)
+
+
+@pytest.mark.parametrize(
+    ("before", "sent", "values"),
+    [
+        (["10%", "30%"], [12], [12]),
+        (["10%", "30%"], [0.12], [12]),
+        (["10%", "30%"], ["12%"], [12]),
+        (["10%", "30%"], ["12%", 0.13, None, "0.2 %"], [12, 13, None, 0.2]),
+        (["0%", "90%"], [0.12] * 10, [12] * 10),
+        (["0%", "90%"], [0.12, 40], [0.12, 40]),
+        (["0%", "90%"], [0, 1], [0, 1]),
+        (["0.1", "0.3"], ["12%", 0.13, "0.5%"], [0.12, 0.13, 0.005]),
+        (["10", "30"], ["12%"], [12]),
+    ],
+)
+def test_json_rows_keep_the_unit(read, before, sent, values):
+    columns = read({"x": before, "y": "a"}).profile.columns
+    assert read_rows([{"x": value} for value in sent], ReadOptions(), columns)["x"].to_list() == values
+
+
+@pytest.mark.parametrize(
+    ("before", "sent", "cause"), [(["0%", "90%"], 0.12, r"0\.12% or 12%"), (["$5", "$9"], "7 €", "is in €")]
+)
+def test_a_json_row_in_an_uncertain_unit_is_refused(read, before, sent, cause):
+    with pytest.raises(UserError, match=cause):
+        read_rows([{"x": sent}], ReadOptions(), read({"x": before, "y": "a"}).profile.columns)
 
 
 def test_codes_get_back_the_zeros_that_a_spreadsheet_dropped(read):

@@ -174,6 +174,20 @@ def test_an_accent_far_down_settles_the_encoding(read):
     assert read(("a,b\n" + "plain,1\n" * 20_000 + "Köln,2\n").encode("cp1252")).frame["a"][-1] == "Köln"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€", "Betrag\u00a0€", "°C ±½", "“Größe”"])
+def test_signs_among_digits_do_not_sway_the_encoding(read, name, encoding):
+    table = read((f"{name};b\n" + "12,5;7\n" * 50).encode(encoding))
+    assert table.frame.columns == [name.replace("\u00a0", " "), "b"]
+    assert ("encoding" in kinds(table)) == (encoding == "cp1252")
+
+
+def test_another_code_page_gets_a_finding_that_names_it(read):
+    content = "щи,b\nЩи,2\n".encode("cp1251")
+    assert "cp1251" in kinds(read(content))["encoding"]
+    assert read(content, encoding="cp1251").frame.row(0) == ("Щи", 2)
+
+
 def test_an_inch_mark_joins_no_rows(read):
     assert read('a,b\n5" pipe,1\n7" pipe,2\n').frame["a"].to_list() == ['5" pipe', '7" pipe']
 

@@ -8,8 +8,9 @@ import pytest
 
 from baseliner.errors import UserError
 from baseliner.ingest.append import append_table
+from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.names import find_column
-from baseliner.ingest.reader import read_rows, require_columns
+from baseliner.ingest.reader import require_columns
 from baseliner.ingest.records import ReadOptions
 from baseliner.ingest.spreadsheet import safe_csv
 from baseliner.ingest.versions import changes

@@ -10,8 +10,9 @@ from baseliner.decisions import scoring
 from baseliner.decisions.limits import over_capacity
 from baseliner.decisions.records import ScoredRow
 from baseliner.errors import TooLarge, UserError
+from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.names import listed
-from baseliner.ingest.reader import Table, read_rows, read_table, require_columns
+from baseliner.ingest.reader import Table, read_table, require_columns
 from baseliner.ingest.records import FileLimits, Finding, ReadOptions
 from baseliner.ingest.spreadsheet import safe_csv
 from baseliner.services.attempts import Attempt
