@@ -28,6 +28,17 @@ def smearing(residuals: Floats) -> float:
     return float(np.logaddexp.reduce(residuals) - np.log(len(residuals)))
 
 
+def log_ceiling(logs: Floats, time: Floats | None) -> float:
+    """The most that a linear model may predict of a log target: the largest that it has seen.
+
+    A row far outside the others is far off on the log scale, and many times too large once exponentiated.
+    A target that grows over time may go on growing for as long again as these rows last.
+    """
+    if time is None or (early := time <= np.median(time)).all():
+        return float(logs.max())
+    return float(logs.max() + 2 * max(logs[~early].mean() - logs[early].mean(), 0))
+
+
 def match_base_rate(margins: Floats, actual: Floats) -> Floats:
     """The bias with which each class's mean probability is its share of these rows."""
     return _fit(margins, actual, slope_prior=RIGID, bias_prior=1e-6)[1]

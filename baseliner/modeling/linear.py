@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from baseliner.modeling.calibration import balancing_weights, match_base_rate, smearing, weight_offset
+from baseliner.modeling.calibration import (
+    balancing_weights,
+    log_ceiling,
+    match_base_rate,
+    smearing,
+    weight_offset,
+)
 from baseliner.modeling.features import Floats
 from baseliner.modeling.model import LinearModel, Link, respond
 from baseliner.modeling.problem import Problem
@@ -39,7 +45,7 @@ class LinearFits:
     """Fits on subsets of some rows. Below, a fit is a mask's number and a place is a position in `rows`."""
 
     def __init__(self, problem: Problem, rows: Rows, masks: Sequence[Mask]) -> None:
-        self.problem, self.masks = problem, masks
+        self.problem, self.rows, self.masks = problem, rows, masks
         self.response = problem.response(rows)
         self.link: Link = problem.settings.multiclass if problem.task == "multiclass" else problem.link
         categories = problem.definition.categories
@@ -151,12 +157,17 @@ class LinearPoint:
         parts = zip(np.hsplit(predictor, len(fits.targets)), fits.targets, strict=True)
         return np.concatenate([match_base_rate(margins, target[places]) for margins, target in parts])
 
-    @property
-    def per_sd(self) -> Floats:
-        return np.asarray(self.path.coef(self.fit)[self.step] * self.path.sd(self.fit))
+    @cached_property
+    def ceiling(self) -> float:
+        fits = self.path.fits
+        if fits.link != "log":
+            return np.inf
+        mask, time = fits.masks[self.fit], fits.problem.splitter.time
+        return log_ceiling(fits.response[mask], None if time is None else time[fits.rows[mask]])
 
     def scores(self, places: Rows) -> Floats:
         predictor = self.path.predictor(self.fit, self.step, places) + self.correction
+        np.minimum(predictor, self.ceiling, out=predictor)
         return respond(self.path.fits.link, predictor if predictor.shape[1] > 1 else predictor[:, 0])
 
     def model(self) -> LinearModel:
@@ -171,6 +182,7 @@ class LinearPoint:
             fill=mean[: len(definition.terms)],
             mean=mean,
             sd=self.path.sd(self.fit),
+            ceiling=np.array(self.ceiling),
         )
 
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ from baseliner.modeling.records import Task
 
 Link = Literal["identity", "log", "logistic", "softmax", "one-vs-rest"]
 
-FORMAT = 1
+FORMAT = 2
 CHUNK_ROWS = 1 << 16  # the working arrays of this many rows stay in the processor's cache
 LARGEST_EXPONENT = 700.0
 
@@ -58,7 +58,7 @@ class Fitted:
         return respond(self.link, predictor)
 
     def to_bytes(self) -> bytes:
-        values: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        values: dict[str, Any] = {one.name: getattr(self, one.name) for one in fields(self)}
         header = Header(FORMAT, type(self).__name__, *map(values.pop, ("features", "classes", "link")))
         buffer = io.BytesIO()
         text = np.frombuffer(msgspec.json.encode(header), np.uint8)
@@ -87,6 +87,7 @@ class LinearModel(Fitted):
     fill: Floats  # (terms,): what a missing term is taken to be
     mean: Floats  # (features,), over the training rows once filled
     sd: Floats
+    ceiling: Floats = field(default_factory=lambda: np.array(np.inf))  # (): of the predictor of a log target
 
     @property
     def coefficients(self) -> dict[str, float]:
@@ -105,6 +106,9 @@ class LinearModel(Fitted):
     def base(self) -> Floats:
         """The mean linear predictor over the training rows, to which contributions are added."""
         return self._by_task(self.bias + self.coef @ self.mean)
+
+    def respond(self, predictor: Floats) -> Floats:
+        return respond(self.link, np.minimum(predictor, self.ceiling) if self.link == "log" else predictor)
 
     def predict(self, frame: pl.DataFrame) -> Floats:
         return self.respond(self.linear_predictor(frame))

@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 
+from baseliner.modeling.model import load_model
 from baseliner.modeling.records import Recipe
 from baseliner.modeling.summary import RunSummary
 from baseliner.modeling.training import fit_model, fit_runs
@@ -95,6 +96,25 @@ def test_a_log_target_is_predicted_in_its_own_units_without_bias(model):
     # The exponential of the predicted log would fall 16% short.
     assert run.predictions.score.mean() == pytest.approx(frame["y"].mean(), rel=0.06)
     assert run.model.predict(frame).mean() == pytest.approx(frame["y"].mean(), rel=0.06)
+
+
+def test_one_far_row_does_not_get_a_wild_prediction_of_a_log_target():
+    area, noise = np.random.default_rng(0).standard_normal((2, 800))
+    price = np.exp(12 + 0.3 * area + 0.1 * noise)
+    area[0] = 12  # a straight line in logs prices it at 36 times the usual
+    frame = table(area=area, y=price)
+    run = run_of(frame, log_target=True)
+    others = run.predictions.fold != run.predictions.fold[0]
+    assert run.predictions.score[0] == pytest.approx(price[others].max())
+    assert run.metrics["r2"].value > 0.75
+    assert load_model(run.model.to_bytes()).predict(frame)[0] == pytest.approx(price.max())
+
+
+def test_a_log_target_that_grows_over_time_is_followed_past_its_largest_value():
+    week = np.arange(300.0)
+    frame = table(when=week, age=week + 0.5, y=np.exp(0.01 * week))
+    run = run_of(frame, "unpenalized", log_target=True, time="when")
+    np.testing.assert_allclose(run.predictions.score, run.predictions.actual, rtol=0.02)
 
 
 @pytest.mark.parametrize("labels", [False, True])
