@@ -59,9 +59,10 @@ def outcomes(file: Path, project: str, period: str | None, as_json: bool) -> Non
 def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> None:
     """Show the live model's health and its open alerts."""
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.monitoring import watches
+    from baseliner.services.monitoring import feeds, watches
 
     workspace = console.workspace()
+    feeds.check_feeds(workspace)  # with no server running, nothing else would
     if acknowledge is not None:
         watches.acknowledge(workspace, project, acknowledge, by)
     (console.print_json if as_json else reports.print_health)(watches.health(workspace, project))

@@ -152,6 +152,15 @@ def find_receipt(connection: sa.Connection, project_id: int, kind: BatchKind, di
     )
 
 
+def put_batch(
+    connection: sa.Connection, project_id: int, kind: BatchKind, digest: str, **values: Any
+) -> None:
+    """In place of any with its digest."""
+    same = {"project_id": project_id, "kind": kind, "digest": digest}
+    connection.execute(batches.delete().filter_by(**same))
+    connection.execute(batches.insert().values(received_at=now(), **same, **values))
+
+
 def latest_batches(connection: sa.Connection, project_id: int, limit: int) -> list[Batch]:
     query = sa.select(*(batches.c[name] for name in Batch.__struct_fields__)).filter_by(project_id=project_id)
     return records(connection, query.order_by(batches.c.id.desc()).limit(limit), Batch)

@@ -10,7 +10,7 @@ from baseliner.db.monitoring import project_key
 from baseliner.db.projects import projects
 from baseliner.db.schema import Moment, metadata, now, records
 
-Duty = Literal["retraining", "pickup", "upkeep"]
+Duty = Literal["retraining", "pickup", "upkeep", "feed"]  # a feed is due when its rows are overdue
 
 schedules = sa.Table(
     "schedules",

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from baseliner.modeling.features import Floats
 from baseliner.monitoring.bins import DTYPES, distance, rounded, tally
-from baseliner.monitoring.noise import Noise
+from baseliner.monitoring.noise import Noise, noise_for
 from baseliner.monitoring.records import ColumnReport, Fault
 from baseliner.monitoring.reference_records import ColumnReference, Reference
 
@@ -54,6 +54,12 @@ def report_column(column: ColumnReference, series: pl.Series, noise: Noise, abse
         mean=counted.mean,
         plotted=rounded(counted.plotted),
     )
+
+
+def troubled_columns(reference: Reference, frame: pl.DataFrame) -> set[str]:
+    frame, noise = conform(reference, frame), noise_for(reference, frame.height, None)
+    reports = (report_column(c, frame[c.name], noise, False) for c in reference.columns if c.needed)
+    return {report.name for report in reports if report.faults or report.drifted}
 
 
 def report_score(reference: Reference, scores: pl.Series, noise: Noise) -> ColumnReport:

@@ -1,23 +1,21 @@
 """Cuts rows into calendar periods, and adds rows to those that a period already holds."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 
 from baseliner.errors import TooLarge
-from baseliner.ingest.records import Column
 from baseliner.monitoring.records import Length
 
 # Our own columns beside the user's. No name that has been read from a file begins with a space.
 ID, TIME = " id", " time"
+UNDATED = pl.lit(None, pl.Datetime("us")).alias(TIME)
 
 STEPS: dict[Length, str] = {"day": "1d", "week": "1w", "month": "1mo"}
 ENOUGH_ROWS = 500
 MOST_PERIODS = 2000
-DISTINCT_ROWS = 0.9  # with a smaller share, equal rows are chance and not copies
-KINDS_FOR_A_ROW = 1000  # the same, where the columns allow fewer combinations
 PLAUSIBLE_YEARS = (1900, 2200)  # 9999-12-31 is a code for "none"
 
 
@@ -68,14 +66,7 @@ def merge(earlier: pl.DataFrame, later: pl.DataFrame, target: str, key: list[str
     return pl.concat([earlier.join(later, on=key, how="anti"), later], how="diagonal_relaxed")
 
 
-def merge_alike(
-    earlier: pl.DataFrame, later: pl.DataFrame, target: str, columns: Sequence[Column]
-) -> pl.DataFrame:
-    """With no id of its own, a row is known by its time and its cells, unless chance makes many alike."""
-    shared = [column for column in columns if column.name in earlier.columns and column.name in later.columns]
-    key = [ID, TIME, *(column.name for column in shared)]
-    earlier, later = (rows.with_columns(rows[key].hash_rows().alias(" cells")) for rows in (earlier, later))
-    few_kinds = math.prod(column.distinct for column in shared) < KINDS_FOR_A_ROW * earlier.height
-    if few_kinds or earlier[" cells"].n_unique() < DISTINCT_ROWS * earlier.height:
-        return pl.concat([earlier, later], how="diagonal_relaxed").drop(" cells")
-    return merge(earlier, later, target, [" cells"]).drop(" cells")
+def merge_copies(earlier: pl.DataFrame, later: pl.DataFrame, target: str, source: np.ndarray) -> pl.DataFrame:
+    """The same, where `source` has the earlier row that each later one repeats, or -1."""
+    earlier = earlier.with_columns(pl.Series(" row", np.arange(earlier.height)))
+    return merge(earlier, later.with_columns(pl.Series(" row", source)), target, [" row"]).drop(" row")

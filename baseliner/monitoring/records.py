@@ -10,12 +10,12 @@ from baseliner.modeling.records import Estimate
 
 Length = Literal["day", "week", "month"]
 Fault = Literal["absent", "missing", "unseen", "range"]
-AlertKind = Fault | Literal["volume", "drift", "score", "relation", "calibration", "threshold"]
+AlertKind = Fault | Literal["volume", "stopped", "drift", "score", "relation", "calibration", "threshold"]
 Action = Literal["repair", "threshold", "recalibrate", "retrain", "watch"]
 Severity = Literal["note", "warning", "danger"]
 
 SEVERITIES: tuple[Severity, ...] = ("danger", "warning", "note")
-DATA_KINDS: tuple[AlertKind, ...] = ("absent", "missing", "unseen", "range", "volume")
+DATA_KINDS: tuple[AlertKind, ...] = ("absent", "missing", "unseen", "range", "volume", "stopped")
 OUTCOME_KINDS: tuple[AlertKind, ...] = ("relation", "calibration", "threshold")
 
 
@@ -110,6 +110,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
 class Report(Struct, frozen=True, kw_only=True):
     rows: int
+    fitted: int = 0  # rows that the model was fitted on: only the figures of the columns include them
     alerts: tuple[Alert, ...] = ()
     score_shift: float | None
     shift_class: str | None = None  # with many classes: the one that moved most, which the shifts are of
@@ -121,3 +122,16 @@ class Report(Struct, frozen=True, kw_only=True):
     estimated: dict[str, Estimate]
     realized: dict[str, Estimate] | None = None
     outcomes: Judgement | None = None
+
+
+def fitted_note(report: Report) -> str | None:
+    if not report.fitted:
+        return None
+    if report.fitted == report.rows:
+        return (
+            "The model was fitted on these very rows, so they cannot tell how well it does. Send later ones."
+        )
+    return (
+        f"The model was fitted on {report.fitted:,} of these rows, which would flatter it. "
+        f"Scores, metrics and costs are those of the other {report.rows - report.fitted:,}."
+    )

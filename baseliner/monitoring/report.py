@@ -23,13 +23,15 @@ def measure_rows(
     reference: Reference,
     frame: pl.DataFrame,
     *,
+    fitted: Flags | None = None,
     left_alone: Flags | None = None,
     segments: Sequence[str] = (),
     waiting: str | None = None,
 ) -> Report:
     """`left_alone` marks the control group, and is given only where the action changes the outcome.
 
-    `waiting` is a reason why the outcomes cannot be judged yet.
+    `fitted` marks rows of the training table, which would flatter the model. `waiting` is a reason why the
+    outcomes cannot be judged yet.
     """
     sent, frame = set(frame.columns), conform(reference, frame)
     noise = noise_for(reference, subject.units(frame), time_covered(subject, frame))
@@ -37,14 +39,18 @@ def measure_rows(
     columns = [report_column(c, frame.get_column(c.name), noise, c.name not in sent) for c in present]
     report = Report(
         rows=frame.height,
+        fitted=0 if fitted is None else int(fitted.sum()),
         score_shift=None,
         columns=(),
         score=None,
         noise="periods" if noise.spread else "rows",
         estimated={},
     )
-    if (scorable := subject.scorable(frame)).any():
-        frame = frame if scorable.all() else frame.filter(scorable)
+    scorable = subject.scorable(frame) if fitted is None else subject.scorable(frame) & ~fitted
+    if scorable.any():
+        if not scorable.all():
+            frame = frame.filter(scorable)
+            noise = noise_for(reference, subject.units(frame), time_covered(subject, frame))
         rows, shifts = subject.score(frame)
         if shifts is not None:
             if shifts.ndim == 2:

@@ -38,6 +38,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     estimated: dict[str, Estimate]
     realized: dict[str, Estimate] | None
     outcomes: int
+    fitted: int = 0  # rows that the model was fitted on
     drift: dict[str, float]  # of the most important columns, as a multiple of the drift that counts
     reach: float  # seconds from the period's start to its last row
     trainable: bool  # its outcomes are unbiased, and no column that matters was blank

@@ -1,14 +1,17 @@
 from dataclasses import replace
+from datetime import date, timedelta
 
 import polars as pl
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from baseliner.db.alerts import notices
+from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
 from baseliner.services.decisions.history import withdraw
 from baseliner.services.decisions.live import live_promotion
-from baseliner.services.monitoring import watches, webhooks
+from baseliner.services.monitoring import feeds, jobs, watches, webhooks
 from baseliner.services.monitoring.exposition import prometheus_text
 from tests.monitoring.laws import customers, weeks
 from tests.monitoring.mocks import webhook
@@ -49,6 +52,43 @@ def test_an_alert_on_outcomes_outlasts_batches_without_any_and_a_moved_threshold
     assert client.post(f"/api/projects/p/alerts/{advice.id}/promotion").status_code == 409
     withdraw(workspace, "p", Reversal())
     assert open_kinds(workspace) == []
+
+
+@pytest.mark.parametrize(
+    ("days", "length", "expected"),
+    [
+        ([0, 0, 0], "day", 11.5),  # history that is sent at once tells no rhythm
+        ([0], None, 47.5),
+        (range(9), "month", 2.5),
+        ([day for day in range(40) if day % 7 < 5], "day", 5.5),
+        ([0, *range(50, 120, 7), 120], "week", 11.5),
+    ],
+)
+def test_a_feed_is_overdue_by_its_own_rhythm(days, length, expected):
+    assert feeds.patience([date(2024, 1, 1) + timedelta(day) for day in days], length) == timedelta(expected)
+
+
+def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspace, live, send, client):
+    def tick():
+        for duty in jobs.TICKS:
+            duty(workspace)
+
+    live(customers(400, ids="train"))
+    table = customers(100, 1, ids="new")
+    send(table.drop("churned"))
+    tick()
+    assert open_kinds(workspace) == []
+    with workspace.database.write() as connection:
+        connection.execute(schedules.update().values(due=now()))
+    tick()
+    send.outcomes(table.select("customer_id", "churned"))
+    tick()
+    assert open_kinds(workspace) == ["stopped"]
+    for row in table.drop("churned").to_dicts()[:2]:
+        client.post("/api/projects/p/score", json={"rows": [row]})
+        client.post("/api/projects/p/gatherings")
+    assert open_kinds(workspace) == []
+    assert [batch.rows for batch in watches.list_batches(workspace, "p", 9)] == [2, 100, 100]
 
 
 def test_webhooks_are_retried_until_each_has_taken_the_notice_once(workspace, live, send):

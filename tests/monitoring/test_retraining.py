@@ -191,7 +191,7 @@ def test_training_rows_that_come_again_in_a_batch_are_not_new(workspace, live, s
 
 def test_an_export_from_the_beginning_adds_only_its_new_rows(workspace, live, send):
     live(weeks(range(-6, 0), rows=60), settings=DATED)
-    assert "covers the dates of 360 rows" in send(weeks(range(-6, 2), rows=60))["notes"][0]
+    assert send(weeks(range(-6, 2), rows=60))["fitted"] == 360
     found = retrained(workspace).challenge
     assert (found.rows, found.contest.live.rows) == (480, 120)
 

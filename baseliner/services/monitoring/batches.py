@@ -9,24 +9,28 @@ import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
 from baseliner.db import monitoring
+from baseliner.db.decisions import promotions
 from baseliner.db.monitoring import StoredPeriod, periods
 from baseliner.db.schema import now
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted, listed
 from baseliner.monitoring.alerts import worst_first
+from baseliner.monitoring.columns import troubled_columns
+from baseliner.monitoring.copies import Copies, find_copies
 from baseliner.monitoring.matching import match, with_outcomes
 from baseliner.monitoring.periods import (
     ID,
     STEPS,
     TIME,
+    UNDATED,
     end_of,
     label_of,
     merge,
-    merge_alike,
+    merge_copies,
     split,
     suitable_length,
 )
-from baseliner.monitoring.records import Length
+from baseliner.monitoring.records import Length, fitted_note
 from baseliner.monitoring.watch_records import BatchReceipt
 from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_frame
@@ -34,6 +38,8 @@ from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
 
 PRUNED = "past the retention period, and closed"
+RECENT_FILES = 12
+NEARLY_ALL = 0.98
 
 
 def prepare_batch(
@@ -53,7 +59,6 @@ def prepare_batch(
         if undated:
             notes.append(f"{counted(undated, 'row')} with no usable date went to the latest period.")
         frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(TIME).max()))
-        notes += _already_fitted(monitor, frame)
         parts = dated_parts(ledger, monitor, frame, [ID, TIME])
         if not parts:
             raise UserError(f"The periods of these rows are {PRUNED}. Delete them to send their rows again.")
@@ -62,9 +67,9 @@ def prepare_batch(
     else:
         if monitor.time:
             notes.append(f"Most rows have no date in '{monitor.time}', so the file counts as one period.")
-        moment = now()
-        frame = frame.with_columns(pl.lit(moment.replace(tzinfo=None), pl.Datetime("us")).alias(TIME))
-        parts = [(ledger.new_period(monitor.live.promotion.id, filename, None, moment, moment), frame)]
+        parts, repeated = _undated_parts(ledger, monitor, frame, filename)
+        if repeated:
+            notes.append(f"{counted(repeated, 'row')} came in an earlier file too, and count there.")
     add_parts(ledger, attempt, monitor, parts)
 
     last, report = ledger.staged[-1]
@@ -72,6 +77,7 @@ def prepare_batch(
         whole = monitor.measure(frame, last.ends)
         alerts = {(alert.kind, alert.column): alert for alert in (*report.alerts, *whole.alerts)}
         report = replace(whole, alerts=worst_first(list(alerts.values())))
+    notes += filter(None, [fitted_note(report)])
     return lambda connection: BatchReceipt(
         **asdict(report), periods=ledger.commit(connection), notes=tuple(notes)
     )
@@ -96,15 +102,53 @@ def dated_parts(
                 monitor.id_is_group
                 and any(part.select(key).is_duplicated().any() for part in (earlier, rows))
             ):
-                used = set(monitor.live.model.columns)
-                columns = [column for column in monitor.live.columns if column.name in used]
-                parts.append((known[0], merge_alike(earlier, rows, monitor.subject.target, columns)))
+                source = _copies(monitor, known[0], earlier, rows).source
+                parts.append((known[0], merge_copies(earlier, rows, monitor.subject.target, source)))
             else:
                 parts.append((known[0], merge(earlier, rows, monitor.subject.target, key)))
         else:
             label, ends = label_of(starts, length), end_of(starts, length)
             parts.append((ledger.new_period(promotion, label, length, starts, ends), rows))
     return parts
+
+
+def _undated_parts(
+    ledger: Ledger, monitor: Monitor, frame: pl.DataFrame, filename: str
+) -> tuple[list[tuple[StoredPeriod, pl.DataFrame]], int]:
+    """A period for the file's new rows, after the earlier ones that it changes; and how many rows it repeats.
+
+    Earlier files are searched while each is found again, so the work grows with the file alone.
+    """
+    target, rows, moment = monitor.subject.target, frame.with_columns(UNDATED), now()
+    of_run = sa.select(promotions.c.id).filter_by(run_id=monitor.live.promotion.point.run)
+    files = periods.c.length.is_(None), periods.c.file.is_not(None), periods.c.promotion.in_(of_run)
+    parts: list[tuple[StoredPeriod, pl.DataFrame]] = []
+    found_last = True
+    for age, period in enumerate(ledger.periods(*files)):
+        if rows.is_empty() or not (found_last or age < RECENT_FILES):
+            break
+        awaited = period.summary.alerts or (target in rows.columns and not period.summary.outcomes)
+        if not (found_last or awaited):
+            continue
+        earlier = ledger.read(period.file)
+        copies = _copies(monitor, period, earlier, rows)
+        again, source = rows.filter(copies.found), copies.source[copies.found]
+        if found_last := len(source) >= (1 if copies.proven else NEARLY_ALL * earlier.height):
+            rows = rows.filter(~copies.found)
+            again = again.with_columns(earlier[TIME].gather(source))
+            if not again.equals(earlier[source]) or (rows.is_empty() and not parts):
+                parts.insert(0, (period, merge_copies(earlier, again, target, source)))
+    if rows.height:
+        arrived = pl.lit(moment.replace(tzinfo=None), pl.Datetime("us")).alias(TIME)
+        period = ledger.new_period(monitor.live.promotion.id, filename, None, moment, moment)
+        parts.append((period, rows.with_columns(arrived)))
+    return parts, frame.height - rows.height
+
+
+def _copies(monitor: Monitor, period: StoredPeriod, earlier: pl.DataFrame, later: pl.DataFrame) -> Copies:
+    broken = troubled_columns(monitor.reference, earlier) if period.summary.alerts else set()
+    mended = broken and broken - troubled_columns(monitor.reference, later)
+    return find_copies(earlier, later, monitor.likeness, mended)
 
 
 def add_parts(
@@ -115,7 +159,9 @@ def add_parts(
     if ledger.watch.waiting:
         waiting = ledger.read(ledger.watch.waiting)
         found = match(waiting, parts)
-        if found.unmatched.height < waiting.height:
+        # A few dated outcomes are rather left over from another month than early for an undated file.
+        undated = [rows.height for period, rows in parts if monitor.time and not period.length]
+        if found.unmatched.height < waiting.height and 2 * found.matched >= min(undated, default=0):
             early = found.by_period
             ledger.keep_waiting(found.unmatched)
     for place, (period, rows) in enumerate(parts):
@@ -134,15 +180,6 @@ def unknown_labels(monitor: Monitor, table: pl.DataFrame) -> Iterator[str]:
         if len(strange):
             labels = listed(strange.unique(maintain_order=True).to_list())
             yield f"{counted(len(strange), 'outcome')} left out, as the model has no such label: {labels}."
-
-
-def _already_fitted(monitor: Monitor, frame: pl.DataFrame) -> Iterator[str]:
-    last = next((c.max for c in monitor.live.columns if c.name == monitor.time and c.type == "date"), None)
-    if last and (rows := int((frame[TIME] <= datetime.fromisoformat(str(last))).sum())):
-        yield (
-            f"The training table already covers the dates of {counted(rows, 'row')}. "
-            "If the model was fitted on them, their metrics look better than they are."
-        )
 
 
 def _length(ledger: Ledger, monitor: Monitor, frame: pl.DataFrame) -> Length:

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from baseliner.db import monitoring
 from baseliner.db.monitoring import BatchKind
-from baseliner.db.schema import now
 from baseliner.ingest.reader import Table
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt
 from baseliner.services import uploads
 from baseliner.services.attempts import Attempt
 from baseliner.services.decisions.live import get_promotion, live_model
 from baseliner.services.monitoring.batches import prepare_batch
+from baseliner.services.monitoring.feeds import expect_more
 from baseliner.services.monitoring.jobs import IntakeOrder
 from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
@@ -56,23 +56,21 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
         def commit(connection: sa.Connection) -> Receipt:
             receipt = store(connection)
             receipt = replace(receipt, notes=(*_doubts(monitor, read), *receipt.notes))
-            if earlier is not None:
-                if not receipt.periods:
-                    return replace(receipt, repeated=True)
-                same = {"project_id": ledger.project.id, "kind": kind, "digest": digest}
-                connection.execute(monitoring.batches.delete().filter_by(**same))
-            insert = monitoring.batches.insert().values(
-                project_id=ledger.project.id,
-                kind=kind,
-                digest=digest,
+            if earlier is not None and not receipt.periods:
+                return replace(receipt, repeated=True)
+            monitoring.put_batch(
+                connection,
+                ledger.project.id,
+                kind,
+                digest,
                 filename=upload.filename,
-                received_at=now(),
                 rows=receipt.rows,
                 notes=receipt.notes,
                 periods=[period.id for period in receipt.periods],
                 receipt=receipt,
             )
-            connection.execute(insert)
+            if kind == "batch":
+                expect_more(connection, ledger.project.id)
             return receipt
 
         return commit

@@ -17,6 +17,7 @@ from baseliner.monitoring.retraining_records import ReplayOrder
 from baseliner.services import jobs, uploads
 from baseliner.services.attempts import Attempt
 from baseliner.services.decisions.live import require_live
+from baseliner.services.monitoring.feeds import check_feeds
 from baseliner.services.monitoring.webhooks import deliver
 from baseliner.services.runs import get_run
 from baseliner.services.workspace import Workspace
@@ -76,7 +77,8 @@ def fire_schedules(workspace: Workspace) -> None:
     """A schedule moves on in the transaction that queues its job, so each turn makes exactly one."""
     _schedule_upkeep(workspace)
     with workspace.database.read() as connection:
-        due = schedules.find_schedules(connection, schedules.schedules.c.due <= now())
+        table = schedules.schedules
+        due = schedules.find_schedules(connection, table.c.duty.in_(DUTIES), table.c.due <= now())
     for schedule in due:
         kind, job = DUTIES[schedule.duty], None
         with workspace.database.write() as connection:
@@ -160,4 +162,4 @@ REPLAY = jobs.JobKind("replay", ReplayOrder, _replay, long=True)
 DEMO = jobs.JobKind("demo", ProjectOrder, _load_demo, long=True)
 DUTIES = {"upkeep": UPKEEP, "pickup": PICKUP, "retraining": RETRAIN}
 JOBS: list[jobs.JobKind[Any]] = [INTAKE, UPKEEP, PICKUP, RETRAIN, REPLAY, DEMO]
-TICKS = [fire_schedules, deliver]
+TICKS = [fire_schedules, check_feeds, deliver]

@@ -39,7 +39,7 @@ def follow(
     ]
     largest = max((period.rows for period, _ in measured), default=0)
     for period, report in sorted(measured, key=lambda pair: (pair[0].starts, pair[0].id)):
-        if period.promotion not in of_run or period.rows < STRAY_SHARE * largest:
+        if period.promotion not in of_run or (period.length and period.rows < STRAY_SHARE * largest):
             continue
         held = [alert for alert in report.alerts if alert.kind != "threshold" or period.promotion == live]
         sizes = period.rows, report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0
@@ -92,7 +92,7 @@ def _advance(
     shown = {_topic(alert): alert for alert in held if (alert.kind in OUTCOME_KINDS) == on_outcomes}
     seen = {"run": run, "period": period.id, "rows": rows}
     for lasting in alerts.open_alerts(connection, project_id):
-        if (lasting.alert.kind in OUTCOME_KINDS) != on_outcomes:
+        if (lasting.alert.kind in OUTCOME_KINDS) != on_outcomes or lasting.alert.kind == "stopped":
             continue
         if (alert := shown.pop(_topic(lasting.alert), None)) is None:
             _quieten(connection, lasting, period, rows)

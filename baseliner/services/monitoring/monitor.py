@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,14 +18,15 @@ from baseliner.ingest.names import match_column
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
+from baseliner.monitoring.copies import Likeness, find_copies
 from baseliner.monitoring.outcomes import MOST_SEGMENTS, Sample, choose_sample
-from baseliner.monitoring.periods import ID, TIME, plausible
+from baseliner.monitoring.periods import ID, TIME, UNDATED, plausible
 from baseliner.monitoring.records import Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.subject import Subject
 from baseliner.monitoring.watch_records import Summary, WatchSettings
-from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.decisions.live import Live, default_id_column, get_promotion, live_model
 from baseliner.services.monitoring.reference import load_reference, subject_of
 from baseliner.services.runs import get_run
@@ -47,6 +49,7 @@ class Lineage:
 
 @dataclass(frozen=True)
 class Monitor:
+    workspace: Workspace
     live: Live
     lineage: Lineage
     subject: Subject
@@ -81,6 +84,7 @@ class Monitor:
                 for column in uploaded.columns
             )
         return cls(
+            workspace,
             live,
             lineage,
             subject_of(workspace, live),
@@ -97,12 +101,34 @@ class Monitor:
         (column,) = (column for column in self.live.columns if column.name == self.subject.target)
         return pl.Series(column.name, [], DTYPES[column.type])
 
+    @property
+    def likeness(self) -> Likeness:
+        compared = {*self.live.model.columns, self.subject.time} - {self.time}
+        cells = {column.name: column.distinct for column in self.live.columns if column.name in compared}
+        return Likeness(cells, self.subject.target, self.id_is_group)
+
+    def fitted(self, frame: pl.DataFrame) -> Flags:
+        """Which rows the model was fitted on."""
+        frame = self.keyed(frame)  # afresh, since a stored row with no date has that of its arrival
+        last = next((c.max for c in self.live.columns if c.name == self.time and c.type == "date"), None)
+        all_later = last and (frame[TIME] > datetime.fromisoformat(str(last))).sum() == frame.height
+        if all_later or self.live.promotion.model == "external":
+            return np.zeros(frame.height, bool)
+        copies = find_copies(self._trained, frame, self.likeness)
+        return copies.found & self._trained[self.subject.target].is_not_null().to_numpy()[copies.source]
+
+    @cached_property
+    def _trained(self) -> pl.DataFrame:
+        return self.keyed(
+            load_frame(self.workspace, get_dataset(self.workspace, self.live.promotion.dataset))
+        )
+
     def keyed(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The columns worth keeping, with each row's id and time, either of which may be blank."""
         id_name, time_name = (name and match_column(name, frame.columns) for name in (self.id, self.time))
         ids = as_text(frame[id_name]) if id_name else pl.lit(None, pl.String)
         dated = time_name and frame.schema[time_name] == pl.Datetime
-        times = plausible(frame[time_name]) if time_name and dated else pl.lit(None, pl.Datetime("us"))
+        times = plausible(frame[time_name]) if time_name and dated else UNDATED
         wanted = {column.name for column in self.live.columns} | set(self._segments(frame))
         return frame.select(
             *(name for name in frame.columns if name in wanted), ids.alias(ID), times.alias(TIME)
@@ -120,10 +146,13 @@ class Monitor:
                 f"Outcomes are complete on {moment.day} {moment:%b %Y}, when the outcome delay has passed. "
                 "Early ones are mostly positive, and would bias the metrics."
             )
+        # Without outcomes, a model that scores its own rows like any others has nothing to flatter it.
+        flatters = self.reference.out_of_fold or not np.isnan(self.subject.outcomes(frame)).all()
         return measure_rows(
             self.subject,
             self.reference,
             frame,
+            fitted=self.fitted(frame) if flatters else None,
             left_alone=self._left_alone(frame),
             segments=self._segments(frame),
             waiting=waiting,
@@ -146,6 +175,7 @@ class Monitor:
             realized=report.realized
             and {name: found for name, found in report.realized.items() if name in shown},
             outcomes=report.outcomes.coverage.known if report.outcomes else 0,
+            fitted=report.fitted,
             drift={c.name: round(c.drift / c.limit, 2) for c in report.columns if c.name in names},
             reach=reach,
             trainable=bool(report.outcomes and report.outcomes.bias) and not blanked,

@@ -11,7 +11,7 @@ from baseliner.db.monitoring import StoredPeriod, periods
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import counted, find_column, listed, match_column
-from baseliner.monitoring.matching import OUTCOME, Matches, match, with_outcomes
+from baseliner.monitoring.matching import OUTCOME, TIME_ZONES, Matches, match, with_outcomes
 from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import OutcomeReceipt
 from baseliner.services.attempts import Attempt
@@ -118,9 +118,9 @@ def _candidates(
         if not (found := ledger.periods(periods.c.id == int(period[:12]))):
             raise NotFound(f"This project has no period {period}. Look in its list of periods.")
     elif isinstance(first, datetime) and isinstance(last, datetime):
-        found = ledger.periods(
-            periods.c.ends > first.replace(tzinfo=UTC), periods.c.starts <= last.replace(tzinfo=UTC)
-        )
+        first, last = first.replace(tzinfo=UTC), last.replace(tzinfo=UTC)
+        undated = periods.c.length.is_(None) & (periods.c.starts > first - TIME_ZONES)
+        found = ledger.periods(undated | ((periods.c.ends > first) & (periods.c.starts <= last)))
     else:
         found = ledger.periods()
     return [

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,8 @@ from baseliner.ingest.reader import Table
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.monitoring import challenge
-from baseliner.monitoring.periods import ID, TIME
+from baseliner.monitoring.copies import find_copies
+from baseliner.monitoring.periods import TIME, UNDATED
 from baseliner.monitoring.records import DATA_KINDS
 from baseliner.monitoring.retraining_records import Challenge
 from baseliner.services import reading, uploads
@@ -40,6 +42,7 @@ from baseliner.services.trainings import TrainingOrder, get_training, load_probl
 from baseliner.services.workspace import Workspace
 
 FEWEST_TIMES = 5  # for a holdout and some forward folds
+OVERLAPPING = 3  # later files in which a row is sought; one that goes on coming is in each of them
 
 
 def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retraining:
@@ -59,7 +62,7 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         if done := find_retrainings(connection, ledger.project.id, *same, limit=1):
             return done[0]
 
-    parts = [_usable(ledger, period) for period in periods]
+    parts = _usable(ledger, monitor, periods)
     period_rows = {str(period.id): part.height for period, part in zip(periods, parts, strict=True)}
     new_rows = sum(max(0, rows - fitted.get(period, 0)) for period, rows in period_rows.items())
     if not new_rows:
@@ -129,12 +132,25 @@ def _periods(ledger: Ledger, live: Monitor, window: int) -> list[StoredPeriod]:
     ]
 
 
-def _usable(ledger: Ledger, period: StoredPeriod) -> pl.DataFrame:
-    frame, monitor = ledger.read(period.file), ledger.monitor(period.promotion)
-    frame = frame.filter(monitor.subject.scorable(frame))
-    return challenge.usable_rows(frame, monitor.sample(frame)).with_columns(
-        pl.lit(period.id).alias(" period")
-    )
+def _usable(ledger: Ledger, live: Monitor, periods: list[StoredPeriod]) -> list[pl.DataFrame]:
+    """Each period's rows to learn from. A row that came again counts in the last period to bring it."""
+    frames = [ledger.read(period.file) for period in periods]
+    parts = []
+    for place, (period, frame) in enumerate(zip(periods, frames, strict=True)):
+        monitor, repeated = ledger.monitor(period.promotion), np.zeros(frame.height, bool)
+        for other, rows in islice(zip(periods, frames, strict=True), place + 1, place + 1 + OVERLAPPING):
+            if other.length == period.length and (other.starts == period.starts or not period.length):
+                copies = find_copies(
+                    frame if period.length else frame.with_columns(UNDATED), rows, live.likeness
+                )
+                known = ~np.isnan(live.subject.outcomes(rows))
+                repeated[copies.source[copies.found & known]] = True
+        scorable = monitor.subject.scorable(frame)
+        scorable = scorable & ~monitor.fitted(frame) if period.summary.fitted else scorable
+        frame = frame.with_columns(pl.lit(period.id).alias(" period"), pl.Series(" repeated", repeated))
+        frame = frame.filter(scorable)
+        parts.append(challenge.usable_rows(frame, monitor.sample(frame)).filter(~pl.col(" repeated")))
+    return parts
 
 
 def _table(
@@ -156,23 +172,17 @@ def _table(
         for part in parts
     ]
     later = pl.concat([earlier.clear(), *typed], how="diagonal_relaxed")
-    later = later.filter(pl.col(ID).is_null() | (pl.col(" period") == pl.col(" period").max().over(ID, TIME)))
+    seen = later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted)).to_numpy()
+    new = ~(seen | monitor.fitted(later))
+    if not window:  # a model that was retrained on a window took the first table's rows for new ones
+        once = ~find_copies(monitor.keyed(earlier), monitor.keyed(later), monitor.likeness).found
+        later, new = later.filter(once), new[once]
     if settings.time and earlier.schema[settings.time] == pl.Datetime:
         later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
-    seen = later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted))
-    # An export that starts at the beginning brings the old rows with it.
-    if marks := [name for name in (_id_in(monitor, earlier), settings.time) if name]:
-        key = list(dict.fromkeys([*marks, *monitor.live.model.columns]))
-        trained = load_frame(workspace, get_dataset(workspace, origin), key).select(key).hash_rows()
-        hashes = later.select(key).hash_rows()
-        seen = seen | hashes.is_in(pl.concat([trained, hashes.filter(seen)]).implode())
-        if settings.time and not window:  # with no time, an unchanged customer may be another month's case
-            once = ~hashes.is_in(trained.implode())
-            later, seen = later.filter(once), seen.filter(once)
     frame = later.select(earlier.columns)
     frame = frame if window else pl.concat([earlier, frame])
     table = Table(frame, profile_frame(frame, profile.reading, profile.columns))
-    return table, np.pad(~seen.to_numpy(), (frame.height - len(seen), 0))
+    return table, np.pad(new, (frame.height - len(new), 0))
 
 
 def _id_in(monitor: Monitor, frame: pl.DataFrame) -> str | None:

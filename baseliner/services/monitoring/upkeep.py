@@ -10,17 +10,18 @@ import polars as pl
 import sqlalchemy as sa
 
 from baseliner.db.decisions import promotions
-from baseliner.db.monitoring import periods, scored_rows
+from baseliner.db.monitoring import find_receipt, periods, put_batch, scored_rows
 from baseliner.db.schema import now
 from baseliner.decisions.scoring import needed_columns
 from baseliner.ingest.columns import type_column
+from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.names import match_column, match_columns
 from baseliner.ingest.plan import hints_for
-from baseliner.ingest.reader import read_rows
 from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.attempts import Attempt
 from baseliner.services.monitoring.batches import add_parts, dated_parts
+from baseliner.services.monitoring.feeds import expect_more
 from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.workspace import Workspace
@@ -41,12 +42,24 @@ def keep_up(workspace: Workspace, attempt: Attempt, project: str) -> tuple[Perio
 
         def commit(connection: sa.Connection) -> tuple[Period, ...]:
             measured = ledger.commit(connection)
-            connection.execute(scored_rows.delete().where(scored_rows.c.id.in_(gathered)))
+            if gathered:
+                _receive(connection, ledger.project.id, gathered)
             return measured
 
         return commit
 
     return change(workspace, attempt, project, prepare)
+
+
+def _receive(connection: sa.Connection, project_id: int, requests: list[int]) -> None:
+    """A day's requests stand among the files as one batch."""
+    taken = scored_rows.delete().where(scored_rows.c.id.in_(requests)).returning(scored_rows.c.size)
+    rows, today = sum(connection.scalars(taken)), f"Scored over HTTP on {now():%Y-%m-%d}"
+    rows += find_receipt(connection, project_id, "batch", today) or 0
+    put_batch(
+        connection, project_id, "batch", today, filename=today, rows=rows, notes=[], periods=[], receipt=rows
+    )
+    expect_more(connection, project_id)
 
 
 def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
