@@ -167,9 +167,7 @@ def soak(folder, minutes=30):
                 server.post("/api/projects/p/score", {"rows": churn(20, number).to_dicts()})
                 for page in pages:
                     visit(server, page)
-                urllib.request.urlopen(
-                    urllib.request.Request(f"{server.url}/api/datasets/{dataset}", method="DELETE")
-                ).close()
+                server.request("DELETE", f"/api/datasets/{dataset}")
                 time.sleep(5)
             with closing(sqlite3.connect(folder / "queue.sqlite", timeout=30)) as queue:
                 (rows,) = queue.execute("SELECT count(*) FROM kombu_message").fetchone()

@@ -38,6 +38,12 @@ def start_project(
     return reading.submit_upload(workspace, project, upload, filename, options)
 
 
+@routes.get("/projects/<project>")
+def get_project(workspace: Workspace, project: str) -> Project:
+    """A project, with the settings that it remembers."""
+    return projects.get_project(workspace, project)
+
+
 @routes.delete("/projects/<project>")
 def delete_project(workspace: Workspace, project: str) -> None:
     """Delete a project with its datasets, runs and files."""

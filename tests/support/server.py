@@ -68,10 +68,10 @@ class Server(Program):
         return self
 
     def get(self, path):
-        return self._request(path, None)
+        return self.request("GET", path)
 
     def post(self, path, body=b""):
-        return self._request(path, body if isinstance(body, bytes) else json.dumps(body).encode())
+        return self.request("POST", path, body)
 
     def finished(self, job):
         """The job's result, once it is done."""
@@ -92,11 +92,12 @@ class Server(Program):
         order = {"dataset": self.upload(project, frame), "target": target, **settings}
         return self.finished(self.post(f"/api/projects/{quote(project)}/trainings", order)["job"])
 
-    def _request(self, path, body):
-        request = urllib.request.Request(self.url + path, body, self.headers)
+    def request(self, method, path, body=None):
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        request = urllib.request.Request(self.url + path, data, self.headers, method=method)
         with urllib.request.urlopen(request, timeout=60) as answer:
             return (
                 json.load(answer)
-                if answer.headers.get_content_type() == "application/json"
+                if answer.headers.get_content_type() == "application/json" and answer.status != 204
                 else answer.read()
             )
