@@ -5,6 +5,7 @@ from typing import IO, Annotated, Any
 from msgspec import Meta, Struct
 
 from baseliner.api.routing import Download, Queued, Routes
+from baseliner.db.schema import page_of
 from baseliner.decisions.records import (
     CostCurve,
     Costs,
@@ -150,7 +151,7 @@ def list_promotions(
 ) -> Promotions:
     """The history of promotions, newest first. `next` is the value of `before` for the next page."""
     found = live.promotion_history(workspace, project, before, limit + 1)
-    return Promotions(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return Promotions(*page_of(found, limit))
 
 
 @routes.get("/projects/<project>/live")

@@ -22,7 +22,9 @@ def workspace() -> Workspace:
     from baseliner.services.workspace import open_workspace
     from baseliner.settings import Settings
 
-    return open_workspace(Settings.from_environment())
+    opened = open_workspace(Settings.from_environment())
+    click.get_current_context().call_on_close(opened.database.engine.dispose)
+    return opened
 
 
 @contextmanager

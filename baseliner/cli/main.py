@@ -1,5 +1,7 @@
 """The `baseliner` command. Each command imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ from baseliner.cli import comparisons, datasets, decisions, monitoring, runs, se
 from baseliner.cli.console import printable
 from baseliner.errors import UserError, explain
 
+GC_ALLOCATIONS = 50_000
 SECTIONS: dict[str, Sequence[click.Command]] = {
     "Serve": servers.COMMANDS,
     "Tables": datasets.COMMANDS,
@@ -46,3 +49,6 @@ class Commands(click.Group):
 @click.version_option(package_name="baseliner")
 def main() -> None:
     """Cross-validate baselines on a table, turn costs into a threshold, and watch the live model."""
+    # Collecting garbage among the libraries' objects, on import and at exit, is a third of a short command.
+    gc.set_threshold(GC_ALLOCATIONS)
+    atexit.register(gc.freeze)

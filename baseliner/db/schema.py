@@ -57,5 +57,10 @@ def record(connection: sa.Connection, query: sa.Executable, kind: type[T]) -> T 
     return next(iter(records(connection, query, kind)), None)
 
 
+def page_of(found: list[T], limit: int) -> tuple[list[T], int | None]:
+    """From one record more than `limit`: the page, and the id that the next page comes before."""
+    return found[:limit], found[limit - 1].id if len(found) > limit else None  # type: ignore[attr-defined]
+
+
 def insert_returning_id(connection: sa.Connection, table: sa.Table, **values: Any) -> int:
     return int(connection.execute(table.insert().values(values).returning(table.c.id)).scalar_one())

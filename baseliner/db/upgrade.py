@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sa
-from filelock import FileLock
 
 from baseliner.db.database import Database
 from baseliner.errors import UserError
@@ -35,6 +34,8 @@ def upgrade(database: Database) -> None:
 
 
 def _upgrade_file(database: Database, newest: str) -> None:
+    from filelock import FileLock
+
     file = database.engine.url.database
     with FileLock(f"{file}.lock"):
         with database.read() as connection:

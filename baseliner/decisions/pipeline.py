@@ -142,7 +142,9 @@ def _estimator(model: LinearModel, coef: Floats, bias: Floats, threshold: float 
     if model.link == "identity":
         return fitted(LinearRegression(), coef[0], bias[0])
     if model.link == "log":
-        outer = TransformedTargetRegressor(func=np.log, inverse_func=np.exp).fit(coef[:1], [1.0])
+        back = make_pipeline(*_steps(partial(np.minimum, float(model.ceiling)), np.exp)).fit([[0.0]])
+        outer = TransformedTargetRegressor(func=np.log, inverse_func=back.transform, check_inverse=False)
+        outer.fit(coef[:1], [1.0])
         fitted(outer.regressor_, coef[0], bias[0])
         return outer
     if model.link == "one-vs-rest":

@@ -104,24 +104,34 @@ def as_rows(model: Model, promotion: Promotion, frame: pl.DataFrame) -> list[Sco
 
 def _strongest(shares: Floats, upwards: Flags) -> tuple[NDArray[np.int64], Floats]:
     """The columns that push hardest towards each row's decision, and their effects."""
-    push = np.where(upwards[:, None], shares, -shares)
-    causes = np.argsort(-push, axis=1, kind="stable")[:, :REASONS]
-    effects = np.take_along_axis(shares, causes, axis=1) * (np.take_along_axis(push, causes, axis=1) > 0)
-    return causes, effects.round(DECIMALS)
+    push = np.multiply(shares, np.where(upwards, 1.0, -1.0)[:, None], order="C")
+    rows, count = np.arange(len(push)), min(REASONS, push.shape[1])
+    causes, effects = np.empty((len(push), count), np.int64), np.empty((len(push), count))
+    for rank in range(count):
+        causes[:, rank] = cause = push.argmax(axis=1)
+        effects[:, rank] = np.maximum(push[rows, cause], 0)
+        push[rows, cause] = -np.inf
+    return causes, np.where(upwards[:, None], effects, -effects).round(DECIMALS)
 
 
 def _reason_text(model: Model, frame: pl.DataFrame, scores: Scores) -> pl.Expr:
     if scores.causes is None or scores.effects is None:
         return pl.lit(None, pl.String)
-    names = pl.Series(model.columns)
-    cells = pl.concat([as_text(frame[name]).alias("") for name in model.columns]).fill_null("blank")
-    parts = []
-    for causes, effects in zip(scores.causes.T, scores.effects.T, strict=True):
-        cell, effect = (
-            cells.gather(causes * frame.height + np.arange(frame.height)),
-            pl.lit(pl.Series(effects)),
-        )
-        sign = pl.when(effect > 0).then(pl.lit("+")).otherwise(pl.lit(""))
-        text = pl.format("{} = {} ({}{})", pl.lit(names.gather(causes)), pl.lit(cell), sign, effect)
-        parts.append(pl.when(effect != 0).then(text))
+    # Only the cells that are cited are turned into text, a column at a time.
+    causes, effects = scores.causes.ravel(), scores.effects.ravel()
+    places, texts, done = (
+        np.zeros(len(causes), np.int64),
+        [pl.DataFrame({"text": [None]}, {"text": pl.String}).lazy()],
+        1,
+    )
+    for column, name in enumerate(model.columns):
+        cited = np.flatnonzero((causes == column) & (effects != 0))
+        if len(cited):
+            places[cited] = np.arange(done, done := done + len(cited))
+            cells = as_text(frame[name].gather(cited // scores.causes.shape[1])).fill_null("blank")
+            sign = pl.when(pl.col("effect") > 0).then(pl.lit(" (+")).otherwise(pl.lit(" ("))
+            text = pl.concat_str(pl.lit(f"{name} = "), "cell", sign, "effect", pl.lit(")"))
+            texts.append(pl.LazyFrame({"cell": cells, "effect": effects[cited]}).select(text=text))
+    every = pl.concat(texts).collect().to_series()
+    parts = [pl.lit(every.gather(rank)) for rank in places.reshape(scores.causes.shape).T]
     return pl.concat_str(parts, separator="; ", ignore_nulls=True)

@@ -113,8 +113,11 @@ def _scores(model: LinearModel, predictors: list[str], words: Words) -> dict[str
         bound = LARGEST_EXPONENT / 2
         return f"EXP({words.greatest}({words.least}(CAST({power} AS DOUBLE PRECISION), {bound}), -{bound}))"
 
-    if model.link in ("identity", "log"):
-        return {"score": exp(predictors[0]) if model.link == "log" else predictors[0]}
+    if model.link == "identity":
+        return {"score": predictors[0]}
+    if model.link == "log":
+        ceiling = _number(min(float(model.ceiling), LARGEST_EXPONENT))
+        return {"score": exp(f"{words.least}({predictors[0]}, {ceiling})")}
     if model.link == "softmax":
         weights = [exp(f"{one} - {words.greatest}({', '.join(predictors)})") for one in predictors]
     else:

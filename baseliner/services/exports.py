@@ -63,7 +63,7 @@ def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = 
         "link": model.link,
         "columns": types,
     }
-    arrays = {name: getattr(model, name).tolist() for name in ("fill", "coef", "bias")}
+    arrays = {name: getattr(model, name).tolist() for name in ("fill", "coef", "bias", "ceiling")}
     document = {"format": 1, **plain, "features": model.features, **arrays, "decision": _decision(point)}
     return Export(msgspec.json.format(msgspec.json.encode(document)), note)
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from baseliner.db import runs
 from baseliner.db.runs import Run, RunDetail
+from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.projects import get_project
@@ -44,7 +45,7 @@ def list_runs(workspace: Workspace, project: str, before: int | None = None, lim
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
         found = runs.newest_runs(connection, project_id, before, limit + 1)
-    return RunPage(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return RunPage(*page_of(found, limit))
 
 
 def training_runs(workspace: Workspace, training_id: int) -> list[RunDetail]:

@@ -77,8 +77,9 @@ def by_the_json(document, row):
         values += [value not in (category["reference"], *category["levels"])] * category["pooled"]
     predictor = np.array(document["coef"]) @ values + document["bias"]
     sigmoid, power = 1 / (1 + np.exp(-predictor)), np.exp(predictor)
+    capped = np.minimum(power, np.exp(document["ceiling"] or np.inf))
     shares = {"softmax": power / power.sum(), "one-vs-rest": sigmoid / sigmoid.sum()}
-    return (shares | {"identity": predictor, "log": power, "logistic": sigmoid})[document["link"]]
+    return (shares | {"identity": predictor, "log": capped, "logistic": sigmoid})[document["link"]]
 
 
 def by_sql(workspace, run, rows, url, dialect):
@@ -103,6 +104,8 @@ def test_linear_exports(workspace, client, trained, postgresql, case):
     target, settings = CASES[case]
     (run,) = trained(table(1500, 0), target, models=["ridge"], penalty=0.01, **settings)
     rows = table(200, 1).drop(target)
+    if "log_target" in settings:
+        rows[0, "tenure_months"], rows[1, "tenure_months"] = 1e5, -1e5  # one of them meets the ceiling
     ours = promote_and_score(client, run, rows, **({"threshold": 0.3} if run.task == "binary" else {}))
     names = [name for name in ours.columns if name.startswith("score_")] or ["score"]
     expected = pytest.approx(ours.select(names).to_numpy(), rel=1e-6)

@@ -12,9 +12,10 @@ from baseliner.decisions.records import ScoredRow
 from baseliner.errors import TooLarge, UserError
 from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.names import listed
-from baseliner.ingest.reader import Table, read_table, require_columns
-from baseliner.ingest.records import FileLimits, Finding, ReadOptions
+from baseliner.ingest.reader import Table, require_columns
+from baseliner.ingest.records import Finding, ReadOptions
 from baseliner.ingest.spreadsheet import safe_csv
+from baseliner.services import uploads
 from baseliner.services.attempts import Attempt
 from baseliner.services.decisions.jobs import ScoredFile, ScoringOrder
 from baseliner.services.decisions.live import Live, get_promotion, live_model, require_live
@@ -55,8 +56,7 @@ def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -
 
 
 def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:
-    limits = FileLimits(file_bytes=workspace.settings.max_upload_bytes)
-    table = read_table(path, filename, options, live.columns, limits=limits, keep_cells=True)
+    table = uploads.read_file(workspace, path, filename, options, live.columns, keep_cells=True)
     require_columns(table, scoring.needed_columns(live.model, live.promotion))
     return table
 
