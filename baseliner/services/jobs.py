@@ -51,21 +51,20 @@ def submit(
             return active
         if jobs.count_queued(connection) >= MAX_QUEUED:
             raise Busy(f"{MAX_QUEUED:,} jobs are waiting already. Try again later, or start more workers.")
-        wait = workspace.settings.lease_seconds if workspace.enqueue else 0
-        job_id = jobs.insert_job(
-            connection,
-            wait,
-            kind=kind.name,
-            long=kind.long,
-            actor=actor().name,
-            project=project,
-            params=params,
-            key=key,
-            scratch=scratch,
+        job_id = insert(
+            workspace, connection, kind, params, actor=actor().name, project=project, key=key, scratch=scratch
         )
     if workspace.enqueue:
         workspace.enqueue(job_id)
     return job_id
+
+
+def insert(
+    workspace: Workspace, connection: sa.Connection, kind: JobKind[P], params: P, **values: str | None
+) -> int:
+    """The job's row. The caller enqueues it once that is committed, or else the sweep will."""
+    wait = workspace.settings.lease_seconds if workspace.enqueue else 0
+    return jobs.insert_job(connection, wait, kind=kind.name, long=kind.long, params=params, **values)
 
 
 def get_job(workspace: Workspace, job_id: int) -> Job:
