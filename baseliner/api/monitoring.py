@@ -8,6 +8,7 @@ from baseliner.api.routing import Queued, Routes
 from baseliner.db.alerts import LastingAlert
 from baseliner.db.monitoring import Batch
 from baseliner.db.retrainings import Retraining
+from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
 from baseliner.monitoring.retraining_records import Replay, ReplayOrder
 from baseliner.monitoring.watch_records import Period, WatchSettings
@@ -83,7 +84,7 @@ def list_periods(
 ) -> Periods:
     """Periods, the latest first. `next` is the value of `before` for the next page."""
     found = watches.list_periods(workspace, project, limit + 1, before)
-    return Periods(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return Periods(*page_of(found, limit))
 
 
 @routes.get("/projects/<project>/periods/<period>")
@@ -102,7 +103,7 @@ def delete_period(workspace: Workspace, project: str, period: int) -> None:
 def list_alerts(workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100) -> Alerts:
     """Open and resolved alerts, the latest first. `next` is the value of `before` for the next page."""
     found = watches.list_alerts(workspace, project, limit + 1, before)
-    return Alerts(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return Alerts(*page_of(found, limit))
 
 
 @routes.post("/projects/<project>/alerts/<alert>/acknowledgement")

@@ -47,7 +47,7 @@ def print_report(report: Report) -> None:
     _say(filter(None, (report.outcomes.withheld, report.outcomes.note)) if report.outcomes else ())
     click.echo()
     console.print_table(
-        ["Column", "Rows moved", "Counts above", "Drifted", "Score shift", "Missing"],
+        ["Column", "Rows moved", "Drift limit", "Drifted", "Score shift", "Missing"],
         [
             (
                 c.name,

@@ -14,9 +14,17 @@ from baseliner.decisions.wording import (
 )
 from baseliner.ingest.names import listed
 from baseliner.modeling.metric_catalog import METRICS, format_score
-from baseliner.monitoring.gaps import GAP_METRIC
 from baseliner.monitoring.noise import Noise
-from baseliner.monitoring.records import SEVERITIES, Alert, ColumnReport, Fault, Judgement, Length, Report
+from baseliner.monitoring.records import (
+    SEVERITIES,
+    WATCHED_METRIC,
+    Alert,
+    ColumnReport,
+    Fault,
+    Judgement,
+    Length,
+    Report,
+)
 from baseliner.monitoring.reference_records import ColumnReference, Reference
 from baseliner.monitoring.subject import Subject
 
@@ -178,7 +186,7 @@ def _score(reference: Reference, report: Report, outlook: str | None) -> Alert:
 def _outlook(subject: Subject, reference: Reference, report: Report) -> str | None:
     """What all the changes together are estimated to do."""
     costs = subject.point.costs
-    name = "cost_per_row" if "cost_per_row" in report.estimated else GAP_METRIC[subject.model.task]
+    name = "cost_per_row" if "cost_per_row" in report.estimated else WATCHED_METRIC[subject.model.task]
     before, now = reference.expected[name].value, report.estimated[name].value if report.estimated else None
     if before is None or now is None:
         return None
@@ -197,14 +205,13 @@ def _outcomes(subject: Subject, seen: Judgement, changed: bool) -> Iterator[Aler
         side = "more" if seen.excess_cost > 0 else "less"
         cost = f"The decisions cost {in_money(abs(seen.excess_cost), costs)} {side} than the scores foretold."
     if (gap := seen.shortfall) and gap.counts:
-        changed = True
+        changed, metric = True, METRICS[WATCHED_METRIC[subject.model.task]].label
         yield Alert(
             kind="relation",
             severity="danger",
-            title="The model has lost accuracy",
-            message=f"{METRICS[GAP_METRIC[subject.model.task]].label} is {format_score(gap.realized)}, where "
-            f"the scores foretold {format_score(gap.expected)}: "
-            "outcomes no longer follow the columns as they did.",
+            title="Accuracy has dropped",
+            message=f"{metric} is {format_score(gap.realized)}, where the scores foretold "
+            f"{format_score(gap.expected)}: outcomes no longer follow the columns as they did.",
             cost=cost,
             action="retrain",
             advice="Repair any broken column first. Otherwise, retrain on recent outcomes.",

@@ -8,15 +8,15 @@ import polars as pl
 from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import Contest, Costs, OperatingPoint
 from baseliner.decisions.verdict import contest as judge_both
-from baseliner.decisions.wording import money_per_volume
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, Standing, format_score, standing
+from baseliner.decisions.wording import money_per_volume, per_volume
+from baseliner.modeling.metric_catalog import METRICS, Standing, format_score, standing
 from baseliner.modeling.model import Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import Task
 from baseliner.modeling.training import predict_rows
-from baseliner.monitoring.alerts import in_money
 from baseliner.monitoring.outcomes import Sample
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.subject import Subject
 
 CONTEST_ROWS = 1000  # at the least, where there are twice as many new ones
@@ -71,7 +71,7 @@ def hold_contest(
 def verdict(contest: Contest | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:
     if contest is None:
         return "unknown", "The new run could not be compared with the live model."
-    name = "cost_per_row" if costs and "cost_per_row" in contest.difference else LEAD_METRIC[task]
+    name = "cost_per_row" if costs and "cost_per_row" in contest.difference else WATCHED_METRIC[task]
     difference = contest.difference[name]
     stands, where = (
         standing(name, difference),
@@ -84,8 +84,11 @@ def verdict(contest: Contest | None, task: Task, costs: Costs | None) -> tuple[S
         sign = -1 if difference.value <= 0 else 1
         ends = sorted((sign * difference.low, sign * difference.high))
         span = " to ".join(money_per_volume(end, costs) for end in ends)
-        change = f"costs {in_money(abs(difference.value), costs)} {'less' if sign < 0 else 'more'}"
-        return stands, f"{where}, the new run {change} than the live model ({span}){noise}."
+        change = f"{money_per_volume(abs(difference.value), costs)} {'less' if sign < 0 else 'more'}"
+        return (
+            stands,
+            f"{where}, the new run costs {change} {per_volume(costs)} than the live model ({span}){noise}.",
+        )
     ours, theirs = (format_score(side.metrics[name].value) for side in (contest.candidate, contest.live))
     return (
         stands,

@@ -130,7 +130,7 @@ class _Comparison:
             return None
         both = pl.DataFrame({"old": old[target].gather(source[found]), "new": new[target].filter(found)})
         before, after = both.drop_nulls()
-        differing, by_chance = (before != after).sum(), (before != after.shuffle(seed=0)).sum()
+        differing, by_chance = (int((before != one).sum()) for one in (after, after.shuffle(seed=0)))
         return 1 - differing / max(by_chance, 1) if differing or by_chance >= 5 else None
 
 

@@ -7,14 +7,13 @@ import numpy as np
 from baseliner.modeling.intervals import effective_rows, interval
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.modeling.metrics import measure
-from baseliner.modeling.records import Estimate, Task
+from baseliner.modeling.records import Estimate
 from baseliner.monitoring.estimates import expectation, standard_error
 from baseliner.monitoring.noise import Noise
-from baseliner.monitoring.records import Gap
+from baseliner.monitoring.records import WATCHED_METRIC, Gap
 from baseliner.monitoring.reference_records import Relation
 from baseliner.monitoring.subject import Rows, Subject
 
-GAP_METRIC: dict[Task, str] = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "mae"}
 SHORTFALL_THAT_MATTERS = 0.03  # of AUC or accuracy
 ERROR_THAT_MATTERS = 0.2  # of the expected error
 RATE_THAT_MATTERS = 0.15  # of a class's expected share
@@ -31,7 +30,7 @@ def shortfall(
 ) -> Gap | None:
     """By how much the realised metric is worse than its estimate."""
     task = subject.model.task
-    name = GAP_METRIC[task]
+    name = WATCHED_METRIC[task]
     if task == "binary" and min(rows.actual.sum(), (1 - rows.actual).sum()) < FEWEST_OF_A_CLASS:
         return None
     expected = estimated[name]

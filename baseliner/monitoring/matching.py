@@ -10,6 +10,7 @@ from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import Period
 
 OUTCOME = " outcome"  # as text, whatever the target's type
+NAME = pl.col(ID).fill_null(pl.col(TIME).dt.to_string("%F %T"))  # with no id, a row goes by its time
 TIME_ZONES = timedelta(days=1)  # by which a local date may be ahead of a file's arrival
 
 
@@ -32,7 +33,7 @@ def match(outcomes: pl.DataFrame, periods: Iterable[tuple[Period, pl.DataFrame]]
         starts, ends = period.starts.replace(tzinfo=None), period.ends.replace(tzinfo=None)
         inside = when.is_between(starts, ends, "left") if period.length else when < starts + TIME_ZONES
         sought = numbered.filter(when.is_null() | inside)
-        predictions = rows.select(ID, TIME).with_row_index("row").join(sought, on=ID, maintain_order="left")
+        predictions = rows.select(NAME, TIME).with_row_index("row").join(sought, on=ID, maintain_order="left")
         if period.length:
             rank, dates = pl.when(when == pl.col(TIME)).then(0).otherwise(1), pl.col(TIME)
         else:

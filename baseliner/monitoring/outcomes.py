@@ -13,13 +13,12 @@ from baseliner.ingest.cells import as_text
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import Measure, interval, mean_estimate, mean_measure, share_estimate
-from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
 from baseliner.monitoring.estimates import estimate, standard_error
 from baseliner.monitoring.noise import Noise
-from baseliner.monitoring.records import ActionEffect, Coverage, Judgement, Regret, Segment
+from baseliner.monitoring.records import WATCHED_METRIC, ActionEffect, Coverage, Judgement, Regret, Segment
 from baseliner.monitoring.reference_records import Relation
 from baseliner.monitoring.subject import Rows, Subject
 
@@ -138,7 +137,7 @@ def _is_lopsided(first: Flags, second: Flags) -> bool:
 def _segments(subject: Subject, relation: Relation, rows: Rows, column: pl.Series) -> list[Segment]:
     labels = as_text(column).fill_null("(missing)").rename("level")
     counts = labels.value_counts(name="rows").sort("rows", "level", descending=[True, False])
-    name, found = LEAD_METRIC[subject.model.task], []
+    name, found = WATCHED_METRIC[subject.model.task], []
     for level, size in counts.head(MOST_SEGMENTS).iter_rows():
         part = rows.take((labels == level).to_numpy())
         metrics = {name: interval(measure(part.predictions(gaps.target_mean(relation)), name, part.weights))}

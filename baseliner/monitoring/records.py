@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from baseliner.decisions.records import Confusion
 from baseliner.modeling.curve_records import Calibration
-from baseliner.modeling.records import Estimate
+from baseliner.modeling.records import Estimate, Task
 
 Length = Literal["day", "week", "month"]
 Fault = Literal["absent", "missing", "unseen", "range"]
@@ -14,6 +14,8 @@ AlertKind = Fault | Literal["volume", "stopped", "drift", "score", "relation", "
 Action = Literal["repair", "threshold", "recalibrate", "retrain", "watch"]
 Severity = Literal["note", "warning", "danger"]
 
+# Not R², which rises when the outcomes move away from their old mean, however large the errors grow.
+WATCHED_METRIC: dict[Task, str] = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "mae"}
 SEVERITIES: tuple[Severity, ...] = ("danger", "warning", "note")
 DATA_KINDS: tuple[AlertKind, ...] = ("absent", "missing", "unseen", "range", "volume", "stopped")
 OUTCOME_KINDS: tuple[AlertKind, ...] = ("relation", "calibration", "threshold")
@@ -110,7 +112,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
 class Report(Struct, frozen=True, kw_only=True):
     rows: int
-    fitted: int = 0  # rows that the model was fitted on: only the figures of the columns include them
+    fitted: int = 0  # rows that the model was fitted on, which are left out
     alerts: tuple[Alert, ...] = ()
     score_shift: float | None
     shift_class: str | None = None  # with many classes: the one that moved most, which the shifts are of
@@ -132,6 +134,5 @@ def fitted_note(report: Report) -> str | None:
             "The model was fitted on these very rows, so they cannot tell how well it does. Send later ones."
         )
     return (
-        f"The model was fitted on {report.fitted:,} of these rows, which would flatter it. "
-        f"Scores, metrics and costs are those of the other {report.rows - report.fitted:,}."
+        f"The model was fitted on {report.fitted:,} of these rows. They would flatter it, and are left out."
     )

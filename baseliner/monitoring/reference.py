@@ -15,6 +15,7 @@ from baseliner.monitoring import gaps
 from baseliner.monitoring.bins import describe_column
 from baseliner.monitoring.estimates import estimate, expectation, learn_relation
 from baseliner.monitoring.noise import noise_for
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
 from baseliner.monitoring.spreads import measure_spreads
 from baseliner.monitoring.subject import Rows, Subject, evenly
@@ -72,7 +73,7 @@ def build_reference(
         validated=validated,
     )
     noise = noise_for(reference, len(judged), None)
-    name = gaps.GAP_METRIC[model.task]
+    name = WATCHED_METRIC[model.task]
     estimated = reference.expected if judged is rows else estimate(subject, relation, judged, [name])
     if gap := gaps.shortfall(subject, relation, judged, estimated, noise):
         reference = replace(reference, relation=replace(relation, shortfall=max(gap.size, 0.0)))

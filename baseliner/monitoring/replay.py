@@ -21,8 +21,8 @@ from baseliner.modeling.records import Recipe
 from baseliner.modeling.splits import Rows
 from baseliner.modeling.training import fit_model, predict_rows
 from baseliner.monitoring import replay_story
-from baseliner.monitoring.gaps import GAP_METRIC
 from baseliner.monitoring.periods import STEPS, label_of
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayOrder, Strategy
@@ -177,7 +177,7 @@ def _watched(
     own = np.zeros(frame.height, bool)
     own[rows] = True
     history = frame.with_columns(pl.when(pl.Series(own)).then(pl.col(subject.target)))
-    reference, metric = build_reference(subject, history, validation, {}), GAP_METRIC[problem.task]
+    reference, metric = build_reference(subject, history, validation, {}), WATCHED_METRIC[problem.task]
     for age, period in enumerate(line.replayed):
         progress(0.7 + 0.3 * age / len(line.replayed), f"Watching {line.labels[period]}")
         report = measure_rows(subject, reference, frame[line.between(period, period + 1)])

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from baseliner.decisions.records import Costs
 from baseliner.decisions.wording import money_per_volume, per_volume
-from baseliner.modeling.metric_catalog import format_score
+from baseliner.modeling.metric_catalog import METRICS, format_score
 from baseliner.modeling.records import Estimate, Task
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayOrder, Strategy
 
-WATCHED_METRIC = {"binary": "AUC", "multiclass": "Accuracy", "regression": "MAE"}
 COMMONEST_ALERTS = 3
 
 
@@ -71,7 +71,7 @@ def tell(
         task=task,
         unit=unit,
         first_rows=first_rows,
-        metric=WATCHED_METRIC[task],
+        metric=METRICS[WATCHED_METRIC[task]].label,
         loss_name=loss_name,
         periods=periods,
         strategies=strategies,
@@ -84,7 +84,7 @@ def _retraining(strategies: tuple[Strategy, ...], task: Task, costs: Costs | Non
     never, *others = strategies
     proven = [strategy for strategy in others if (strategy.saving.low or 0.0) > 0]
     if not proven:
-        yield "Retraining would not have paid: no interval beats the first model by more than the noise."
+        yield "Retraining would not have paid: no schedule beats the first model by more than the noise."
         return
     best = max(proven, key=lambda strategy: strategy.saving.value or 0.0)
     what = "cost" if costs else "mean error" if task == "regression" else "share of mistakes"

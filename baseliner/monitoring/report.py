@@ -33,24 +33,24 @@ def measure_rows(
     `fitted` marks rows of the training table, which would flatter the model. `waiting` is a reason why the
     outcomes cannot be judged yet.
     """
-    sent, frame = set(frame.columns), conform(reference, frame)
+    size, sent, frame = frame.height, set(frame.columns), conform(reference, frame)
+    left_out = 0 if fitted is None else int(fitted.sum())
+    if fitted is not None and 0 < left_out < size:
+        frame, left_alone = frame.filter(~fitted), None if left_alone is None else left_alone[~fitted]
     noise = noise_for(reference, subject.units(frame), time_covered(subject, frame))
     present = [column for column in reference.columns if column.needed or column.name in sent]
     columns = [report_column(c, frame.get_column(c.name), noise, c.name not in sent) for c in present]
     report = Report(
-        rows=frame.height,
-        fitted=0 if fitted is None else int(fitted.sum()),
+        rows=size,
+        fitted=left_out,
         score_shift=None,
         columns=(),
         score=None,
         noise="periods" if noise.spread else "rows",
         estimated={},
     )
-    scorable = subject.scorable(frame) if fitted is None else subject.scorable(frame) & ~fitted
-    if scorable.any():
-        if not scorable.all():
-            frame = frame.filter(scorable)
-            noise = noise_for(reference, subject.units(frame), time_covered(subject, frame))
+    if left_out < size and (scorable := subject.scorable(frame)).any():
+        frame = frame if scorable.all() else frame.filter(scorable)
         rows, shifts = subject.score(frame)
         if shifts is not None:
             if shifts.ndim == 2:

@@ -11,6 +11,7 @@ from baseliner.monitoring import gaps
 from baseliner.monitoring.bins import distance, tally
 from baseliner.monitoring.estimates import estimate
 from baseliner.monitoring.noise import noise_for
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Spread, Variation
 from baseliner.monitoring.subject import Rows, Subject, evenly
 
@@ -77,7 +78,7 @@ def _figures(
         yield "flag rate", float(rows.flagged.mean()) - (reference.flag_rate or 0.0)
     relation, noise = reference.relation, noise_for(reference, len(rows), None)
     yield "bias", gaps.bias(subject, relation, rows, noise).size
-    estimated = estimate(subject, relation, rows, [gaps.GAP_METRIC[subject.model.task]])
+    estimated = estimate(subject, relation, rows, [WATCHED_METRIC[subject.model.task]])
     if shortfall := gaps.shortfall(subject, relation, rows, estimated, noise):
         yield "shortfall", shortfall.size
 

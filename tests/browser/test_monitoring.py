@@ -11,6 +11,8 @@ ODD = {"tickets": "<b>tickets</b>"}
 
 
 def drop(page, zone, table):
+    page.get_by_role("link", name="Send data").click()
+    expect(page.get_by_text("Send new rows as they are scored")).to_be_visible()
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name=zone).click()
     file = {
@@ -46,12 +48,11 @@ def test_from_a_drifted_batch_through_its_alert_and_a_retraining_to_a_promotion(
     page.get_by_role("button", name=re.compile("Promote run")).click()
     expect(page.get_by_text("was retrained and promoted.")).to_be_visible()
 
-    page.get_by_role("link", name="Health").click()
     drop(page, "Send a batch", weeks([5], shift=0.8, slope=-1.0))
     expect(page.get_by_text("The model is still good.")).to_be_visible()
 
     page.get_by_role("link", name="Settings").click()
-    page.get_by_label("Every so many days").fill("7")
+    page.get_by_label("Days between retrainings").fill("7")
     page.get_by_text("When an alert calls for it").click()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("Next on")).to_be_visible()

@@ -94,6 +94,16 @@ def test_rows_with_no_id_that_come_again_with_their_outcomes_count_once(workspac
     assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(90, 70)]
 
 
+def test_with_no_id_outcomes_come_by_date_or_with_their_whole_rows(workspace, live, send):
+    days = weeks(range(-30, 2), rows=7).drop("customer_id")
+    live(days[:210], settings={"time": "day"})
+    send(days[210:].drop("churned"))
+    assert send.outcomes(days[210:215].select("day", "churned"))["matched"] == 5
+    assert "share a 'day'" in send.outcomes(days[[215, 215]].select("day", "churned"))
+    send.outcomes(days[215:])
+    assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(14, 14)]
+
+
 def test_rows_that_are_alike_by_chance_are_all_kept(workspace, live, send):
     columns = ["plan", "calls", "day", "churned"]
     live(weeks(range(-6, 0), rows=60).select(columns), settings={"time": "day"})

@@ -7,10 +7,10 @@ import msgspec
 from dash import ALL, Dash, Input, State, ctx
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.formats import count, counted
+from baseliner.dashboard.formats import counted
 from baseliner.dashboard.monitoring import replay, settings
+from baseliner.dashboard.monitoring.files import RECEIPT
 from baseliner.dashboard.monitoring.frame import PLACE, section_url
-from baseliner.dashboard.monitoring.overview import RECEIPT
 from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
@@ -117,6 +117,6 @@ def _told(receipt: dict[str, Any]) -> str:
     periods = counted(len(receipt["periods"]), "period")
     if "matched" in receipt:
         return " ".join(
-            [f"{count(receipt['matched'])} outcomes joined their rows, in {periods}.", *receipt["notes"]]
+            [f"Joined {counted(receipt['matched'], 'outcome')} to rows in {periods}.", *receipt["notes"]]
         )
     return " ".join([f"Measured {counted(receipt['rows'], 'row')}, in {periods}.", *receipt["notes"]])

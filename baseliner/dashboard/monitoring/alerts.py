@@ -62,7 +62,7 @@ def _item(visit: Visit, lasting: LastingAlert, can_retrain: bool) -> html.Li:
                 visit.link(period=lasting.period, column=alert.column) + "#monitoring-column",
             )
         )
-    history = f"Since {lasting.since} · {counted(lasting.periods, 'period')}"
+    history = f"Since {lasting.since}" + f" · {counted(lasting.periods, 'period')}" * (lasting.periods > 1)
     if lasting.acknowledged_at:
         history += f" · acknowledged {ago(lasting.acknowledged_at)}"
         history += f" by {lasting.acknowledged_by}" * bool(lasting.acknowledged_by)

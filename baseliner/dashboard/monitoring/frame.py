@@ -22,7 +22,13 @@ from baseliner.services.jobs import project_jobs
 from baseliner.services.workspace import Workspace
 
 PLACE = "monitoring-place"
-SECTIONS = {"": "Health", "retraining": "Retraining", "replay": "Replay", "settings": "Settings"}
+SECTIONS = {
+    "": "Health",
+    "files": "Send data",
+    "retraining": "Retraining",
+    "replay": "Replay",
+    "settings": "Settings",
+}
 JOB_LABELS = {
     "demo": "Playing the demo's year",
     "intake": "Measuring a file",

@@ -1,10 +1,13 @@
-"""Shows a metric, with a cost as money for the volume that the user thinks in."""
+"""Shows metrics, with a cost as money for the volume that the user thinks in."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from dash import html
 
 from baseliner.dashboard.formats import estimate, score
+from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.decisions.records import Costs
 from baseliner.decisions.wording import describe_costs, money_per_volume, per_volume
@@ -24,8 +27,21 @@ def label_of(name: str, costs: Costs | None) -> html.Span:
 def figure_of(name: str, found: Estimate | None, costs: Costs | None, interval: bool = True) -> Any:
     if costs is None or name != COST or found is None or found.value is None:
         return estimate(found) if interval else score(found.value if found else None)
-    value = money_per_volume(found.value, costs)
-    if not interval or found.low is None or found.high is None:
+    return (
+        shown_by(found, partial(money_per_volume, costs=costs))
+        if interval
+        else money_per_volume(found.value, costs)
+    )
+
+
+def shown_by(found: Estimate, show: Callable[[float], str]) -> Any:
+    value = show(found.value or 0.0)
+    if found.low is None or found.high is None:
         return value
-    ends = f"({money_per_volume(found.low, costs)} to {money_per_volume(found.high, costs)})"
+    ends = f"({show(found.low)} to {show(found.high)})"
     return html.Span([value, " ", html.Span(ends, className="interval")], className="estimate")
+
+
+def figures_table(header: Sequence[Any], rows: Sequence[Sequence[Any]], **options: Any) -> html.Div:
+    """On a phone, each row's name stands above its figures."""
+    return html.Div(table(header, rows, range(1, len(header)), **options), className="figures-table")

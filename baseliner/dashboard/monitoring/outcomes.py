@@ -7,8 +7,8 @@ from dash import html
 from baseliner.dashboard.components import card, grid, notice
 from baseliner.dashboard.figures import ACCENT, MUTED, figure, graph, line
 from baseliner.dashboard.formats import count, counted, estimate, percent, score
-from baseliner.dashboard.monitoring.money import COST, figure_of, label_of
-from baseliner.dashboard.tables import decision_matrix, table
+from baseliner.dashboard.monitoring.money import COST, figure_of, figures_table, label_of
+from baseliner.dashboard.tables import decision_matrix
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
@@ -17,9 +17,12 @@ from baseliner.monitoring.records import Judgement, Report, Segment
 from baseliner.monitoring.reference_records import Reference
 
 ESTIMATED = "From the scores alone. It assumes that outcomes follow them as they did at training."
+REALISED = "Measured on the outcomes that came."
 
 
 def outcome_cards(report: Report, promotion: Promotion, reference: Reference) -> list[Any]:
+    if report.fitted == report.rows:
+        return []
     if not report.estimated:
         return [notice("No row had a score, so there is no performance to show.", "warning")]
     costs, seen, realized = promotion.point.costs, report.outcomes, report.realized
@@ -32,9 +35,9 @@ def outcome_cards(report: Report, promotion: Promotion, reference: Reference) ->
         + ([figure_of(name, realized.get(name), costs)] if realized else [])
         for name, found in report.estimated.items()
     ]
-    header = ["", "At training", term("Estimated", ESTIMATED), *["Realised"] * bool(realized)]
+    header = ["", "At training", term("Estimated", ESTIMATED), *[term("Realised", REALISED)] * bool(realized)]
     performance = card(
-        table(header, rows, range(1, len(header))),
+        figures_table(header, rows),
         *(_remarks(seen, costs) if seen else ()),
         title="Performance",
         note=_coverage(report, seen)
@@ -58,12 +61,14 @@ def outcome_cards(report: Report, promotion: Promotion, reference: Reference) ->
 
 
 def _coverage(report: Report, seen: Judgement) -> str:
+    if seen.coverage.known == (rows := report.rows - report.fitted):
+        return "Every row has its outcome."
     known, sides = (
         seen.coverage,
         ("high-scoring", "other") if report.flag_rate is None else ("flagged", "unflagged"),
     )
     return (
-        f"Outcomes are known for {count(known.known)} of {counted(report.rows, 'row')}: "
+        f"Outcomes are known for {count(known.known)} of {counted(rows, 'row')}: "
         f"{percent(known.flagged, 0)} of the {sides[0]} and {percent(known.unflagged, 0)} of the {sides[1]}."
     )
 
@@ -130,7 +135,7 @@ def _segments(segments: tuple[Segment, ...], costs: Costs | None) -> html.Sectio
     names = list(segments[0].metrics)
     rows = [
         [
-            html.Span([html.Span(f"{one.column}: ", className="muted"), one.level], className="nowrap"),
+            html.Span([html.Span(f"{one.column}: ", className="muted"), one.level]),
             count(one.rows),
             *(
                 score(e.value) if name == "mean_score" else figure_of(name, e, costs)
@@ -140,4 +145,4 @@ def _segments(segments: tuple[Segment, ...], costs: Costs | None) -> html.Sectio
         for one in segments
     ]
     header = ["Segment", "Rows", *(means.get(name) or label_of(name, costs) for name in names)]
-    return card(table(header, rows, range(1, len(header)), "segments.csv"), title="By segment")
+    return card(figures_table(header, rows, download="segments.csv"), title="By segment")

@@ -5,20 +5,20 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import badge, card, fold_out, grid, link_button, signal_store, stat, stats
+from baseliner.dashboard.components import stat, stats
 from baseliner.dashboard.formats import ago, count, counted, percent, score
 from baseliner.dashboard.monitoring.alerts import alert_history, open_alerts
+from baseliner.dashboard.monitoring.files import drop_zones
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
 from baseliner.dashboard.monitoring.money import figure_of, label_of
 from baseliner.dashboard.monitoring.period import period_section
 from baseliner.dashboard.monitoring.retraining import waiting_candidate
 from baseliner.dashboard.monitoring.timeline import timeline
-from baseliner.dashboard.progress import drop_zone
-from baseliner.dashboard.routing import Visit, api_url
-from baseliner.dashboard.tables import table
+from baseliner.dashboard.routing import Visit
 from baseliner.db.schema import now
 from baseliner.decisions.records import Promotion
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS
+from baseliner.modeling.metric_catalog import METRICS
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import Reference
 from baseliner.services.decisions.live import live_promotion
 from baseliner.services.monitoring import watches
@@ -26,7 +26,6 @@ from baseliner.services.monitoring.reference import load_reference
 from baseliner.services.monitoring.watches import Health
 from baseliner.services.workspace import Workspace
 
-RECEIPT = "monitoring-receipt"
 MOST_PERIODS = 2000
 LISTED = 15
 STALE_PERIODS = 2
@@ -40,19 +39,17 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
         return [*heading(visit, ""), *jobs, nothing_live(project)]
     health, reference = watches.health(workspace, project), load_reference(workspace, live)
     candidate = waiting_candidate(workspace, live)
-    send = [link_button("Send data", "#monitoring-send")] * bool(periods)
-    parts = [*heading(visit, "", _answer(health, live), send), *jobs, candidate]
+    parts = [*heading(visit, "", _answer(health, live)), *jobs, candidate]
     if health.latest:
         parts.append(_figures(health, live, reference))
     parts.append(open_alerts(visit, health, live, can_retrain=candidate is None))
     if not periods:
-        return [*parts, _sending(workspace, project)]
+        return [*parts, drop_zones(live)]
     shown = next(iter(visit.integers("period")), (health.latest or periods[0]).id)
     return [
         *parts,
         timeline(periods[::-1], shown, live, reference),
         *period_section(workspace, visit, watches.get_report(workspace, project, shown), periods),
-        _sending(workspace, project),
         alert_history(watches.list_alerts(workspace, project, LISTED + len(health.alerts))),
     ]
 
@@ -64,7 +61,7 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]
     verdict, detail = "No alert so far. ", "The figures are estimates until outcomes can be judged."
     if health.judged and (
-        found := (health.judged.summary.realized or {}).get(name := LEAD_METRIC[live.task])
+        found := (health.judged.summary.realized or {}).get(name := WATCHED_METRIC[live.task])
     ):
         verdict = "The model is still good. "
         detail = f"On the latest outcomes, the model's {METRICS[name].label} was {score(found.value)}."
@@ -81,10 +78,12 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
         others = f", and {counted(len(serious) - 1, 'other alert')}" * (len(serious) > 1)
         detail = f"{serious[0].title}{others}. {detail}"
     latest = health.latest
-    if latest.length and now() - latest.ends > max(
-        STALE_PERIODS * (latest.ends - latest.starts), timedelta(days=4)
+    if (
+        not serious
+        and latest.length
+        and now() - latest.ends > max(STALE_PERIODS * (latest.ends - latest.starts), timedelta(days=4))
     ):
-        detail += f" The latest rows are from {ago(latest.ends)}."
+        detail += f" The latest rows are those of {latest.label}."
     return [html.Strong(verdict), detail]
 
 
@@ -100,43 +99,17 @@ def _figures(health: Health, live: Promotion, reference: Reference) -> html.Div:
             notes.append(
                 f"{figure_of(name, estimated, costs, interval=False)} estimated for the latest period"
             )
-        kind = f"Realised · {judged.label}" if judged and realized else f"Estimated · {latest.label}"
+        kind = f"Estimated · {latest.label}"
+        if judged and realized:
+            kind = f"Realised · {judged.label}, {counted(judged.summary.outcomes, 'row')}"
         figure = figure_of(name, realized or estimated, costs)
         shown.append(stat(label_of(name, costs), figure, [html.Div(note) for note in (kind, *notes)]))
     if latest.summary.flag_rate is not None:
         notes = [
-            f"Of {counted(latest.rows, 'row')} in the latest period",
+            f"Of {counted(latest.rows - latest.summary.fitted, 'row')} in the latest period",
             f"{percent(reference.flag_rate)} at training",
         ]
-        return stats(*shown, stat("Flagged", percent(latest.summary.flag_rate), list(map(html.Div, notes))))
-    return stats(*shown, stat("Rows", count(latest.rows), latest.label))
-
-
-def _sending(workspace: Workspace, project: str) -> html.Section:
-    zones = [
-        drop_zone(f"monitoring-{kind}", api_url(project, kind), title, hint, store=RECEIPT, compact=True)
-        for kind, title, hint in (
-            ("batches", "Send a batch", "New rows with the model's columns, and outcomes if you have them"),
-            ("outcomes", "Send outcomes", "The id, the target and, if you can, the date of each prediction"),
-        )
-    ]
-    received = [
-        (
-            batch.filename,
-            badge(batch.kind.capitalize()),
-            count(batch.rows),
-            html.Span(ago(batch.received_at), className="nowrap"),
-            " ".join(batch.notes),
-        )
-        for batch in watches.list_batches(workspace, project, LISTED)
-    ]
-    return card(
-        signal_store(RECEIPT),
-        grid(*zones),
-        fold_out("Files received", table(["File", "Holds", "Rows", "Sent", "Notes"], received, numeric=[2]))
-        if received
-        else None,
-        id="monitoring-send",
-        title="Send data",
-        note="A file that is sent twice counts once. Rows scored over HTTP are gathered by themselves.",
-    )
+        shown.append(stat("Flagged", percent(latest.summary.flag_rate), list(map(html.Div, notes))))
+    else:
+        shown.append(stat("Rows", count(latest.rows), latest.label))
+    return html.Div(stats(*shown), id="monitoring-figures")

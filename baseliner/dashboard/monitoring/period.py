@@ -1,11 +1,12 @@
 """One period: which columns moved, how they look beside the reference, and what they did to the score."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import badge, card, findings_list, grid, muted, row
+from baseliner.dashboard.components import badge, card, findings_list, grid, muted, notice, row
 from baseliner.dashboard.figures import ACCENT, BAD, MUTED, figure, graph, plain, translucent
 from baseliner.dashboard.formats import counted, percent, signed
 from baseliner.dashboard.forms import query_select
@@ -15,23 +16,26 @@ from baseliner.dashboard.monitoring.outcomes import outcome_cards
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
+from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import shortened
 from baseliner.ingest.records import Finding
-from baseliner.modeling.records import Task
-from baseliner.monitoring.records import ColumnReport
+from baseliner.monitoring.records import ColumnReport, fitted_note
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.decisions.live import get_promotion
 from baseliner.services.monitoring.reference import load_reference
 from baseliner.services.monitoring.watches import PeriodReport
+from baseliner.services.runs import get_run
+from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
 
-MOST_COLUMNS = 15
+LEADING, MOST_TROUBLED = 8, 12
 WATERFALL_STEPS = 7
 FAULTS = {"absent": "Absent", "missing": "Blank", "unseen": "New levels", "range": "Out of range"}
 DRIFT = "The largest change in the share of any range of values or set of levels, blanks included."
 LIMIT = "Drift counts from here: large enough to matter, and beyond what chance gives on this many rows."
-SHIFT = "How far this column has moved the mean linear predictor since training. The shifts add up."
+SHIFT = "How far this column has moved the mean {} since training. The shifts add up."
+LOG_ODDS = "In log-odds, the scale on which the model adds up its columns: +0.1 raises the odds by about 10%."
 STRAYS = "The share of rows outside the training range, or on a level never seen."
 
 
@@ -54,7 +58,7 @@ def period_section(
                 ]
             ),
             row(
-                query_select("period", labels, period.id, className="period-choice"),
+                query_select("period", labels, period.id, aria_label="Period"),
                 action("Delete", "delete", period.id, "quiet", ask),
             ),
         ],
@@ -67,72 +71,81 @@ def period_section(
     return [
         title,
         alerts,
-        *_columns(visit, report, reference, promotion.task),
+        notice(note, "accent") if (note := fitted_note(report)) else None,
         *outcome_cards(report, promotion, reference),
+        *_columns(visit, report, reference, *_scales(workspace, promotion)),
     ]
 
 
-def _columns(visit: Visit, report: PeriodReport, reference: Reference, task: Task) -> list[Any]:
+def _scales(workspace: Workspace, promotion: Promotion) -> tuple[str, str]:
+    """What the score is called, and the scale on which its shifts add up."""
+    if promotion.task != "regression":
+        return "Score" if promotion.task == "binary" else "Predicted class", "log-odds"
+    training = get_training(workspace, get_run(workspace, promotion.point.run).training)
+    return "Prediction", "log prediction" if training.settings.log_target else "prediction"
+
+
+def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: str, scale: str) -> list[Any]:
     troubled = [column for column in report.columns if column.drifted or column.faults]
     named = [column for column in report.columns if column.name == visit.query.get("column")]
     chosen = next(iter([*named, *troubled, *report.columns]))
-    kept = {
-        column.name
-        for column in list({c.name: c for c in (chosen, *troubled, *report.columns)}.values())[:MOST_COLUMNS]
-    }
+    kept = {column.name for column in (chosen, *troubled[:MOST_TROUBLED], *report.columns[:LEADING])}
     listed = [column for column in report.columns if column.name in kept]
     linear = report.score_shift is not None
     rows = [
         [
-            html.A(column.name, href=visit.link(column=column.name)),
+            html.A(column.name, href=visit.link(column=column.name) + "#monitoring-column"),
             _state(column),
             *([_shift(column.score_shift or 0.0)] if linear else []),
-            *map(percent, (column.drift, column.limit, column.missing, column.strays)),
+            percent(column.drift),
+            percent(column.limit) if column.limit < 1 else "–",
+            *map(percent, (column.missing, column.strays)),
         ]
         for column in listed
     ]
     header = [
         "Column",
         "",
-        *[term("Score shift", SHIFT)] * linear,
+        *[term("Score shift", SHIFT.format(scale))] * linear,
         term("Rows moved", DRIFT),
-        term("Counts from", LIMIT),
+        term("Drift limit", LIMIT),
         "Blank",
         term("Unseen", STRAYS),
     ]
     fields = ("name", "drifted", "score_shift", "drift", "limit", "missing", "strays")
     data = {field: [getattr(column, field) for column in report.columns] for field in fields}
-    noise = "the reference's own periods" if report.noise == "periods" else "the number of rows"
+    noise = "periods did in training" if report.noise == "periods" else "chance explains"
     ranking = card(
         table(header, rows, range(2, len(header)), "drift.csv", data, [listed.index(chosen)]),
         title="Columns, by their effect on the score",
-        note=f"{len(troubled) or 'None'} of {len(report.columns):,} changed beyond the noise, "
-        f"which is taken from {noise}.",
+        note=f"{len(troubled) or 'None'} of {len(report.columns):,} changed by more than {noise}."
+        + " The CSV file has them all." * (len(listed) < len(report.columns)),
     )
     usual = next(column for column in reference.columns if column.name == chosen.name)
     plots = [distribution_card(chosen, usual, chosen.name, "monitoring-column")]
     if report.score:
-        plots.append(
-            distribution_card(
-                report.score, reference.score, "Predicted class" if task == "multiclass" else "Score", None
-            )
-        )
-    return [ranking, grid(*plots), _waterfall(report, task)]
+        plots.append(distribution_card(report.score, reference.score, score, None))
+    return [ranking, grid(*plots), _waterfall(report, scale)]
 
 
 def _state(column: ColumnReport) -> html.Span:
     if column.faults:
         return badge(", ".join(FAULTS[fault] for fault in column.faults), "danger")
-    return badge("Drifted", "warning") if column.drifted else muted("Steady")
+    if column.drifted:
+        return badge("Drifted", "warning")
+    return muted("Steady" if column.limit < 1 else "Too few rows")
 
 
 def _shift(value: float) -> str:
+    digits = 3 if abs(value) < 1 else 2
     return (
-        signed(value) if abs(value) >= 10 else f"{value:+z.3f}".replace("-", "−").replace("+0.000", "0.000")
+        signed(value)
+        if abs(value) >= 10
+        else f"{value:+z.{digits}f}".replace("-", "−").replace("+0.000", "0.000")
     )
 
 
-def _waterfall(report: PeriodReport, task: Task) -> html.Section | None:
+def _waterfall(report: PeriodReport, scale: str) -> html.Section | None:
     if report.score_shift is None:
         return None
     named = WATERFALL_STEPS + (len(report.columns) == WATERFALL_STEPS + 1)
@@ -156,7 +169,8 @@ def _waterfall(report: PeriodReport, task: Task) -> html.Section | None:
         part: {"marker": {"color": c}}
         for part, c in (("increasing", BAD), ("decreasing", ACCENT), ("totals", MUTED))
     }
-    scale = "linear predictor" if task == "regression" else "log-odds"
+    ends = [0.0, *accumulate(shifts[:-1])]
+    room = (max(ends) - min(ends) or 1.0) / 4  # for the bars' labels
     of_class = f" of {report.shift_class}, the class that moved most," if report.shift_class else ""
     yaxis = {
         "tickvals": places,
@@ -166,12 +180,16 @@ def _waterfall(report: PeriodReport, task: Task) -> html.Section | None:
         "zeroline": False,
     }
     plot = figure(
-        [trace], f"Change in the mean {scale}", yaxis=yaxis, margin={"t": 4, "r": 44, "l": 8, "b": 8}
+        [trace],
+        f"Change in the mean {scale}",
+        xaxis={"range": [min(ends) - room, max(ends) + room]},
+        yaxis=yaxis,
+        margin={"t": 4},
     )
     total = _shift(report.score_shift)
     note = f"The mean {scale}{of_class} moved by {total} since training. The columns' parts add up to that."
     return card(
         graph(plot, height=70 + 28 * len(steps), label="Each column's part in the shift"),
-        title="What moved the score",
+        title=term("What moved the score", LOG_ODDS) if scale == "log-odds" else "What moved the prediction",
         note=note,
     )

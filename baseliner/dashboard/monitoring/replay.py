@@ -1,21 +1,23 @@
 """A replay of a table's own history: what the monitor would have seen, and retraining have saved."""
 
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import button, card, empty_state, grid, link_button
+from baseliner.dashboard.components import button, card, empty_state, fold_out, grid, link_button
 from baseliner.dashboard.figures import ACCENT, BAD, PALETTE, WARNING, Figure, figure, graph, line, plain
 from baseliner.dashboard.forms import field, fields, number_input, query_select, select
 from baseliner.dashboard.monitoring.frame import heading, running
+from baseliner.dashboard.monitoring.money import figures_table, shown_by
 from baseliner.dashboard.routing import Visit, project_url
-from baseliner.dashboard.tables import table
 from baseliner.decisions.wording import volume_of
 from baseliner.modeling.metric_catalog import run_label
-from baseliner.monitoring.replay_story import show_range
+from baseliner.monitoring.replay_story import show_loss
 from baseliner.monitoring.retraining_records import Replay
 from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.monitoring import watches
 from baseliner.services.monitoring.replays import latest_replay
 from baseliner.services.runs import list_runs
 from baseliner.services.trainings import get_training
@@ -25,7 +27,7 @@ START = "monitoring-replay-start"
 FIELD = "monitoring-replay"
 AUTOMATIC = "(automatic)"
 LEAD = "Walk your table in time order, to see what monitoring would have shown and retraining have saved."
-LENGTHS = {AUTOMATIC: "Whatever suits", "day": "Day", "week": "Week", "month": "Month"}
+LENGTHS = {AUTOMATIC: "Automatic", "day": "Day", "week": "Week", "month": "Month"}
 
 
 def replay_page(workspace: Workspace, visit: Visit) -> list[Any]:
@@ -48,15 +50,14 @@ def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
         return empty_state(
             "Nothing to replay yet", "A replay takes its table and its kind of model from a run.", train
         )
-    quick = [id for id, run in runs.items() if run.model not in ("forest", "boosting")]
-    run = runs[
-        next(
-            id for id in (*visit.integers("run"), last and last.order.run, *quick, *runs) if id and id in runs
-        )
-    ]
+    # By default a quick model on an uploaded table: a retraining's may hold a few periods only.
+    retrained = {one.run for one in watches.list_retrainings(workspace, visit.project, len(runs))}
+    usual = min(runs, key=lambda id: (id in retrained, runs[id].model in ("forest", "boosting")))
+    asked = (*visit.integers("run"), last.order.run if last else usual)
+    run = runs[next((id for id in asked if id in runs), usual)]
     time = get_training(workspace, run.training).settings.time
     columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
-    clocks = {AUTOMATIC: time or "The order of the rows"} | {
+    clocks = {AUTOMATIC: time or "The rows"} | {
         c.name: c.name for c in columns if c.type == "date" and c.name != time
     }
     return card(
@@ -69,26 +70,29 @@ def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
                     run.id,
                 ),
             ),
-            field("Clock", select({FIELD: "time"}, clocks, AUTOMATIC if time else list(clocks)[:2][-1])),
-            field("Period", select({FIELD: "period"}, LENGTHS, AUTOMATIC), "Where the clock holds dates"),
+            field(
+                "In the order of",
+                select({FIELD: "time"}, clocks, AUTOMATIC if time else list(clocks)[:2][-1]),
+            ),
+            field("Period", select({FIELD: "period"}, LENGTHS, AUTOMATIC), "Where there are dates"),
             field("Rows for the first model, %", number_input({FIELD: "start"}, 25, min=1, max=95)),
             field("Periods until outcomes are known", number_input({FIELD: "delay"}, 0, min=0, step=1)),
         ),
         button("Replay", {START: run.id}, "primary"),
         title="Replay again" if last else "Start a replay",
-        note="With two classes, losses are in money if the project has saved costs." * (run.task == "binary"),
+        note="With two classes, losses are in money if the project has costs." * (run.task == "binary"),
     )
 
 
 def _result(found: Replay) -> list[Any]:
-    task, costs = found.task, found.order.costs
+    show = partial(show_loss, task=found.task, costs=found.order.costs)
     best = min(range(len(found.strategies)), key=lambda place: found.strategies[place].loss.value or 0.0)
     rows = [
         (
             one.name,
             one.retrainings,
-            show_range(one.loss, task, costs),
-            show_range(one.saving, task, costs) * bool(one.every),
+            shown_by(one.loss, show),
+            shown_by(one.saving, show) if one.every else "",
         )
         for one in found.strategies
     ]
@@ -106,14 +110,15 @@ def _result(found: Replay) -> list[Any]:
             ),
         ),
         card(
-            table(
+            figures_table(
                 ["Retrain", "Times", found.loss_name, "Saving against never"],
                 rows,
-                [1, 2, 3],
-                "replay.csv",
+                download="replay.csv",
                 highlight=[best],
             ),
-            html.P(" ".join((*found.story[3:], *found.notes)), className="muted"),
+            fold_out(
+                f"How run {found.order.run} was replayed", *map(html.P, (*found.notes, *found.story[3:]))
+            ),
             title="What each would have cost",
             id="monitoring-replay-result",
         ),
@@ -121,7 +126,7 @@ def _result(found: Replay) -> list[Any]:
 
 
 def _along(found: Replay, traces: list[Any], y: str, **layout: Any) -> Figure:
-    labels, step = [plain(period.label) for period in found.periods], 1 + len(found.periods) // 5
+    labels, step = [plain(period.label) for period in found.periods], 1 + len(found.periods) // 4
     places = list(range(1, len(labels) + 1))
     ticks = (
         {}
@@ -136,7 +141,7 @@ def _along(found: Replay, traces: list[Any], y: str, **layout: Any) -> Figure:
         [trace | {"x": places, "text": labels} for trace in traces],
         title,
         y,
-        xaxis={"showgrid": False, "zeroline": False, **ticks},
+        xaxis={"showgrid": False, "zeroline": False, "tickangle": 0, **ticks},
         **layout,
     )
 

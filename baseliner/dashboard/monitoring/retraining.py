@@ -7,7 +7,7 @@ from dash import html
 from baseliner.dashboard.components import Tone, badge, card, empty_state, link_button, notice, row
 from baseliner.dashboard.formats import ago, count, counted
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running, section_url
-from baseliner.dashboard.monitoring.money import figure_of, label_of
+from baseliner.dashboard.monitoring.money import figure_of, figures_table, label_of
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.tables import table
 from baseliner.db.retrainings import Retraining
@@ -43,7 +43,8 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
         *running(workspace, project, ["retraining"], failures=True),
         *running(workspace, project, ["promotion"]),
     ]
-    window = watches.get_settings(workspace, project).retrain_window or RECENT_PERIODS
+    settings = watches.get_settings(workspace, project)
+    window = settings.retrain_window or RECENT_PERIODS
     starts = [
         action(f"Retrain on the latest {counted(window, 'period')}", "retrain", window),
         action("Retrain on everything", "retrain", 0),
@@ -59,7 +60,7 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
     return [
         *heading(visit, "retraining", lead),
         *jobs,
-        _contest(found[0], live),
+        _contest(found[0], live, settings.promote_automatically),
         row(*starts),
         _history(project, found),
     ]
@@ -83,7 +84,7 @@ def _headline(retraining: Retraining) -> str:
         return f"Run {retraining.run} was retrained and promoted."
     if retraining.challenge.standing == "better":
         return "A retrained model does better."
-    return "The retrained model has not shown itself better."
+    return "Retraining brought no clear gain."
 
 
 def _promote(retraining: Retraining) -> html.Button:
@@ -94,7 +95,7 @@ def _promote(retraining: Retraining) -> html.Button:
     )
 
 
-def _contest(retraining: Retraining, live: Promotion) -> html.Section:
+def _contest(retraining: Retraining, live: Promotion, automatic: bool) -> html.Section:
     challenge, parts = retraining.challenge, list[Any]()
     if contest := challenge.contest:
         costs = challenge.point.costs
@@ -104,11 +105,14 @@ def _contest(retraining: Retraining, live: Promotion) -> html.Section:
             [label_of(name, costs), *(figure_of(name, side.get(name), costs) for side in sides)]
             for name in names
         ]
-        parts.append(table(["", "New run", "Live at the time", "Difference"], rows, [1, 2, 3]))
+        parts.append(figures_table(["", "New run", "Live model", "Difference"], rows))
     parts += [html.P(note, className="muted") for note in challenge.notes]
     waiting = _can_go_live(retraining, live)
-    if waiting and challenge.held_back:
-        parts.append(notice(challenge.held_back, "neutral", "Not for automatic promotion"))
+    won = challenge.standing == "better" and not challenge.notes
+    if waiting and challenge.held_back and (automatic or won):
+        parts.append(
+            notice(challenge.held_back, "warning", "Not promoted automatically" if automatic else None)
+        )
     source = counted(len(challenge.period_rows), "period") + " and the training table" * (
         not challenge.window
     )
@@ -121,7 +125,7 @@ def _contest(retraining: Retraining, live: Promotion) -> html.Section:
     return card(
         *parts,
         title="The latest retraining",
-        note=f"{counted(challenge.rows, 'row')} from {source}.{rule} A promotion refits it on all of them.",
+        note=f"{counted(challenge.rows, 'row')} from {source}.{rule}",
         actions=[*[_promote(retraining)] * waiting, *run],
         id="monitoring-contest",
     )
@@ -130,17 +134,21 @@ def _contest(retraining: Retraining, live: Promotion) -> html.Section:
 def _history(project: str, found: list[Retraining]) -> html.Section:
     rows = [
         (
-            html.A(f"Run {one.run}", href=project_url(project, "runs", one.run), className="nowrap")
-            if one.run
-            else "Deleted",
-            ago(one.created_at),
-            CAUSES[one.challenge.cause],
+            html.Div(
+                [_run_link(project, one), _small(f"{CAUSES[one.challenge.cause]}, {ago(one.created_at)}")]
+            ),
+            html.Div([badge(*STANDINGS[one.challenge.standing]), _small("Promoted" * bool(one.promoted))]),
             count(one.challenge.rows),
-            badge(*STANDINGS[one.challenge.standing]),
-            "Promoted" if one.promoted else "",
         )
         for one in found
     ]
-    return card(
-        table(["Run", "When", "Why", "Rows", "Against the live model", ""], rows, [3]), title="History"
-    )
+    return card(table(["Run", "Against the live model", "Rows"], rows, [2]), title="History")
+
+
+def _run_link(project: str, retraining: Retraining) -> Any:
+    run = retraining.run
+    return html.A(f"Run {run}", href=project_url(project, "runs", run)) if run else "Deleted"
+
+
+def _small(text: str) -> html.Div:
+    return html.Div(text, className="muted small")

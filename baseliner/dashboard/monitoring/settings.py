@@ -19,8 +19,8 @@ from baseliner.services.workspace import Workspace
 SAVE = "monitoring-settings-save"
 FIELD = "monitoring-setting"
 SWITCHES = {
-    "retrain_on_alert": "When an alert calls for it",
-    "retrain_on_outcomes": "Whenever new outcomes arrive",
+    "retrain_on_alert": "Retrain when an alert calls for it",
+    "retrain_on_outcomes": "Retrain whenever new outcomes arrive",
     "promote_automatically": "Promote the new run by itself, if its gain is beyond the noise",
 }
 ANSWERS = {AUTOMATIC: None, "yes": True, "no": False}
@@ -75,6 +75,7 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
                 multi=True,
                 placeholder="The most important",
             ),
+            "Metrics are broken down by these columns",
         ),
         field(
             "Outcome delay, in days",
@@ -92,8 +93,12 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ),
     )
     retraining = fields(
-        field("Every so many days", amount("retrain_every_days"), due.get("retraining", "0 for no schedule")),
-        field("On the latest so many periods", amount("retrain_window"), "0 for all, and the training table"),
+        field(
+            "Days between retrainings",
+            amount("retrain_every_days"),
+            due.get("retraining", "0 for no schedule"),
+        ),
+        field("Latest periods to train on", amount("retrain_window"), "0 for all, and the training table"),
     )
     switches = html.Div(
         [checkbox({FIELD: name}, label, getattr(now, name)) for name, label in SWITCHES.items()]
@@ -103,8 +108,8 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         card(rows, title="Rows and outcomes"),
         card(retraining, switches, title="Automatic retraining"),
         _source(workspace, project, now, due.get("pickup")),
-        card(title="Webhooks", note=_webhooks(len(workspace.settings.webhook_urls))),
         row(button("Save", SAVE, "primary")),
+        card(title="Webhooks", note=_webhooks(len(workspace.settings.webhook_urls))),
     ]
 
 
@@ -124,7 +129,7 @@ def _source(workspace: Workspace, project: str, now: WatchSettings, due: str | N
                 "Folder or S3 prefix", text_input({FIELD: "source"}, now.source), f"In {', '.join(allowed)}"
             ),
             field(
-                "Every so many minutes",
+                "Minutes between pick-ups",
                 number_input({FIELD: "pickup_minutes"}, now.pickup_minutes, min=1),
                 due,
             ),
@@ -135,7 +140,7 @@ def _source(workspace: Workspace, project: str, now: WatchSettings, due: str | N
             for name, error in watches.refused_files(workspace, project, REFUSALS_SHOWN)
         ),
         title="Picking up files",
-        note="A file with the target and none of the model's columns is taken for outcomes.",
+        note="A file with the target and under half of the model's columns is taken for outcomes.",
         actions=[action("Pick up now", "pickup")] * bool(now.source),
     )
 

@@ -24,7 +24,8 @@ from baseliner.dashboard.figures import (
 from baseliner.dashboard.monitoring.money import COST
 from baseliner.decisions.records import Promotion
 from baseliner.decisions.wording import per_volume, volume_of
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS
+from baseliner.modeling.metric_catalog import METRICS
+from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import Period
 
@@ -45,11 +46,11 @@ def timeline(
     """`periods` run from the earliest."""
     if len(periods) < 2:
         return None
-    axis, lead, costs = _Axis(periods, shown, live.id), LEAD_METRIC[live.task], live.point.costs
+    axis, lead, costs = _Axis(periods, shown, live.id), WATCHED_METRIC[live.task], live.point.costs
     usual = reference.validated.get(lead)
     plots = {"Performance": axis.metric(lead, METRICS[lead].label, 1.0, usual.value if usual else None)}
     if costs and COST in reference.expected:
-        title = plain(f"Cost {per_volume(costs)}")
+        title = plain(f"{costs.currency or 'Cost'} {per_volume(costs)}")
         plots["Cost"] = axis.metric(COST, title, volume_of(costs), reference.expected[COST].value)
     if reference.flag_rate is not None:
         plots["Flag rate and volume"] = axis.flag_rate(reference.flag_rate)
@@ -63,11 +64,11 @@ def timeline(
         )
         for place, (title, plot) in enumerate(plots.items())
     ]
-    note = "Where realised and estimated part, outcomes no longer follow the scores as they did."
+    note = "A gap between realised and estimated means that the model has aged."
     return card(
         grid(*drawn),
         title="Over time",
-        note=f"{note} Dashed lines mark promotions. Click a period to open it.",
+        note=note + " Dashed lines mark promotions." * bool(axis.promoted) + " Click a period to open it.",
         id="monitoring-history",
     )
 
@@ -80,10 +81,10 @@ class _Axis:
         self.x: list[Any] = [f"{p.starts:%Y-%m-%d}" if self.dated else n for n, p in enumerate(periods, 1)]
         self.points = {"customdata": [p.id for p in periods], "text": [plain(p.label) for p in periods]}
         self.mode = "lines+markers" if len(periods) <= MARKED_PERIODS else "lines"
-        changes = [
+        self.promoted = [
             x for x, (a, b) in zip(self.x[1:], pairwise(periods), strict=True) if a.promotion != b.promotion
         ]
-        self.shapes = [rule(x) for x in changes[-MARKED_PROMOTIONS:]]
+        self.shapes = [rule(x) for x in self.promoted[-MARKED_PROMOTIONS:]]
         self.live = [x for x, period in zip(self.x, periods, strict=True) if period.promotion == live]
         chosen = {"line": {"color": translucent(ACCENT, 0.18), "width": 10}, "layer": "below"}
         self.shapes += [
@@ -178,6 +179,7 @@ class _Axis:
             "range": [0, 4 * tallest],
             "showgrid": False,
             "tickvals": [tallest],
+            "tickformat": ",d",
             "zeroline": False,
             "automargin": True,
         }

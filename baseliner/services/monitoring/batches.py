@@ -5,6 +5,7 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import sqlalchemy as sa
 from msgspec.structs import asdict, replace
 
@@ -49,7 +50,7 @@ def prepare_batch(
     if not set(needed) & set(table.columns) or table.is_empty():
         raise UserError(
             f"{listed([filename])} has no rows with any of the model's columns ({listed(needed, 10)}). "
-            "Check the file and the project. A file of ids and outcomes is sent as outcomes."
+            "Check the file and the project. A file of outcomes alone is sent as outcomes."
         )
     frame, notes = monitor.keyed(table), list(unknown_labels(monitor, table))
     costs = monitor.live.promotion.point.costs
@@ -136,7 +137,9 @@ def _undated_parts(
         if found_last := len(source) >= (1 if copies.proven else NEARLY_ALL * earlier.height):
             rows = rows.filter(~copies.found)
             again = again.with_columns(earlier[TIME].gather(source))
-            if not again.equals(earlier[source]) or (rows.is_empty() and not parts):
+            if not again.equals(earlier[source].select(cs.by_name(again.columns, require_all=False))) or (
+                rows.is_empty() and not parts
+            ):
                 parts.insert(0, (period, merge_copies(earlier, again, target, source)))
     if rows.height:
         arrived = pl.lit(moment.replace(tzinfo=None), pl.Datetime("us")).alias(TIME)

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from baseliner.db import monitoring
-from baseliner.db.monitoring import BatchKind
 from baseliner.ingest.reader import Table
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt
 from baseliner.services import uploads
@@ -34,21 +33,19 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
     read = uploads.read_upload(workspace, upload, live.options, live.columns)
     table, needed = read.frame, set(live.model.columns)
     # Outcomes often come with a column or two, such as an amount. As a batch they would blank the others.
-    only_outcomes = live.promotion.target in table.columns and 2 * len(needed & set(table.columns)) < len(
-        needed
-    )
-    kind: BatchKind = order.kind or ("outcomes" if only_outcomes else "batch")
+    whole_rows = 2 * len(needed & set(table.columns)) >= len(needed)
+    kind = order.kind or ("batch" if whole_rows or live.promotion.target not in table.columns else "outcomes")
     digest = f"{upload.sha256} {order.period}" if order.period else upload.sha256
 
     def prepare(ledger: Ledger) -> Callable[[sa.Connection], Receipt]:
         with workspace.database.read() as connection:
             earlier = monitoring.find_receipt(connection, ledger.project.id, kind, digest)
         if earlier is not None and not earlier.get("unmatched"):  # or their rows may have come since
-            form: Any = BatchReceipt if kind == "batch" else OutcomeReceipt
+            form: Any = OutcomeReceipt if "matched" in earlier else BatchReceipt
             return lambda _: msgspec.convert(earlier | {"repeated": True}, form)
         monitor = ledger.monitor(order.promotion)
         store: Callable[[sa.Connection], Receipt]
-        if kind == "batch":
+        if kind == "batch" or (whole_rows and monitor.id is None):
             store = prepare_batch(ledger, attempt, monitor, table, upload.filename)
         else:
             store = prepare_outcomes(ledger, attempt, monitor, table, order.period, earlier is not None)

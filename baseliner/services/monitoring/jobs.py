@@ -86,15 +86,9 @@ def fire_schedules(workspace: Workspace) -> None:
             if not job_rows.find_active(connection, kind.name, schedule.project) and schedules.claim(
                 connection, schedule
             ):
-                job = job_rows.insert_job(
-                    connection,
-                    workspace.settings.lease_seconds if workspace.enqueue else 0,
-                    kind=kind.name,
-                    long=kind.long,
-                    actor="schedule",
-                    project=schedule.project,
-                    params=ProjectOrder(schedule.project, schedule.cause),
-                    key=schedule.project,
+                order = ProjectOrder(project := schedule.project, schedule.cause)
+                job = jobs.insert(
+                    workspace, connection, kind, order, actor="schedule", project=project, key=project
                 )
         if job and workspace.enqueue:
             workspace.enqueue(job)

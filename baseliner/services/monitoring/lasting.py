@@ -39,7 +39,8 @@ def follow(
     ]
     largest = max((period.rows for period, _ in measured), default=0)
     for period, report in sorted(measured, key=lambda pair: (pair[0].starts, pair[0].id)):
-        if period.promotion not in of_run or (period.length and period.rows < STRAY_SHARE * largest):
+        stray = period.length and period.rows < STRAY_SHARE * largest
+        if period.promotion not in of_run or stray or report.fitted == period.rows:
             continue
         held = [alert for alert in report.alerts if alert.kind != "threshold" or period.promotion == live]
         sizes = period.rows, report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0

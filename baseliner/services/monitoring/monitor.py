@@ -15,13 +15,12 @@ from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import Action
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import match_column
-from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
 from baseliner.monitoring.copies import Likeness, find_copies
 from baseliner.monitoring.outcomes import MOST_SEGMENTS, Sample, choose_sample
 from baseliner.monitoring.periods import ID, TIME, UNDATED, plausible
-from baseliner.monitoring.records import Report
+from baseliner.monitoring.records import WATCHED_METRIC, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.subject import Subject
@@ -115,7 +114,8 @@ class Monitor:
         if all_later or self.live.promotion.model == "external":
             return np.zeros(frame.height, bool)
         copies = find_copies(self._trained, frame, self.likeness)
-        return copies.found & self._trained[self.subject.target].is_not_null().to_numpy()[copies.source]
+        labelled: Flags = self._trained[self.subject.target].is_not_null().to_numpy()
+        return copies.found & labelled[copies.source]
 
     @cached_property
     def _trained(self) -> pl.DataFrame:
@@ -163,7 +163,7 @@ class Monitor:
         return choose_sample(rows, self._left_alone(frame))
 
     def summarise(self, report: Report, reach: float) -> Summary:
-        shown = (LEAD_METRIC[self.live.promotion.task], "cost_per_row")
+        shown = (WATCHED_METRIC[self.live.promotion.task], "cost_per_row")
         leading = sorted(self.reference.columns, key=lambda column: -(column.importance or 0.0))
         names = {column.name for column in leading[:TIMELINE_COLUMNS]}
         blanked = any(a.kind in ("absent", "missing") and a.severity == "danger" for a in report.alerts)

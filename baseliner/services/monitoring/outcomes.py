@@ -11,7 +11,7 @@ from baseliner.db.monitoring import StoredPeriod, periods
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import counted, find_column, listed, match_column
-from baseliner.monitoring.matching import OUTCOME, TIME_ZONES, Matches, match, with_outcomes
+from baseliner.monitoring.matching import NAME, OUTCOME, TIME_ZONES, Matches, match, with_outcomes
 from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import OutcomeReceipt
 from baseliner.services.attempts import Attempt
@@ -22,6 +22,7 @@ from baseliner.services.monitoring.monitor import Monitor
 IDS_SHOWN = 100
 MOST_WAITING = 2_000_000
 SAY_WHICH = "Add the date of the prediction in the time column, or name the period"
+WHOLE_ROWS = "Send the whole rows again with their outcomes, or name an id column in the monitoring settings"
 
 
 def prepare_outcomes(
@@ -37,7 +38,7 @@ def prepare_outcomes(
     candidates = _candidates(ledger, monitor, outcomes, period)
     found = match(outcomes, ((one, ledger.read(one.file, [ID, TIME])) for one in candidates))
     if found.ambiguous.height and not found.matched:
-        raise UserError(f"{_ambiguity(found)} Nothing was stored.")
+        raise UserError(f"{_ambiguity(monitor, found)} Nothing was stored.")
     corrected = 0
     for done, (place, values) in enumerate(sorted(found.by_period.items())):
         attempt.progress(0.3 + 0.6 * done / len(found.by_period), f"Measuring {candidates[place].label}")
@@ -50,7 +51,7 @@ def prepare_outcomes(
         ledger.put(candidates[place], rows)
         corrected += changed
     if found.ambiguous.height:
-        notes.append(f"{_ambiguity(found)} They were left out.")
+        notes.append(f"{_ambiguity(monitor, found)} They were left out.")
     if found.unmatched.height:
         kept = (
             _keep_unmatched(ledger, monitor, found.unmatched, again) if not (period or "").isdecimal() else 0
@@ -75,14 +76,14 @@ def prepare_outcomes(
 
 
 def _read(monitor: Monitor, table: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    if monitor.id is None:
+    if not (key := monitor.id or monitor.time):
         raise UserError(
-            "Outcomes are joined to their rows by id, and this project has no id column. "
-            "Name one in the monitoring settings, or send the outcomes with the batch."
+            f"Outcomes find their rows by id or date, and this project has neither. {WHOLE_ROWS}."
         )
     target = find_column(monitor.subject.target, table.columns)
-    find_column(monitor.id, table.columns)
+    find_column(key, table.columns)
     keyed, notes = monitor.keyed(table), list(unknown_labels(monitor, table))
+    keyed = keyed if monitor.id else keyed.with_columns(NAME)
     usable = keyed[ID].is_not_null() & pl.Series(~np.isnan(monitor.subject.outcomes(table)))
     if time := monitor.time and match_column(monitor.time, table.columns):
         if keyed[TIME].null_count() == keyed.height:
@@ -92,11 +93,13 @@ def _read(monitor: Monitor, table: pl.DataFrame) -> tuple[pl.DataFrame, list[str
         usable &= keyed[TIME].is_not_null()
     if not usable.any():
         raise UserError(
-            " ".join([*notes, f"No row has both a '{monitor.id}' and a usable '{target}'. Check the file."])
+            " ".join([*notes, f"No row has both a '{key}' and a usable '{target}'. Check the file."])
         )
     if left := table.height - int(usable.sum()):
         notes.append(f"{counted(left, 'row')} had no usable id, date or outcome.")
     outcomes = keyed.select(ID, TIME, as_text(table[target]).alias(OUTCOME)).filter(usable)
+    if not monitor.id and outcomes[ID].is_duplicated().any():
+        raise UserError(f"Several outcomes share a '{key}'. {WHOLE_ROWS}.")
     return outcomes.unique([ID, TIME], keep="last", maintain_order=True), notes
 
 
@@ -130,10 +133,11 @@ def _candidates(
     ]
 
 
-def _ambiguity(found: Matches) -> str:
+def _ambiguity(monitor: Monitor, found: Matches) -> str:
+    remedy = SAY_WHICH if monitor.id else WHOLE_ROWS
     return (
         f"More than one prediction fits {counted(found.ambiguous.height, 'outcome')}, such as that of "
-        f"{listed(found.ambiguous[ID][:1].to_list())}. {SAY_WHICH}."
+        f"{listed(found.ambiguous[ID][:1].to_list())}. {remedy}."
     )
 
 

@@ -9,6 +9,7 @@ from baseliner.db.schema import now
 from baseliner.errors import UserError
 from baseliner.monitoring.retraining_records import Replay, ReplayOrder
 from baseliner.services.attempts import Attempt
+from baseliner.services.decisions.live import live_promotion
 from baseliner.services.projects import get_project
 from baseliner.services.runs import get_run
 from baseliner.services.trainings import get_training, load_problem
@@ -16,7 +17,7 @@ from baseliner.services.workspace import Workspace
 
 
 def replay(workspace: Workspace, attempt: Attempt, order: ReplayOrder) -> Replay:
-    """With no costs in the order, a run with two classes takes the project's latest saved ones."""
+    """With no costs in the order, a run with two classes takes the latest saved ones, or the live model's."""
     from baseliner.decisions.costs import check_costs
     from baseliner.monitoring.replay import replay_table
     from baseliner.services.decisions.costs import saved_costs
@@ -27,7 +28,9 @@ def replay(workspace: Workspace, attempt: Attempt, order: ReplayOrder) -> Replay
     if order.costs and run.task != "binary":
         raise UserError("Costs apply to runs with two classes. Replay this one without them.")
     if run.task == "binary":
-        order = replace(order, costs=order.costs or next(iter(saved_costs(workspace, run.project)), None))
+        live = live_promotion(workspace, run.project)
+        in_use = live.point.costs if live and live.target == run.target else None
+        order = replace(order, costs=order.costs or next(iter(saved_costs(workspace, run.project)), in_use))
     if order.costs:
         check_costs(order.costs)
     attempt.progress(0.0, "Preparing the table")

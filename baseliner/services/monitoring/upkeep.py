@@ -79,7 +79,11 @@ def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
         ).all()
     for promotion in sorted({request.promotion for request in requests}):
         monitor = ledger.monitor(promotion)
-        frame = _typed(monitor, [request for request in requests if request.promotion == promotion])
+        own = [request for request in requests if request.promotion == promotion]
+        # Whether 0.12 means 12% was judged from each request's own rows when they were scored.
+        apart = any(column.unit == "%" for column in monitor.live.columns)
+        pools = [[request] for request in own] if apart else [own]
+        frame = pl.concat((_typed(monitor, pool) for pool in pools), how="diagonal_relaxed")
         # With no date of its own, an id that is scored again within a period is the same prediction, redone.
         key = [ID] if frame[TIME].null_count() == frame.height and not monitor.id_is_group else [ID, TIME]
         frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(" scored"))).drop(" scored")
