@@ -1,12 +1,13 @@
 """What every request passes first: is it from this site, and who sends it?"""
 
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import flask
+from sqlalchemy.exc import OperationalError
 from werkzeug.wrappers import Response
 
 from baseliner.api.blueprint import STATUS
@@ -42,6 +43,7 @@ class Gate:
             SESSION_REFRESH_EACH_REQUEST=False,
             PERMANENT_SESSION_LIFETIME=timedelta(days=SESSION_DAYS),
         )
+        server.extensions[__name__] = self._identify
         server.before_request(self._admit)
         server.add_url_rule("/login", "login", self._log_in, methods=["GET", "POST"])
         server.add_url_rule("/logout", "logout", self._log_out, methods=["POST"])
@@ -106,6 +108,18 @@ class Gate:
         logins.log_out(self._workspace)
         flask.session.clear()
         return flask.redirect("/login", 303)
+
+
+def may_upload(server: flask.Flask, headers: Mapping[str, str]) -> bool:
+    """Judges a request by its headers alone, before its body has arrived."""
+    credentials = {name: headers[name] for name in ("AUTHORIZATION", "COOKIE") if name in headers}
+    with (
+        suppress(Forbidden, OperationalError),
+        server.test_request_context(headers=credentials),
+        access.acting_as(server.extensions[__name__]()),
+    ):
+        return access.may("editor")
+    return False
 
 
 def _as_nobody(application: Callable[..., Iterable[bytes]]) -> Callable[..., Iterable[bytes]]:

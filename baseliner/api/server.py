@@ -1,4 +1,4 @@
-"""Waitress, with the upload limit applied before a body is read."""
+"""Waitress, with the upload limit and the right to upload checked before a body is read."""
 
 import socket
 from typing import Any
@@ -7,8 +7,12 @@ import flask
 import msgspec
 import waitress
 from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask
+from waitress.utilities import Error
 
+from baseliner.api.gate import may_upload
+from baseliner.api.routing import MAX_JSON_BYTES
 from baseliner.services.uploads import too_large
 from baseliner.settings import Settings
 
@@ -21,7 +25,8 @@ class JsonErrorTask(ErrorTask):  # type: ignore[misc]
     def execute(self) -> None:
         error = self.request.error
         limit = self.channel.adj.max_request_body_size - 1
-        body = msgspec.json.encode({"error": str(too_large(limit)) if error.code == 413 else error.reason})
+        causes = {403: error.body, 413: str(too_large(limit))}
+        body = msgspec.json.encode({"error": causes.get(error.code, error.reason)})
         self.status = f"{error.code} {error.reason}"
         self.response_headers.append(("Content-Type", "application/json"))
         self.set_close_on_finish()
@@ -29,11 +34,29 @@ class JsonErrorTask(ErrorTask):  # type: ignore[misc]
         self.write(body)
 
 
-class Channel(HTTPChannel):  # type: ignore[misc]
-    error_task_class = JsonErrorTask
+class NotAnEditor(Error):  # type: ignore[misc]
+    code, reason = 403, "Forbidden"
 
 
 def create_server(app: flask.Flask, listener: socket.socket, settings: Settings) -> Any:
+    class Parser(HTTPRequestParser):  # type: ignore[misc]
+        """Waitress puts a whole body on disk before the app sees it, so anybody could fill the disk."""
+
+        checked = False
+
+        def received(self, data: bytes) -> int:
+            consumed: int = super().received(data)
+            large = max(self.content_length, self.body_bytes_received) > MAX_JSON_BYTES
+            if large and not self.checked and not self.completed:
+                self.checked = True
+                if not may_upload(app, self.headers):
+                    self.error = NotAnEditor("Only an editor may send a file. Log in, or send an API token.")
+                    self.completed = True
+            return consumed
+
+    class Channel(HTTPChannel):  # type: ignore[misc]
+        error_task_class, parser_class = JsonErrorTask, Parser
+
     server = waitress.create_server(
         app,
         sockets=[listener],

@@ -126,7 +126,7 @@ def runs(project: str, limit: int | None, as_json: bool) -> None:
     """List a project's runs, newest first."""
     from baseliner.services.runs import list_runs
 
-    found = list_runs(console.workspace(), project, limit=limit or 10**9).runs
+    found = list_runs(console.workspace(), project, limit=limit).runs
     return console.print_json(found) if as_json else _print_runs(found, dated=True)
 
 

@@ -142,7 +142,7 @@ def runs_of_training(connection: sa.Connection, training_id: int) -> list[RunDet
 
 
 def newest_runs(
-    connection: sa.Connection, project_id: int, before: int | None, limit: int
+    connection: sa.Connection, project_id: int, before: int | None, limit: int | None
 ) -> list[RunDetail]:
     query = _select_details().where(runs.c.project_id == project_id).order_by(runs.c.id.desc()).limit(limit)
     return records(connection, query if before is None else query.where(runs.c.id < before), RunDetail)

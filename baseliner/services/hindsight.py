@@ -44,11 +44,7 @@ def retrain_without(workspace: Workspace, training_id: int, column: str) -> int:
 
     own_job = sa.select(runs.trainings.c.job_id).where(runs.trainings.c.id == training.id)
     cancel_jobs(workspace, jobs.jobs.c.id.in_(own_job))
-    page = list_runs(workspace, training.project)
-    rivals = list(page.runs)
-    while page.next:
-        page = list_runs(workspace, training.project, page.next)
-        rivals += page.runs
+    rivals = list_runs(workspace, training.project, limit=None).runs
     others = {run.training for run in rivals if run.target == training.target}
     spoiled = {other for other in others if _had_column(workspace, other, column)}
     for run in rivals:

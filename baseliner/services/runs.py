@@ -41,11 +41,13 @@ def get_run(workspace: Workspace, run_id: int) -> RunDetail:
     return run
 
 
-def list_runs(workspace: Workspace, project: str, before: int | None = None, limit: int = 100) -> RunPage:
+def list_runs(
+    workspace: Workspace, project: str, before: int | None = None, limit: int | None = 100
+) -> RunPage:
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
-        found = runs.newest_runs(connection, project_id, before, limit + 1)
-    return RunPage(*page_of(found, limit))
+        found = runs.newest_runs(connection, project_id, before, limit and limit + 1)
+    return RunPage(*page_of(found, limit or len(found)))
 
 
 def training_runs(workspace: Workspace, training_id: int) -> list[RunDetail]:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from baseliner.services import accounts
 from tests.support.server import Server, wait_for
 from tests.support.tables import churn, stored_files
 
@@ -78,6 +79,26 @@ def test_an_upload_that_is_too_large_or_cut_short_leaves_nothing(home):
             pass
         assert server.get("/api/projects") == {"projects": []}
         assert stored_files(home) == []
+
+
+def test_only_an_editor_may_have_a_large_body_taken_in(home, workspace):
+    tokens = {None: "none"}
+    for role in ("admin", "viewer"):
+        accounts.add_account(workspace, role, role, "twelve letters or more")
+        tokens[role] = accounts.create_token(workspace, "test", role).token
+    with Server(home, "--workers", 0) as server:
+
+        def status(role, body, **headers):
+            with closing(http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=30)) as connection:
+                headers["Authorization"] = f"Bearer {tokens[role]}"
+                connection.request("POST", "/api/projects/p/datasets", body, headers)
+                return connection.getresponse().status
+
+        for role in (None, "viewer"):
+            assert status(role, b"x\n", **{"Content-Length": "30000000"}) == 403  # with the rest never sent
+        assert stored_files(home) == []
+        assert status("admin", b"x\n" * 15_000_000) == 202
+        assert status("admin", [b"y\n" * 5_000_000] * 3) == 202
 
 
 def test_a_port_in_use_and_a_public_address_are_refused(cli, monkeypatch):
