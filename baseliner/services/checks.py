@@ -15,12 +15,14 @@ from baseliner.services import jobs
 from baseliner.services.access import may
 from baseliner.services.attempts import Attempt
 from baseliner.services.datasets import get_dataset, load_frame, load_profile
+from baseliner.services.views.edition import edition
 from baseliner.services.workspace import Workspace
 
 
 class CheckOrder(Struct, frozen=True):
     dataset: str
     settings: TrainingSettings
+    edition: str = msgspec.field(default_factory=edition)
 
 
 class Plan(Struct, frozen=True):
@@ -41,7 +43,7 @@ class Check(Struct, frozen=True):
 
 
 def stored_check(workspace: Workspace, dataset: Dataset, settings: TrainingSettings) -> Check | None:
-    key = _key(dataset, settings)
+    key = _key(dataset, CheckOrder(dataset.id, settings))
     return (
         msgspec.json.decode(workspace.storage.read(key), type=Check)
         if workspace.storage.exists(key)
@@ -53,8 +55,8 @@ def request_check(workspace: Workspace, dataset: Dataset, settings: TrainingSett
     """The check if it has been made, or else the job that is making it."""
     if check := stored_check(workspace, dataset, settings):
         return check
-    key = _key(dataset, settings)
-    job = jobs.submit(workspace, CHECK, CheckOrder(dataset.id, settings), project=dataset.project, key=key)
+    order = CheckOrder(dataset.id, settings)
+    job = jobs.submit(workspace, CHECK, order, project=dataset.project, key=_key(dataset, order))
     if may("editor"):
         cancel_checks(workspace, dataset.project, before=job)
     return job
@@ -80,7 +82,7 @@ def _check(workspace: Workspace, attempt: Attempt, order: CheckOrder) -> Check:
         check = Check(Plan(problem.task, problem.scheme, *sizes), findings=problem.findings)
     with attempt.transaction() as connection:
         # Deleting the dataset cancels this job, so the fence keeps a file from outliving its folder.
-        workspace.storage.write(_key(dataset, order.settings), msgspec.json.encode(check))
+        workspace.storage.write(_key(dataset, order), msgspec.json.encode(check))
         attempt.finish(connection, check)
     return check
 
@@ -88,5 +90,6 @@ def _check(workspace: Workspace, attempt: Attempt, order: CheckOrder) -> Check:
 CHECK = jobs.JobKind("check", CheckOrder, _check, role="viewer")
 
 
-def _key(dataset: Dataset, settings: TrainingSettings) -> str:
-    return f"{dataset.folder}/checks/{hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:16]}.json"
+def _key(dataset: Dataset, order: CheckOrder) -> str:
+    asked = msgspec.json.encode((order.settings, order.edition))
+    return f"{dataset.folder}/checks/{hashlib.sha256(asked).hexdigest()[:16]}.json"
