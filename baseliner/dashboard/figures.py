@@ -29,6 +29,8 @@ def translucent(colour: str, alpha: float) -> str:
 
 DIVERGING = [[0, translucent(ACCENT, 1)], [0.5, translucent(MUTED, 0.08)], [1, translucent(BAD, 1)]]
 
+SHARES = {"range": [-0.01, 1.01], "tickformat": ".0%"}  # an axis from none to all
+
 _AXIS = {
     "automargin": True,
     "gridcolor": translucent(MUTED, 0.16),
@@ -115,14 +117,35 @@ def rule(x: Any = None, y: Any = None, label: str | None = None, colour: str = M
     }
 
 
+def diagonal(low: float = 0, high: float = 1) -> Trace:
+    ends = [low, high]
+    return line(ends, ends, "", MUTED, line={"dash": "dot", "width": 1.2}, hoverinfo="skip", showlegend=False)
+
+
+def guessing(level: float) -> dict[str, Any]:
+    shape = rule(y=level, label="guessing")
+    shape["label"] |= {"textposition": "middle", "xanchor": "center"}  # the curves meet it at its ends
+    return shape
+
+
+def precision_recall_figure(lines: Sequence[Trace], base_rate: float | None) -> Figure:
+    # A slope between two points would promise precision that no threshold has.
+    steps = [trace | {"line": trace["line"] | {"shape": "vh"}} for trace in lines]
+    shapes = [] if base_rate is None else [guessing(base_rate)]
+    return figure(steps, "Recall", "Precision", xaxis=SHARES, yaxis=SHARES, shapes=shapes)
+
+
+def calibration_figure(lines: Sequence[Trace], highest: float) -> Figure:
+    """With a rare class every score is small, and the corner is all there is to see."""
+    axis = {"range": [-0.02 * highest, min(1.02, 1.2 * highest)], "tickformat": ".2~%"}
+    return figure([diagonal(), *lines], "Predicted chance", "Share that was positive", xaxis=axis, yaxis=axis)
+
+
 def roc_figure(lines: Sequence[Trace], point: tuple[float, float] | None = None) -> Figure:
     """The diagonal of guessing, then the curves, then the marker of a threshold."""
     hover = {"hovertemplate": "%{y:.1%} caught, %{x:.1%} false alarms"}
-    chance = line([0, 1], [0, 1], "Guessing", MUTED, line={"dash": "dot", "width": 1}, hoverinfo="skip")
-    traces = [chance | {"showlegend": False}]
-    traces += [trace if "hoverinfo" in trace else hover | trace for trace in lines]
+    traces = [diagonal(), *(trace if "hoverinfo" in trace else hover | trace for trace in lines)]
     if point is not None:
         marker = {"size": 12, "color": BAD, "line": {"width": 6, "color": translucent(BAD, 0.3)}}
         traces.append(line([point[0]], [point[1]], "Threshold", BAD, mode="markers", marker=marker, **hover))
-    shares = {"range": [-0.01, 1.01], "tickformat": ".0%"}
-    return figure(traces, "False positive rate", "True positive rate (recall)", xaxis=shares, yaxis=shares)
+    return figure(traces, "False positive rate", "True positive rate (recall)", xaxis=SHARES, yaxis=SHARES)

@@ -92,4 +92,8 @@ def _navigation(project: str, current: str | None) -> list[Any]:
 def _error_page(error: Exception) -> html.Div:
     title = "Not found" if isinstance(error, NotFound) else "This cannot be shown"
     back = link_button("All projects", "/")
-    return html.Div(empty_state(title, explain(error), back), role="alert", className="page-error")
+    return html.Div(
+        [html.H1("Error", className="unseen"), empty_state(title, explain(error), back)],
+        role="alert",
+        className="page-error",
+    )

@@ -115,7 +115,7 @@ def _matrix_heading(kind: str, label: str, scope: str) -> html.Th:
 
 
 def _scrolling(content: html.Table) -> html.Div:
-    return html.Div(content, className="scrolling")
+    return html.Div(content, className="scrolling", tabIndex=0)
 
 
 def _text(cell: Any) -> str:

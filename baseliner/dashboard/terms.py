@@ -4,10 +4,8 @@ from dash import html
 
 from baseliner.dashboard.components import attributes
 from baseliner.modeling.metric_catalog import METRICS
-from baseliner.modeling.metric_catalog import MODEL_LABELS as MODEL_LABELS
 
 GLOSSARY = {
-    **{metric.label.lower(): metric.explanation for metric in METRICS.values()},
     "95% interval": "The range in which the score on new rows of the same kind is likely to lie.",
     "cross-validation": "Each row is scored by a model that was fitted without it.",
     "fold": "One part of the rows, scored by a model fitted on the other parts.",
@@ -28,6 +26,7 @@ GLOSSARY = {
     "support": "The number of rows that really belong to the class.",
     "roc curve": "Positives caught against false alarms raised, at every threshold.",
     "confusion matrix": "Rows counted by what they really were and what the model said.",
+    "residual": "The actual value minus the predicted one.",
     "calibration": "Whether rows given a 30% chance turn out positive 30% of the time.",
     "lift": "How many times more positives the top-scored rows hold than rows picked at random.",
     "drift": "A change in a column’s distribution since training.",
@@ -45,7 +44,12 @@ GLOSSARY = {
     "external": "Probabilities from a model trained elsewhere, judged on the same rows.",
 }
 
-METRIC_LABELS = {name: metric.label for name, metric in METRICS.items()}
+SCHEMES = {
+    "stratified": ("stratified", "Each has the same mix of classes."),
+    "shuffled": ("shuffled", "Rows are dealt out at random."),
+    "grouped": ("grouped", "The rows of a group stay together."),
+    "forward": ("forward-in-time", "A model sees only earlier rows, so the first rows get no score."),
+}
 
 
 def term(text: str, explanation: str | None = None) -> html.Span:
@@ -56,4 +60,9 @@ def term(text: str, explanation: str | None = None) -> html.Span:
 
 
 def metric_term(metric: str) -> html.Span:
-    return term(METRIC_LABELS[metric])
+    return term(METRICS[metric].label, METRICS[metric].explanation)
+
+
+def folds_term(scheme: str) -> html.Span:
+    name, how = SCHEMES[scheme]
+    return term(f"{name} folds", f"Parts of the table, each scored by a model fitted without it. {how}")

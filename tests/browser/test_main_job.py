@@ -60,6 +60,7 @@ def test_from_a_dropped_file_to_a_saved_threshold(page, server):
     assert float(page.locator("#drag-typed").input_value()) == pytest.approx(threshold)
 
     page.get_by_role("link", name="History").click()
+    expect(page.get_by_text("No trend yet")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert pl.read_csv(download.value.path())["roc_auc"].max() >= auc - 1e-6

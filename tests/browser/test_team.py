@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.browser import accessibility_faults
 from tests.support.server import Server
 from tests.support.tables import churn
 
@@ -15,6 +16,7 @@ def test_from_the_first_account_to_a_token_and_the_jobs_page(page, home):
         page.get_by_role("button", name="Add the account").click()
 
         expect(page.get_by_role("heading", name="Log in to Baseliner")).to_be_visible()
+        assert accessibility_faults(page) == []
         page.get_by_label("Name").fill("first")
         page.get_by_label("Password").fill(PASSWORD)
         page.keyboard.press("Enter")
@@ -31,5 +33,15 @@ def test_from_the_first_account_to_a_token_and_the_jobs_page(page, home):
         assert server.get("/api/tokens")[0]["label"] == "<b>nightly</b>"
         expect(page.get_by_role("cell", name="<b>nightly</b>")).to_be_visible()
 
+        assert accessibility_faults(page) == []
+
+        page.get_by_role("link", name="Team").click()
+        expect(page.get_by_role("radiogroup", name="Role of first")).to_be_visible()
+        assert accessibility_faults(page) == []
+        page.get_by_role("radio", name="Viewer").click()  # refused, or nobody would be an admin
+        expect(page.locator(".toast.danger")).to_be_visible()
+        expect(page.get_by_role("radio", name="Admin")).to_be_checked()
+
+        page.go_back()
         page.get_by_role("button", name="Log out").click()
         expect(page.get_by_role("heading", name="Log in to Baseliner")).to_be_visible()

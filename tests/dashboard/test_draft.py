@@ -52,6 +52,7 @@ def form_of(page):
         ({"default": [1, 1, 2], "job": ["a", "b", "c"]}, "default", "2"),
         ({"default": ["no", "no", "yes"], "y": ["yes", "yes", "no"]}, "y", "yes"),
         ({"isFraud": [0, 1, 1], "travel_class": ["a", "b", "c"]}, "isFraud", "1"),
+        ({"species": ["a", "b", "c"], "sex": ["f", "m", "m"]}, "species", None),
         ({"size": [1, 2, 3], "price": [1.5, 2.5, 4], "train": [1, 1, 0], "unit": ["m"] * 3}, "price", None),
     ],
 )

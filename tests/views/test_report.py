@@ -51,7 +51,7 @@ def test_the_report_has_the_scores_and_follows_the_saved_threshold(trained, work
     assert "cheapest choice under these costs is another" in text
     assert cli("report", lasso.id, "--out", tmp_path / "r.html").exit_code == 0
     assert Reading((tmp_path / "r.html").read_text("utf-8")).text == text
-    assert "Cannot write" in cli("report", lasso.id, "--out", tmp_path / "no" / "r.html").stderr
+    assert "Cannot use" in cli("report", lasso.id, "--out", tmp_path / "no" / "r.html").stderr
 
 
 def test_names_stay_text_in_the_report_and_in_csv_files(trained, client):

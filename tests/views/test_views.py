@@ -244,6 +244,41 @@ def test_a_costly_view_is_queued_once_then_kept_and_goes_with_its_run(trained, w
     assert client.get(address).status_code == 404
 
 
+def test_a_view_kept_by_other_code_is_computed_again(trained, workspace, monkeypatch):
+    (run,) = trained(*table_for("binary", 200), models=["dummy"])
+    monkeypatch.setattr(keeping, "QUICK_ROWS", 100)
+    queue = []
+    source = open_run(replace(workspace, enqueue=queue.append), run.id)
+    for edition in ("earlier", "later"):
+        monkeypatch.setattr(keeping, "edition", lambda edition=edition: edition)
+        with pytest.raises(Pending):
+            catalog.CLASSES.get(source)
+        with monkeypatch.context() as worker:
+            worker.setattr(keeping, "edition", lambda: "the worker's")
+            run_job(workspace, KINDS, queue.pop())
+        assert catalog.CLASSES.get(source).threshold == 0.5
+
+
+@pytest.mark.parametrize(("task", "clock"), [("regression", "joined"), ("binary", "age")])
+def test_the_timeline_averages_the_rows_of_each_stretch(trained, workspace, client, task, clock):
+    frame, target = table_for(task)
+    frame = frame.drop_nulls(clock)
+    (run,) = trained(frame, target, models=["ridge"], time=clock, folds=3)
+    found = open_run(workspace, run.id).predictions
+    points = pl.read_csv(
+        client.get(f"/api/runs/{run.id}/views/timeline?format=csv").data, try_parse_dates=True
+    )
+    times = frame[clock][found.row]
+    stretch = points["times"].cast(times.dtype).search_sorted(times, "right").to_numpy() - 1
+    rows = np.bincount(stretch)
+    assert len(rows) > 2
+    assert rows.tolist() == points["rows"].to_list()
+    assert np.allclose(points["actual"], np.bincount(stretch, found.actual) / rows)
+    assert np.allclose(points["predicted"], np.bincount(stretch, found.score) / rows)
+    bias = client.get(f"/api/runs/{run.id}/views/timeline").json["view"]["bias"]
+    assert bias["value"] == pytest.approx(found.score.mean() - found.actual.mean())
+
+
 def test_a_page_does_not_undo_a_cancel_until_asked_to(trained, workspace):
     (run,) = trained(*table_for("binary"), models=["ridge"])
     source = open_run(replace(workspace, enqueue=lambda job: None), run.id)

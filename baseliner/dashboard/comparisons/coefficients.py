@@ -6,10 +6,11 @@ from typing import Any
 from baseliner.dashboard.comparisons.overlays import run_lines
 from baseliner.dashboard.components import badge, card, fold_out
 from baseliner.dashboard.figures import PALETTE, WARNING, figure, graph, line, plain, translucent
-from baseliner.dashboard.formats import counted, signed
+from baseliner.dashboard.formats import signed
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
+from baseliner.ingest.names import counted
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.comparisons.contrasts import FeatureCoefficients, line_up_coefficients
 from baseliner.services.comparisons.pairs import run_title
@@ -34,9 +35,7 @@ def side_by_side_card(runs: Sequence[Run], summaries: Sequence[RunSummary]) -> A
     flips = sum(one.changes_sign for one in features)
     note = f"The {LARGEST} largest. " if len(features) > LARGEST else ""
     if flips:
-        note += (
-            f"{counted(flips, 'feature changes', 'features change')} sign between runs, marked ± and shaded. "
-        )
+        note += f"The sign of {counted(flips, 'feature')} changes between runs, marked ± and shaded. "
         note += "Do not read a direction into those."
     elif len(runs) > 1:
         note += "No feature changes sign between runs."

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from baseliner.dashboard.comparisons.overlays import MOST_NAMED, SHARES, run_lines
+from baseliner.dashboard.comparisons.overlays import MOST_NAMED, run_lines
 from baseliner.dashboard.components import card, notice
-from baseliner.dashboard.figures import figure, graph
+from baseliner.dashboard.figures import SHARES, figure, graph
 from baseliner.dashboard.forms import query_select
 from baseliner.dashboard.routing import Visit
 from baseliner.db.runs import Run

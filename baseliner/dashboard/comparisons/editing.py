@@ -7,11 +7,11 @@ from dash import Dash, Input, State, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import button, confirm_button, link_button, row
-from baseliner.dashboard.formats import counted
 from baseliner.dashboard.forms import field, fields, text_input
 from baseliner.dashboard.routing import Visit, navigate, notify
 from baseliner.db.runs import Run
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.comparisons.annotations import Annotation, annotate_run
 from baseliner.services.comparisons.pairs import run_title

@@ -7,14 +7,15 @@ from dash import html
 from baseliner.dashboard.components import link_button
 from baseliner.dashboard.formats import score
 from baseliner.dashboard.routing import project_url
-from baseliner.modeling.metric_catalog import metric_in_words
+from baseliner.dashboard.terms import term
+from baseliner.modeling.metric_catalog import METRICS, metric_in_words
 from baseliner.services.comparisons.leader import Leader
 from baseliner.services.comparisons.pairs import run_title
 
 
 def headline(leader: Leader, training: bool) -> list[Any]:
-    run, metric = leader.run, metric_in_words(leader.metric)
-    figure = html.Strong(f"{metric} {score(run.metrics[leader.metric].value)}")
+    run, metric = leader.run, term(metric_in_words(leader.metric), METRICS[leader.metric].explanation)
+    figure = html.Strong([metric, f" {score(run.metrics[leader.metric].value)}"])
     name = html.Strong(run_title(run))
     if run.model == "dummy":
         if training:
@@ -48,8 +49,12 @@ def next_steps(project: str, leader: Leader | None) -> list[Any]:
     if leader is None or leader.run.model == "dummy":
         return [link_button("Train again", project_url(project, "train"))]
     run = leader.run
-    steps = [("Train again", project_url(project, "train", run=run.id))]
-    steps.append(("Open the best run", project_url(project, "runs", run.id)))
-    if run.task == "binary":
-        steps.append(("Set a threshold", project_url(project, "runs", run.id, "threshold")))
-    return [link_button(*step, "primary" if step is steps[-1] else "secondary") for step in steps]
+    return [
+        link_button("Train again", project_url(project, "train", run=run.id)),
+        link_button("Open the best run", project_url(project, "runs", run.id)),
+        link_button(
+            "Set a threshold" if run.task == "binary" else "Put it live",
+            project_url(project, "runs", run.id, "threshold"),
+            "primary",
+        ),
+    ]

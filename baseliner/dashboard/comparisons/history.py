@@ -48,13 +48,17 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
     wanted = Filter(**listing.objective_query(objective))
     history = project_history(workspace, visit.project, wanted)
     lead, *others = TASK_METRICS[objective.task]
+    heading = [_header(workspace, visit, history, lead), listing.objective_tabs(visit, groups, objective)]
+    trainings = _trainings_card(workspace, visit.project, history, lead)
+    if len(history.steps) == 1:
+        text = "Train again, on newer rows or with other settings, to see how scores and coefficients move."
+        return [*heading, empty_state("No trend yet", text), trainings]
     note = ["Bands are ", term("95% intervals"), ". Dashed lines mark a new dataset, green ones a promotion."]
     if any(step.new_dataset for step in history.steps):
         note.append(" Each point is scored on its own dataset, so a line can fall while the models improve.")
     note += [] if history.complete else [f" The latest {MOST_RUNS} runs are shown."]
     return [
-        _header(workspace, visit, history, lead),
-        listing.objective_tabs(visit, groups, objective),
+        *heading,
         card(
             _score_plot(history, lead, main=True),
             title=[metric_term(lead), f" for {objective.label}"],
@@ -62,7 +66,7 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ),
         grid(*(_minor_card(history, metric) for metric in others)),
         _coefficients_card(workspace, visit, wanted, history),
-        _trainings_card(workspace, visit.project, history, lead),
+        trainings,
     ]
 
 

@@ -24,15 +24,17 @@ from baseliner.dashboard.components import (
     page_header,
     row,
 )
-from baseliner.dashboard.formats import count, counted, moment
+from baseliner.dashboard.formats import count, moment
 from baseliner.dashboard.forms import field, query_select, text_input
+from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.projects.availability import availability_card
 from baseliner.dashboard.routing import Visit, api_url, project_url, with_query
-from baseliner.dashboard.terms import term
+from baseliner.dashboard.terms import folds_term, term
 from baseliner.db.leaderboard import Filter, Group, Objective
 from baseliner.db.runs import Run, Training
 from baseliner.decisions.wording import describe_costs
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
 from baseliner.services.comparisons.leader import Leader, find_leader
 from baseliner.services.comparisons.leaderboard import (
@@ -101,13 +103,15 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
         _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
         actions=[_controls(workspace, visit, own, wanted, ranking.sort, datasets)],
         title=f"Predicting {objective.label if objective.positive else objective.target}",
-        note=_method(training, board, datasets) if training and not mixed else None,
+        note=_method(workspace, leader.run, training, board, datasets)
+        if leader and training and not mixed
+        else None,
     )
     return [
         page_header("Runs", answer, next_steps(project, leader)),
         status,
         listing.objective_tabs(visit, groups, objective),
-        _dangers(training),
+        training and dangers_card(training),
         table,
         availability_card(workspace, project),
         *_curves(workspace, visit, selected),
@@ -139,15 +143,19 @@ def _dataset_names(workspace: Workspace, project: str, groups: Sequence[Group]) 
     return {one.id: f"{one.filename}, {counted(one.rows, 'row')}, {moment(one.uploaded_at)}" for one in used}
 
 
-def _method(training: Training, board: Leaderboard, datasets: dict[str, str]) -> list[Any]:
-    rows = f" on {counted(training.rows, 'row')} of {datasets.get(training.dataset)}"
+def _method(
+    workspace: Workspace, run: Run, training: Training, board: Leaderboard, datasets: dict[str, str]
+) -> list[Any]:
+    summary = load_summary(workspace, run)
+    scored = sum(fold.validation_rows for fold in summary.folds)  # forward in time, the earliest are not
+    rows = f"Scored on {counted(scored, 'row')} of {datasets.get(training.dataset)}, in {len(summary.folds)} "
     held = (
         [f"; {count(training.holdout_rows)} more are kept as a ", term("holdout")]
         if training.holdout_rows
         else []
     )
     priced = f" Costs: {describe_costs(board.costs)}." if board.costs else ""
-    return ["Scored by ", term("cross-validation"), rows, *held, ".", priced]
+    return [rows, folds_term(summary.scheme), *held, ".", priced]
 
 
 def _controls(
@@ -223,11 +231,6 @@ def _curves(workspace: Workspace, visit: Visit, selected: Sequence[Run]) -> list
     drawn, controls = overlays.chosen_curves(workspace, visit, selected, summaries)
     plots = grid(overlays.roc_card(drawn), overlays.precision_recall_card(drawn)) if drawn else None
     return [row(*controls), plots]
-
-
-def _dangers(training: Training | None) -> Any:
-    serious = [finding for finding in training.findings if finding.severity == "danger"] if training else []
-    return card(findings_list(serious), title="Before you trust these scores") if serious else None
 
 
 def _remarks(training: Training | None) -> Any:

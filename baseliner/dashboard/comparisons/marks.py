@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from dash import html
 
-from baseliner.dashboard.components import attributes, badge, swatch
+from baseliner.dashboard.components import attributes, swatch
 from baseliner.dashboard.figures import run_colour
 from baseliner.dashboard.formats import score
 from baseliner.dashboard.routing import project_url
 from baseliner.db.runs import Run
-from baseliner.modeling.metric_catalog import Standing, run_label
+from baseliner.modeling.metric_catalog import run_label
 from baseliner.modeling.records import Estimate
 
 
@@ -23,17 +23,6 @@ def run_link(run: Run) -> html.A:
         href=project_url(run.project, "runs", run.id),
         className="run-link",
     )
-
-
-def standing_badge(standing: Standing) -> html.Span:
-    match standing:
-        case "better":
-            return badge("Better", "ok")
-        case "worse":
-            return badge("Worse", "danger")
-        case "close":
-            return badge("Too close to call")
-    return badge("Undefined")
 
 
 def stacked(figure: Estimate) -> Any:

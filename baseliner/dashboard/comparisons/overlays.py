@@ -6,14 +6,13 @@ from typing import Any
 
 from baseliner.dashboard.components import card
 from baseliner.dashboard.figures import (
-    MUTED,
     PALETTE,
     Trace,
-    figure,
+    calibration_figure,
     graph,
     line,
+    precision_recall_figure,
     roc_figure,
-    rule,
     run_colour,
 )
 from baseliner.dashboard.forms import field, query_select
@@ -30,7 +29,6 @@ MOST_RUNS = 50
 MOST_NAMED = len(PALETTE)  # in a legend; further runs are drawn faintly, and named on hover
 DASHES = ("solid", "dash", "dot", "dashdot")
 SYMBOLS = ("circle", "diamond", "square", "cross")
-SHARES = {"range": [-0.01, 1.01], "tickformat": ".0%"}
 
 Drawn = Sequence[tuple[Run, Curve]]
 
@@ -87,28 +85,19 @@ def roc_card(drawn: Drawn) -> Any:
 def precision_recall_card(drawn: Drawn) -> Any:
     series = [(run, (0, *curve.recall), (curve.precision[0], *curve.precision)) for run, curve in drawn]
     lines = run_lines(series, hovertemplate="%{y:.1%} precision at %{x:.1%} recall")
-    for trace in lines:
-        trace["line"]["shape"] = (
-            "vh"  # a slope between two points would promise precision that no threshold has
-        )
-    guessing = [rule(y=drawn[0][1].base_rate)]
-    plot = figure(lines, "Recall", "Precision", xaxis=SHARES, yaxis=SHARES, shapes=guessing)
+    plot = precision_recall_figure(lines, drawn[0][1].base_rate)
     return card(
         graph(plot, "overlay-precision", 380, "Precision-recall curves"),
         title=[term("Precision"), " and ", term("recall")],
-        note="Nearer the top right corner is better. The dashed line is guessing.",
+        note="Nearer the top right corner is better.",
     )
 
 
 def calibration_card(drawn: Drawn) -> Any:
     series = [(run, curve.calibration.predicted, curve.calibration.observed) for run, curve in drawn]
-    top = min(1.02, 1.08 * max(max(*predicted, *observed) for _, predicted, observed in series))
-    ideal = line(
-        [0, 1], [0, 1], "", MUTED, line={"dash": "dot", "width": 1}, hoverinfo="skip", showlegend=False
-    )
+    highest = max(max(*predicted, *observed) for _, predicted, observed in series)
     lines = run_lines(series, mode="lines+markers", hovertemplate="%{x:.1%} predicted, %{y:.1%} observed")
-    axis = SHARES | {"range": [-0.02 * top, top]}
-    plot = figure([ideal, *lines], "Predicted probability", "Share that was positive", xaxis=axis, yaxis=axis)
+    plot = calibration_figure(lines, highest)
     return card(
         graph(plot, "overlay-calibration", 380, "Calibration curves"),
         title=term("Calibration"),

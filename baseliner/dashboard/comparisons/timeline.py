@@ -79,6 +79,6 @@ def _marks(history: History, labelled: bool) -> list[dict[str, Any]]:
     for place, names in promoted.items():
         mark = rule(x=place + 0.3, label=f"{names[-1]} promoted " if labelled else None, colour=GOOD)
         mark["label"] |= {"textposition": "start", "xanchor": "right", "yanchor": "bottom"}
-        mark["line"]["dash"] = "solid"
+        mark["line"]["dash"] = "dot"  # a solid one would pass for an error bar
         marks.append(mark)
     return marks

@@ -5,16 +5,18 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.comparisons.marks import Ruler, run_link, stacked, standing_badge
+from baseliner.dashboard.comparisons.marks import Ruler, run_link, stacked
 from baseliner.dashboard.components import card, muted
 from baseliner.dashboard.figures import ACCENT, run_colour
-from baseliner.dashboard.formats import counted, score
+from baseliner.dashboard.formats import score
+from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.runs import Run
 from baseliner.decisions.wording import describe_costs
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS, metric_in_words, standing
 from baseliner.modeling.records import Estimate
 from baseliner.services.comparisons.pairs import Comparison, paired_difference, run_title

@@ -22,12 +22,6 @@ from baseliner.decisions.wording import exact, per_volume, rough_money
 from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import Estimate
 
-AGAINST = {
-    "nobody": "doing nothing",
-    "everybody": "acting on all",
-    "half": "threshold 0.5",
-    "live": "the live model",
-}
 CROSS_FITTED = (
     "Each fold is decided by the threshold that the other folds chose. The rows that choose a threshold "
     "flatter it, so this is usually a little above the lowest point of the curve."
@@ -37,8 +31,9 @@ CROSS_FITTED = (
 def invitation() -> Any:
     return empty_state(
         "What does a mistake cost?",
-        "Type the cost of a false alarm and of a miss. Rough figures will do: you get the cheapest "
-        "threshold, what it saves, and how much it matters if your figures are off.",
+        "Type what a false alarm and a miss cost, or what an action costs and saves. "
+        "Rough figures will do: you get the cheapest threshold, "
+        "what it saves, and how much it matters if your figures are off.",
         html.Details(
             html.Summary("Or promote at a threshold of your own", className="button quiet"), id="no-costs"
         ),
@@ -52,7 +47,11 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
         html.P(limits) if (limits := wording.limits_sentence(advice, costs)) else None,
         notice(wording.unmet_sentence(advice.unmet), "warning") if advice.unmet else None,
         stats(
-            *(_alternative(other, advice, costs) for other in advice.alternatives if other.name in AGAINST)
+            *(
+                _alternative(other, advice, costs)
+                for other in advice.alternatives
+                if other.name != "unlimited"
+            )
         ),
         _row_by_row(advice.row_by_row, costs) if advice.row_by_row else None,
         html.P(
@@ -139,14 +138,17 @@ def segments_table(segments: list[SegmentDecisions], column: str, costs: Costs, 
 
 
 def _alternative(other: Alternative, advice: Recommendation, costs: Costs) -> Any:
+    saving, label = other.saving_per_row, wording.ALTERNATIVE_LABELS[other.name].lower()
+    cheaper = (saving.value or 0) < 0
+    if cheaper:
+        saving = Estimate(*(end and -end for end in (saving.value, saving.high, saving.low)))
     notes = [f"That costs {rough_money(other.confusion.cost_per_row, costs)}"]
     if other.confusion.rows != advice.confusion.rows:
         notes.append(f"on the {count(other.confusion.rows)} rows that both can be judged on")
     if not other.allowed:
-        notes.append("outside your limits")
-    return stat(
-        f"Saved over {AGAINST[other.name]}", money_figure(other.saving_per_row, costs), ", ".join(notes)
-    )
+        notes.append("but breaks your limits")
+    title = f"Costs more than {label}" if cheaper else f"Saves over {label}"
+    return stat(title, money_figure(saving, costs), ", ".join(notes))
 
 
 def _row_by_row(rule: RowByRow, costs: Costs) -> Any:

@@ -66,65 +66,48 @@ def costs_card(
             text_input(field_id(name), values.get(name), debounce=TYPING_PAUSE, placeholder=placeholder),
         )
 
-    def any_of(*names: str) -> bool:
-        return any(values.get(name) for name in names)
-
     forms = {"matrix": "Mistakes", "action": "An action"}
-    amount = select(
-        field_id("amount"), amounts, values.get("amount"), clearable=True, placeholder="The same for all rows"
-    )
+    amount = select(field_id("amount"), amounts, values.get("amount"), "Nothing", clearable=True)
     return card(
         choices(
             field_id("form"), forms, "action" if values.get("form") == "action" else "matrix", "Costs of"
         ),
         _group(
             "matrix",
-            number(
-                "fp",
-                "A false alarm costs",
-                f"Flagged, but not {positive}.",
-                "such as 10",
-            ),
+            number("fp", "A false alarm costs", f"Flagged, but not {positive}.", "such as 10"),
             number("fn", "A miss costs", f"{positive}, but not flagged.", "such as 200"),
         ),
         _group(
             "action",
             number("price", "An action costs", "Paid for every flagged row.", "such as 10"),
-            number("worth", "A case is worth", f"What is lost when {positive}.", "such as 200"),
             number("success", "The action works (%)", "The share of flagged cases that it saves.", "100"),
+            number("worth", "A case is worth", f"What is lost when {positive}.", "such as 200"),
         ),
+        field("Multiplied by", amount, "Where the stake differs by row, as a loan does."),
         fold_out(
-            "Currency and volume",
+            "Capacity and other limits",
+            number("max_flagged", "Flag at most (%)"),
             _pair(
-                text("currency", "Currency", "$, €, CHF"), number("volume", "Quote per", placeholder="1000")
+                number("max_count", "Or at most (rows)"),
+                number("volume", "Out of", placeholder="such as 5000"),
             ),
-            text("unit", "Of what", "customers a month"),
-            open=any_of("currency", "volume"),
-        ),
-        fold_out(
-            "Limits",
-            _pair(number("max_flagged", "Flag at most (%)"), number("max_count", "or this many")),
-            number("budget", "Spend at most", "The number and the budget are for one volume."),
+            number("budget", "Spend at most", "On that many rows. All money is then quoted for them."),
             _pair(
                 number("min_precision", [term("Precision"), " ≥ (%)"]),
                 number("min_recall", [term("Recall"), " ≥ (%)"]),
             ),
-            open=any(values.get(name) is not None for name in LIMIT_FIELDS),
+            open=any(values.get(name) is not None for name in (*LIMIT_FIELDS, "volume")),
         ),
         fold_out(
-            "More costs",
-            field(
-                "Worth from a column", amount, "Multiplies the miss's cost, or the case's worth, row by row."
-            ),
+            "Currency and more",
+            text("currency", "Currency", "$, €, CHF"),
+            text("unit", "Call the rows", "customers a month"),
             _group(
                 "matrix",
-                _pair(
-                    number("tp", "A caught case", placeholder="0"),
-                    number("tn", "Rightly left", placeholder="0"),
-                ),
-                html.Small("A gain is a negative cost.", className="muted"),
+                number("tp", "A caught case costs", "A gain is a negative cost.", "0"),
+                number("tn", "A row rightly left costs", placeholder="0"),
             ),
-            open=any_of("amount", "tp", "tn"),
+            open=any(values.get(name) for name in ("tp", "tn")),
         ),
         fold_out(
             "Saved costs",

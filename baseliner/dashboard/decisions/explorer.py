@@ -21,11 +21,12 @@ FOLLOWERS = ["drag-cost", "drag-verdict", "drag-rule", "drag-flagged", "drag-pre
 FOLLOWERS += ["drag-tp", "drag-fp", "drag-fn", "drag-tn"]
 # The plot's margins are fixed, so that the slider lines up under it and a pointer's place gives a threshold.
 LEFT, RIGHT = 60, 14
+FLATTERED = "On the rows that chose the threshold, which flatter it. Quote the expected cost above."
 EMPTY = figures.figure([])
 
 
-def explorer_card() -> Any:
-    plot = figures.graph(EMPTY, "drag-curve", 260, "Cost against threshold", displayModeBar=False)
+def explorer_card(note: list[Any] | None) -> Any:
+    plot = figures.graph(EMPTY, "drag-curve", 280, "Cost against threshold", displayModeBar=False)
     slider = share_slider("drag-slider", 0, aria_label="Slide the threshold")
     return card(
         html.Div(
@@ -42,7 +43,7 @@ def explorer_card() -> Any:
             className="drag-line",
         ),
         stats(
-            stat("Cost", "", id="drag-cost"),
+            stat(term("Cost", FLATTERED), "", id="drag-cost"),
             stat("Flagged", "", id="drag-flagged"),
             stat(term("Precision"), "", id="drag-precision"),
             stat(term("Recall"), "", id="drag-recall"),
@@ -52,12 +53,12 @@ def explorer_card() -> Any:
             figures.graph(EMPTY, "drag-roc", 215, "ROC curve", displayModeBar=False),
         ),
         title="Try another threshold",
-        note=[html.Span(id="drag-note")],
+        note=[html.Span(note, id="drag-note")],
         id="drag-card",
     )
 
 
-def note(advice: Recommendation, costs: Costs) -> list[Any]:
+def counting_note(advice: Recommendation, costs: Costs) -> list[Any]:
     return [
         f"Drag along the curve. Counted on {count(advice.confusion.rows)} ",
         term("out-of-fold"),
@@ -118,11 +119,7 @@ def _cost_figure(
     money = [cost * volume for cost in curve.cost_per_row]
     within = [cost if allowed else None for cost, allowed in zip(money, curve.allowed, strict=True)]
     cheapest = {"size": 9, "color": figures.GOOD, "symbol": "diamond"}
-    handle = {
-        "size": 12,
-        "color": figures.BAD,
-        "line": {"width": 6, "color": figures.translucent(figures.BAD, 0.3)},
-    }
+    handle = {"size": 18, "color": figures.BAD, "symbol": "circle-open", "line": {"width": 3}}
     traces = [
         figures.line(
             curve.threshold,
@@ -161,7 +158,7 @@ def _cost_figure(
         shapes[-1]["label"] |= {"textposition": "middle"}
     return figures.figure(
         traces,
-        None,
+        "Threshold",
         figures.plain(f"Cost ({costs.currency})" if costs.currency else "Cost"),
         xaxis={"range": [0, curve.reach], "fixedrange": True, "automargin": False, "zeroline": False},
         yaxis={
@@ -169,7 +166,7 @@ def _cost_figure(
             "automargin": False,
             "tickformat": "~s" if max(map(abs, money)) >= 2000 else "",
         },
-        margin={"l": LEFT, "r": RIGHT, "t": 28, "b": 24, "autoexpand": False},
+        margin={"l": LEFT, "r": RIGHT, "t": 28, "b": 46, "autoexpand": False},
         showlegend=True,
         legend={"itemclick": False, "itemdoubleclick": False},
         hovermode=False,

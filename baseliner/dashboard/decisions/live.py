@@ -11,8 +11,9 @@ from baseliner.dashboard.decisions.costs_form import values_of
 from baseliner.dashboard.decisions.promotion import name_field
 from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
 from baseliner.dashboard.exports import export_card
-from baseliner.dashboard.formats import ago, count, counted, moment, percent
+from baseliner.dashboard.formats import ago, count, moment, percent
 from baseliner.dashboard.forms import field, fields, text_input
+from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.progress import drop_zone, job_progress
 from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh, with_query
 from baseliner.dashboard.tables import table
@@ -20,11 +21,13 @@ from baseliner.db.jobs import ACTIVE
 from baseliner.decisions import wording
 from baseliner.decisions.records import Promotion, Reversal
 from baseliner.errors import Conflict
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.decisions import history, jobs
 from baseliner.services.decisions.live import live_model, live_promotion, promotion_history
 from baseliner.services.jobs import project_jobs
 from baseliner.services.runs import get_run
+from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
 
 PAGE_ROWS = 25
@@ -49,17 +52,19 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ui.empty_state("No model is live", text, runs),
             *past,
         ]
+    run = get_run(workspace, live.point.run)
     return [
         _header(live),
         *progress,
+        dangers_card(get_training(workspace, run.training)),
         *(ui.notice(finding.message, "warning") for finding in live.refit.findings),
         ui.grid(_scoring_card(workspace, live), _point_card(live)),
         ui.card(
-            *verdict_parts(live.verdict),
+            *verdict_parts(live.verdict, run.metrics),
             ui.fold_out("The refit on all rows", refit_table(live.refit)),
             title="The verdict at promotion",
         ),
-        export_card(get_run(workspace, live.point.run), row_by_row=live.point.min_gain is not None),
+        export_card(run, row_by_row=live.point.min_gain is not None),
         *past,
     ]
 
@@ -126,7 +131,7 @@ def _scoring_card(workspace: Workspace, live: Promotion) -> Any:
             ui.muted(
                 f"Needed, in any order: {listed(needed, NAMED_COLUMNS) or 'none'}. Other columns are kept."
             ),
-            html.Pre(call, className="request mono small"),
+            html.Pre(call),
         ),
         title="Score a file",
     )
@@ -139,7 +144,7 @@ def _scored(scored: jobs.ScoredFile, url: str) -> Any:
         else f", {count(scored.flagged)} flagged ({percent(scored.flagged / scored.rows)})"
     )
     download = ui.link_button("Download", url, "primary", download=scored.filename)
-    summary = f"{counted(scored.rows, 'row')}{flagged}, by promotion {scored.promotion}."
+    summary = f"{counted(scored.rows, 'row')} scored by promotion {scored.promotion}{flagged}."
     return ui.stack(
         ui.notice(summary, "ok", scored.filename, [download]),
         ui.findings_list(scored.findings) if scored.findings else None,
@@ -170,9 +175,9 @@ def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None
     return ui.card(
         table(["#", "What", "Run", "Operating point", "Who and why", ""], map(cells, shown)),
         html.A("Older", href=visit.link(before=shown[-1].id)) if len(entries) > PAGE_ROWS else None,
-        ui.fold_out("Sign the next rollback", fields(name_field(), reason)),
+        ui.fold_out("Give a name and a reason for your next change", fields(name_field(), reason)),
         dcc.Store("live-page", data={"project": visit.project, "live": live.id if live else 0}),
-        title="History",
+        title="Promotions",
         note="Nothing here is ever changed. A rollback is a new entry.",
         id="promotion-history",
     )

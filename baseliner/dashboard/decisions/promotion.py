@@ -12,6 +12,7 @@ from baseliner.dashboard.decisions.verdicts import verdict_parts
 from baseliner.dashboard.forms import choices, field, fields, number_input, select, text_input
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import notify, project_url, refresh
+from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs, HoldoutOrder, Promotion, PromotionOrder, Verdict
 from baseliner.decisions.wording import describe_point, times
@@ -19,6 +20,7 @@ from baseliner.errors import Conflict
 from baseliner.services.access import actor
 from baseliner.services.decisions import jobs
 from baseliner.services.decisions.live import default_id_column
+from baseliner.services.runs import get_run
 from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
 
@@ -48,18 +50,18 @@ def promotion_card(
         field(
             "Leave alone (%)",
             number_input("promote-control", None, placeholder="0"),
-            "Shows what the action achieves.",
+            "These rows get no action, which shows what acting achieves.",
         ),
         field(
             "Chosen by",
             select("promote-id", columns, default_id_column(workspace, run)),
-            "An id keeps its side.",
+            "An id column, so that a row always falls on the same side.",
         ),
     )
     return card(
         html.Div(choices("promote-rule", RULES, rule, "The rule"), className="with-amounts"),
         html.P(
-            ["The operating point: ", html.Strong(id="drag-rule"), "."],
+            ["The ", term("operating point"), ": ", html.Strong(id="drag-rule"), "."],
             className="with-threshold two-classes",
         ),
         html.Div(
@@ -79,7 +81,7 @@ def promotion_card(
         row(
             button("Promote", "promote-start", "primary"),
             html.Span(button("Save operating point", "promote-save"), className="two-classes"),
-            button("Only open the holdout", "promote-holdout", "quiet", disabled=not training.holdout_rows),
+            button("Only open the holdout", "promote-holdout", "quiet", hidden=not training.holdout_rows),
         ),
         html.Div(id="promote-job"),
         html.Div(id="promote-verdict"),
@@ -102,6 +104,14 @@ def shown_point(
     return HoldoutOrder(run=page["run"], costs=costs, threshold=dragged)
 
 
+def _keep_first_costs(workspace: Workspace, project: str, costs: Costs | None) -> None:
+    """So that other runs can be ranked and compared by them."""
+    from baseliner.services.decisions.costs import save_costs, saved_costs
+
+    if costs and not saved_costs(workspace, project):
+        save_costs(workspace, project, costs)
+
+
 POINT = [
     State("threshold-page", "data"),
     State("threshold-costs", "data", allow_optional=True),
@@ -114,14 +124,13 @@ POINT = [
 def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("promote-save", "n_clicks"), POINT, prevent_initial_call=True)
     def save(clicks: int | None, *point: Any) -> None:
-        from baseliner.services.decisions import costs, thresholds
+        from baseliner.services.decisions import thresholds
 
         if not clicks:
             raise PreventUpdate
         order, project = shown_point(*point), point[0]["project"]
         saved = thresholds.save_point(workspace, order.run, order)
-        if saved.costs and not costs.saved_costs(workspace, project):
-            costs.save_costs(workspace, project, saved.costs)
+        _keep_first_costs(workspace, project, saved.costs)
         notify(f"Saved as this run's operating point: {describe_point(saved)}.")
 
     @app.callback(
@@ -156,12 +165,18 @@ def register(app: Dash, workspace: Workspace) -> None:
             notify(str(conflict), "danger")
             refresh()
             return None
+        _keep_first_costs(workspace, page["project"], shown.costs)
         return job_progress(job, "Promoting", then=project_url(page["project"], "live"))
 
     @app.callback(
-        Output("promote-verdict", "children"), Input("promote-opened", "data"), prevent_initial_call=True
+        Output("promote-verdict", "children"),
+        Input("promote-opened", "data"),
+        State("threshold-page", "data"),
+        prevent_initial_call=True,
     )
-    def show_verdict(job: dict[str, Any] | None) -> Any:
+    def show_verdict(job: dict[str, Any] | None, page: dict[str, Any]) -> Any:
         if not job or job["state"] != "done":
             return None
-        return stack(*verdict_parts(msgspec.convert(job["result"], Verdict)))
+        return stack(
+            *verdict_parts(msgspec.convert(job["result"], Verdict), get_run(workspace, page["run"]).metrics)
+        )

@@ -1,9 +1,9 @@
 """A run's threshold page: costs in, a recommendation out, and the way to put it live."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import (
@@ -20,18 +20,29 @@ from baseliner.dashboard.components import (
 from baseliner.dashboard.decisions import answer, costs_form, explorer
 from baseliner.dashboard.decisions.promotion import POINT, promotion_card, shown_point
 from baseliner.dashboard.forms import select
+from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.routing import Visit, notify, project_url, remember_query
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs, OperatingPoint, Promotion
 from baseliner.decisions.wording import describe_point
-from baseliner.errors import NotFound, UserError
-from baseliner.modeling.metric_catalog import run_label
+from baseliner.errors import NotFound, UserError, explain
+from baseliner.services.comparisons.pairs import run_title
 from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.decisions.live import live_promotion
 from baseliner.services.runs import get_run
+from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
 
 FORM = [costs_form.field_id(name) for name in costs_form.FIELDS]
+
+
+class Advice(NamedTuple):
+    """All of the page that follows from the costs."""
+
+    answer: Any
+    state: str  # a class, by which assets/decisions.css hides what does not apply
+    stops: dict[str, Any]
+    note: list[Any] | None = None
 
 
 def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
@@ -44,16 +55,17 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
         live_promotion(workspace, run.project),
         load_profile(workspace, get_dataset(workspace, run.dataset)).columns,
     )
-    names, title = [column.name for column in columns], f"{run_label(run.model, run.name)} #{run.id}"
+    names, title = [column.name for column in columns], run_title(run)
     back = title, project_url(run.project, "runs", run.id)
     page = {"run": run.id, "project": run.project, "path": visit.path, "live": live.id if live else 0}
-    stores = [signal_store(id) for id in ("drag-stops", "drag-chosen", "threshold-costs")]
+    training = get_training(workspace, run.training)
     if run.task != "binary":
         kind = "a number" if run.task == "regression" else "one of many classes"
         return [
             page_header(
                 "Promote", f"{title} predicts {run.target}, {kind}, so it needs no threshold.", back=back
             ),
+            dangers_card(training),
             html.Div(
                 [
                     promotion_card(workspace, run, live, names, "threshold"),
@@ -64,15 +76,23 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ]
     saved = saved_costs(workspace, run.project)
     values, start = _starting_point(workspace, visit, run, saved, live)
-    page |= {
-        "start": start.threshold,
-        "live_threshold": live.point.threshold if live and live.point.run == run.id else None,
-    }
+    values = (
+        dict.fromkeys(costs_form.FIELDS)
+        | {"form": "matrix"}
+        | (values or {"amount": training.settings.amount})
+    )
+    page["live_threshold"] = live.point.threshold if live and live.point.run == run.id else None
+    advice = _advise(workspace, page, {name: values[name] for name in costs_form.FIELDS}, start.threshold)
+    stores = [
+        dcc.Store("drag-stops", data=advice.stops),
+        signal_store("drag-chosen"),
+        signal_store("threshold-costs"),
+    ]
     amounts = [column.name for column in columns if column.type == "number" and column.name != run.target]
     segments = [column.name for column in columns if column.type != "text" and column.name != run.target]
     results = [
-        html.Div(id="threshold-answer"),
-        explorer.explorer_card(),
+        html.Div(advice.answer, id="threshold-answer"),
+        explorer.explorer_card(advice.note),
         promotion_card(workspace, run, live, names, "threshold" if start.min_gain is None else "gain"),
         _details_card(segments),
     ]
@@ -83,13 +103,14 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ["A row is flagged when its chance of ", html.Strong(event), " reaches the threshold."],
             back=back,
         ),
+        dangers_card(training),
         html.Div(
             [
                 costs_form.costs_card(visit, values, event, amounts, saved),
                 html.Div(results, className="stack"),
             ],
             id="threshold-layout",
-            className="waiting",
+            className=advice.state,
         ),
         html.Div([dcc.Store("threshold-page", data=page), *stores], hidden=True),
     ]
@@ -115,6 +136,25 @@ def _starting_point(
     return costs_form.values_of(costs) if costs else {}, asked
 
 
+def _advise(
+    workspace: Workspace, page: dict[str, Any], values: dict[str, Any], start: float | None
+) -> Advice:
+    from baseliner.services.decisions import thresholds
+
+    try:
+        if (costs := costs_form.costs_of(values)) is None:
+            return Advice(answer.invitation(), "empty", {})
+        found = thresholds.recommend(workspace, page["run"], costs)
+        marks = [mark for mark in (found.threshold, start, page["live_threshold"]) if mark is not None]
+        curve = thresholds.cost_curve(workspace, page["run"], costs, marks)
+        stops = explorer.stops(curve, found, costs, page["live_threshold"])
+        stops |= {"start": start, "costs": msgspec.to_builtins(costs), "query": values}
+        state = "amounts" if costs.amount else ""
+        return Advice(answer.answer_card(found, costs), state, stops, explorer.counting_note(found, costs))
+    except Exception as error:  # whatever it is, the last answer must not stay beside the new costs
+        return Advice(notice(explain(error), "danger"), "refused", {})
+
+
 def _details_card(segments: list[str]) -> Any:
     column = select("segments-column", segments, None, "Choose a column", aria_label="Split by")
     return card(
@@ -135,7 +175,7 @@ def _details_card(segments: list[str]) -> Any:
             row(column, button("Recount at my threshold", "segments-again", "quiet")),
             loading(html.Div(id="segments-table", className="stack")),
         ),
-        title="Defend it",
+        title="How sure is this?",
         id="threshold-details",
     )
 
@@ -148,30 +188,12 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("drag-note", "children"),
         [Input(id, "value") for id in FORM],
         State("threshold-page", "data"),
+        prevent_initial_call=True,
     )
-    def recommend(*arguments: Any) -> tuple[Any, str, Any, Any]:
-        from baseliner.services.decisions import thresholds
-
-        values, page = dict(zip(costs_form.FIELDS, arguments, strict=False)), arguments[-1]
-        start = None if ctx.triggered_id else page["start"]
-        if ctx.triggered_id:
-            remember_query(**values, costs=None, threshold=None)
-        try:
-            if (costs := costs_form.costs_of(values)) is None:
-                return answer.invitation(), "empty", None, None
-            advice = thresholds.recommend(workspace, page["run"], costs)
-            marks = [mark for mark in (advice.threshold, start, page["live_threshold"]) if mark is not None]
-            curve = thresholds.cost_curve(workspace, page["run"], costs, marks)
-        except UserError as mistake:
-            return notice(str(mistake), "danger"), "refused", None, None
-        stops = explorer.stops(curve, advice, costs, page["live_threshold"])
-        stops |= {"start": start, "costs": msgspec.to_builtins(costs), "query": values}
-        return (
-            answer.answer_card(advice, costs),
-            "amounts" if costs.amount else "",
-            stops,
-            explorer.note(advice, costs),
-        )
+    def recommend(*arguments: Any) -> Advice:
+        values = dict(zip(costs_form.FIELDS, arguments, strict=False))
+        remember_query(**values, costs=None, threshold=None)
+        return _advise(workspace, arguments[-1], values, None)
 
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("decisions", "follow"),

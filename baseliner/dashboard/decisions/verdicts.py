@@ -4,31 +4,27 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import Tone, badge, muted, stat, stats
+from baseliner.dashboard.components import muted, stat, stats
 from baseliner.dashboard.decisions.answer import money_figure
-from baseliner.dashboard.formats import count, estimate, number, percent
+from baseliner.dashboard.formats import count, estimate, number, percent, score
+from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
 from baseliner.decisions.records import Contest, Costs, Refit, Verdict
 from baseliner.decisions.wording import per_volume, times
 from baseliner.modeling.metric_catalog import standing
 from baseliner.modeling.records import Estimate
-
-COST = "cost_per_row"
-STANDINGS: dict[str, tuple[str, Tone]] = {
-    "better": ("Better", "ok"),
-    "worse": ("Worse", "danger"),
-    "close": ("Too close to call", "neutral"),
-    "unknown": ("Undefined", "neutral"),
-}
+from baseliner.services.comparisons.pricing import COST
 
 
-def verdict_parts(verdict: Verdict) -> list[Any]:
+def verdict_parts(verdict: Verdict, validated: dict[str, Estimate]) -> list[Any]:
+    """`validated` has the run's cross-validated scores, which the holdout is there to check."""
+    before = {name: f"{score(figure.value)} in cross-validation" for name, figure in validated.items()}
     parts: list[Any] = []
     if holdout := verdict.holdout:
         costs = holdout.costs
         shown = [
-            stat(_label(name, costs), _figure(name, holdout.metrics[name], costs))
+            stat(_label(name, costs), _figure(name, holdout.metrics[name], costs), before.get(name))
             for name in _main(holdout.metrics)
         ]
         if counted := holdout.confusion:
@@ -44,6 +40,10 @@ def verdict_parts(verdict: Verdict) -> list[Any]:
             muted(f"On {count(holdout.rows)} holdout rows that played no part in training. {opened}{wear}"),
             stats(*shown),
         ]
+    else:
+        parts.append(
+            stats(*(stat(metric_term(name), estimate(validated[name])) for name in _main(validated)))
+        )
     if verdict.contest:
         parts.append(_contest_table(verdict.contest))
     return [*parts, *(html.P(note, className="muted small") for note in verdict.notes)]
@@ -76,7 +76,7 @@ def _contest_table(contest: Contest) -> Any:
         [
             _label(name, contest.live.costs),
             *(_figure(name, side[name], contest.live.costs) for side in sides),
-            badge(*STANDINGS[standing(name, contest.difference[name])]),
+            standing_badge(standing(name, contest.difference[name])),
         ]
         for name in _main(contest.difference)
     ]

@@ -7,13 +7,13 @@ from dash import html
 
 from baseliner.dashboard.components import card, empty_state, fold_out, muted
 from baseliner.dashboard.figures import ACCENT
-from baseliner.dashboard.formats import BLANK, count, counted, number, percent
+from baseliner.dashboard.formats import BLANK, count, number, percent
 from baseliner.dashboard.projects.controls import action_select
 from baseliner.dashboard.projects.draft import ROLE_LABELS, ROLE_TYPES, Draft
 from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
-from baseliner.ingest.names import fold, shortened
+from baseliner.ingest.names import counted, fold, shortened
 from baseliner.ingest.records import Column
 
 PAGE_SIZE = 25

@@ -5,7 +5,6 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import link_button, page_header, row
-from baseliner.dashboard.formats import counted
 from baseliner.dashboard.projects.columns import columns_card
 from baseliner.dashboard.projects.controls import action_parts
 from baseliner.dashboard.projects.draft import open_draft
@@ -18,6 +17,7 @@ from baseliner.dashboard.projects.versions import (
     versions_card,
 )
 from baseliner.dashboard.routing import Visit, project_url
+from baseliner.ingest.names import counted
 from baseliner.services.access import may
 from baseliner.services.datasets import list_datasets
 from baseliner.services.reading import uploaded_datasets

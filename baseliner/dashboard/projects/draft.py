@@ -37,6 +37,7 @@ OPTIONAL = ("feature", "amount", "left-out")  # the roles of columns that may or
 ROLE_TYPES = {"time": ("date", "number"), "amount": ("number",), "scores": ("number",)}
 OUTCOME_WORDS = re.compile(
     r"target|label|class|outcome|y|churn(ed)?|default(ed)?|(is)?fraud|exited|attrition|response"
+    r"|species|diagnosis|survived|converted"
 )
 BOOKKEEPING_WORDS = re.compile(r"train|test|split|fold|year|month|day|weight")
 

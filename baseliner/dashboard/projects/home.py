@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import empty_state, muted, page_header, row
-from baseliner.dashboard.formats import ago, counted, estimate
+from baseliner.dashboard.formats import ago, estimate
 from baseliner.dashboard.monitoring.health import health_badge
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.projects.controls import action_button, action_parts
@@ -14,7 +14,7 @@ from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.projects.reading import upload_panel
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.projects import Project
-from baseliner.ingest.names import fold
+from baseliner.ingest.names import counted, fold
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
 from baseliner.services.access import may
 from baseliner.services.projects import list_projects
@@ -33,7 +33,10 @@ STEPS = {
 def home_page(workspace: Workspace, visit: Visit) -> list[Any]:
     projects = list_projects(workspace)
     if not projects and not may("editor"):
-        return [empty_state("No projects yet", "An editor starts one by uploading a table.")]
+        return [
+            page_header("Projects"),
+            empty_state("No projects yet", "An editor starts one by uploading a table."),
+        ]
     if not projects:
         return [_welcome(workspace), action_parts({})]
     matches = [project for project in projects if fold(visit.query.get("find", "")) in fold(project.name)]

@@ -8,7 +8,6 @@ from dash import html
 from msgspec.structs import asdict, replace
 
 from baseliner.dashboard.components import card, fold_out, muted, row
-from baseliner.dashboard.formats import counted
 from baseliner.dashboard.forms import checkbox, checkboxes, field, fields, number_input, select
 from baseliner.dashboard.projects.column_choice import column_select
 from baseliner.dashboard.projects.controls import setting
@@ -20,8 +19,10 @@ from baseliner.dashboard.projects.draft import (
     with_left_out,
     with_role,
 )
-from baseliner.dashboard.terms import MODEL_LABELS, term
+from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
+from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import TrainingSettings
 
 DEFAULTS = TrainingSettings(target="")
@@ -33,7 +34,7 @@ ROLE_HINTS = {
     "id": "Names each row, so that outcomes can be matched later.",
     "time": "Folds run forward in time, and the latest rows are held out.",
     "group": "Rows that share a value stay in one fold.",
-    "amount": "What is at stake in each row, for costs.",
+    "amount": "What is at stake in each row. Costs start out multiplied by it.",
     "scores": "Probabilities from a model trained elsewhere.",
 }
 

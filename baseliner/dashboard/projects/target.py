@@ -15,16 +15,16 @@ from baseliner.dashboard.components import (
     signal_store,
     stack,
 )
-from baseliner.dashboard.formats import count, counted, percent
+from baseliner.dashboard.formats import count, percent
 from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.column_choice import column_select
 from baseliner.dashboard.projects.controls import action_button, action_parts, setting
 from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts, with_remedy, yes_label
 from baseliner.dashboard.routing import Visit
-from baseliner.dashboard.terms import term
+from baseliner.dashboard.terms import folds_term, term
 from baseliner.db.jobs import ACTIVE
-from baseliner.ingest.names import listed, shortened
+from baseliner.ingest.names import counted, listed, shortened
 from baseliner.ingest.records import Finding
 from baseliner.services.checks import Check, Plan, request_check
 from baseliner.services.jobs import project_jobs
@@ -39,7 +39,6 @@ GUESS = muted(" · our guess, please check")
 MOST_NAMED = 5
 MOST_FINDINGS = 6
 TASK_WORDS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A regression"}
-SCHEME_WORDS = {"forward": "forward-in-time"}
 
 
 def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
@@ -122,7 +121,6 @@ def _positive_field(draft: Draft) -> Any:
 
 
 def _plan_line(plan: Plan, leaks: bool) -> html.P:
-    scheme = SCHEME_WORDS.get(plan.scheme, plan.scheme)
     held: list[Any] = (
         [f", and a further {count(plan.holdout_rows)} as a ", term("holdout")] if plan.holdout_rows else []
     )
@@ -130,8 +128,8 @@ def _plan_line(plan: Plan, leaks: bool) -> html.P:
     return html.P(
         [
             f"{TASK_WORDS[plan.task]}, from {counted(plan.columns, 'column')}: ",
-            f"{counted(plan.rows, 'row')} in {plan.folds} {scheme} ",
-            term("folds"),
+            f"{counted(plan.rows, 'row')} in {plan.folds} ",
+            folds_term(plan.scheme),
             *held,
             ". ",
             *clean,

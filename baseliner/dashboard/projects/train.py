@@ -5,13 +5,13 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import empty_state, link_button, notice, page_header
-from baseliner.dashboard.formats import counted
 from baseliner.dashboard.projects.draft import open_draft
 from baseliner.dashboard.projects.settings_form import settings_card
 from baseliner.dashboard.projects.target import draft_parts, target_section
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.terms import term
 from baseliner.errors import NotFound
+from baseliner.ingest.names import counted
 from baseliner.services.reading import uploaded_datasets
 from baseliner.services.runs import get_run
 from baseliner.services.trainings import get_training

@@ -6,10 +6,11 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, link_button, muted, row
-from baseliner.dashboard.formats import count, counted, number, percent, signed
+from baseliner.dashboard.formats import count, number, percent, signed
 from baseliner.dashboard.run.parts import RunVisit, bar
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
+from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.penalties import labelled, odds_ratio
 from baseliner.modeling.summary import Coefficient
 from baseliner.services.views import catalog

@@ -6,10 +6,11 @@ from dash import html
 
 from baseliner.dashboard.components import badge, card, lead
 from baseliner.dashboard.figures import DIVERGING, figure, graph, plain
-from baseliner.dashboard.formats import count, counted, number
+from baseliner.dashboard.formats import count, number
 from baseliner.dashboard.run.parts import RunVisit, named_axis, rows_axis
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
+from baseliner.ingest.names import counted
 from baseliner.services.views import catalog
 
 HIGH = 10

@@ -7,14 +7,17 @@ from dash import html
 
 from baseliner.dashboard.components import card, grid, link_button
 from baseliner.dashboard.figures import (
-    MUTED,
+    SHARES,
     Figure,
     Trace,
+    calibration_figure,
+    diagonal,
     figure,
     graph,
+    guessing,
     line,
+    precision_recall_figure,
     roc_figure,
-    rule,
     run_colour,
     translucent,
 )
@@ -31,24 +34,18 @@ from baseliner.services.views import catalog
 
 Points = Callable[[Curve], tuple[Sequence[float], Sequence[float]]]
 
-SHARES = {"range": [-0.01, 1.01], "tickformat": ".0%"}
 LARGEST_MATRIX = 20  # classes
 
 
 def draw(page: RunVisit) -> list[Any]:
     overall = catalog.CURVES.get(page.source).overall
-    chance = [_guessing(overall.base_rate)] if overall else []
-    precision = figure(
+    precision = precision_recall_figure(
         _lines(page, lambda c: (c.recall, c.precision), "%{y:.1%} precision at %{x:.1%} recall"),
-        "Recall",
-        "Precision",
-        xaxis=SHARES,
-        yaxis=SHARES,
-        shapes=chance,
+        overall.base_rate if overall else None,
     )
     gain = figure(
         [
-            _diagonal(),
+            diagonal(),
             *_lines(page, lambda c: ((0, *c.flagged), (0, *c.recall)), "top %{x:.1%} holds %{y:.1%}"),
         ],
         "Rows flagged, highest score first",
@@ -66,7 +63,7 @@ def draw(page: RunVisit) -> list[Any]:
         "Lift",
         xaxis=SHARES,
         yaxis={"rangemode": "tozero", "ticksuffix": "×"},
-        shapes=[_guessing(1)],
+        shapes=[guessing(1)],
     )
     return [
         grid(
@@ -157,18 +154,6 @@ def _card(plot: Figure, title: Any, note: str, *actions: Any) -> html.Section:
     return card(graph(plot, label=note), title=title, note=note, actions=actions)
 
 
-def _guessing(level: float) -> dict[str, Any]:
-    shape = rule(y=level, label="guessing")
-    shape["label"] |= {"textposition": "middle", "xanchor": "center"}  # the curves meet it at its ends
-    return shape
-
-
-def _diagonal() -> Trace:
-    return line(
-        [0, 1], [0, 1], "", MUTED, line={"dash": "dot", "width": 1}, hoverinfo="skip", showlegend=False
-    )
-
-
 def _lines(page: RunVisit, points: Points, hover: str) -> list[Trace]:
     """Faint folds under the pooled curve, or one curve for each class."""
     curves, colour = catalog.CURVES.get(page.source), run_colour(page.run.id)
@@ -209,7 +194,5 @@ def _calibration(page: RunVisit) -> Figure:
         bins = curve.calibration
         intervals = list(map(Estimate, bins.observed, bins.low, bins.high))
         trace |= {"mode": "lines+markers", "error_y": whiskers(intervals, trace["line"]["color"])}
-    # With a rare class every score is small, and the corner is all there is to see.
-    top = max((max(*c.calibration.predicted, *c.calibration.observed) for c in marked), default=1)
-    axis = {"range": [-0.01 * top, min(1.01, 1.3 * top)], "tickformat": ".2~%"}
-    return figure([_diagonal(), *traces], "Mean score", "Share that was positive", xaxis=axis, yaxis=axis)
+    highest = max((max(*c.calibration.predicted, *c.calibration.observed) for c in marked), default=1)
+    return calibration_figure(traces, highest)

@@ -5,9 +5,10 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, empty_state
-from baseliner.dashboard.formats import BLANK, count, counted, percent, signed
+from baseliner.dashboard.formats import BLANK, count, percent, signed
 from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.tables import table
+from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.records import Mistake, Mistakes, Value
 from baseliner.services.views import catalog
 
@@ -24,7 +25,7 @@ def draw(page: RunVisit) -> list[Any]:
     note = "The rows furthest from their predictions."
     if view.wrong is not None:
         note = f"{count(view.wrong)} of {counted(view.rows, 'row')} were given the wrong class{at}."
-    note += "  A large mistake may be a fault in the data, or a sign of a missing column."
+    note += " A large mistake may be a fault in the data, or a sign of a missing column."
     groups = {"Largest errors" if view.wrong is None else "Most confident mistakes": list(view.mistakes)}
     if view.task == "binary":
         negative, positive = page.classes

@@ -6,10 +6,11 @@ from dash import html
 
 from baseliner.dashboard.components import card, fold_out, lead
 from baseliner.dashboard.figures import figure, graph, plain, run_colour, translucent
-from baseliner.dashboard.formats import counted, estimate, estimate_text
+from baseliner.dashboard.formats import estimate, estimate_text
 from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
 from baseliner.dashboard.tables import table
 from baseliner.decisions.wording import times
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.services.views import catalog
 

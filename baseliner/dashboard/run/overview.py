@@ -16,16 +16,17 @@ from baseliner.dashboard.components import (
     stat,
     stats,
 )
-from baseliner.dashboard.formats import counted, estimate
+from baseliner.dashboard.formats import estimate
 from baseliner.dashboard.forms import field, number_input
 from baseliner.dashboard.routing import project_url
-from baseliner.dashboard.run import coefficients, curves, path, residuals
+from baseliner.dashboard.run import coefficients, curves, path, residuals, timeline
 from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.tables import table
-from baseliner.dashboard.terms import MODEL_LABELS, metric_term, term
+from baseliner.dashboard.terms import metric_term, term
+from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.diagnostics.records import Answer, Verdict
-from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
+from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS
 from baseliner.services.views import catalog
 
 MOST_FINDINGS = 25
@@ -35,6 +36,8 @@ def draw(page: RunVisit) -> list[Any]:
     run, source = page.run, page.source
     scores = stats(*(stat(metric_term(name), estimate(run.metrics[name])) for name in TASK_METRICS[run.task]))
     parts = [page.when_ready("Weighing the verdict", lambda: _verdict(page)), scores, _checks(page)]
+    if not catalog.TIMELINE.refusal(source):
+        parts.append(page.when_ready("Following it over time", lambda: timeline.timeline_card(page)))
     if run.task == "regression":
         parts.append(page.when_ready("Computing the residuals", lambda: residuals.fit_cards(page)))
     else:
@@ -87,7 +90,7 @@ def _contenders(page: RunVisit, verdict: Verdict) -> html.Div:
         [
             term(role),
             html.A(
-                f"{MODEL_LABELS[found.model]}, run {found.run}",
+                f"{MODEL_LABELS[found.model]} #{found.run}",
                 href=project_url(page.run.project, "runs", found.run),
                 className="nowrap",
             ),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dash import Dash, html
 
 from baseliner.dashboard.components import link_button, page_header, tabs
-from baseliner.dashboard.formats import counted, estimate_text
+from baseliner.dashboard.formats import estimate_text
 from baseliner.dashboard.routing import Page, Visit, project_url
 from baseliner.dashboard.run import (
     actions,
@@ -24,9 +24,10 @@ from baseliner.dashboard.run import (
     surface,
 )
 from baseliner.dashboard.run.parts import RunVisit
-from baseliner.dashboard.terms import MODEL_LABELS, metric_term, term
+from baseliner.dashboard.terms import metric_term, term
 from baseliner.errors import NotFound
-from baseliner.modeling.metric_catalog import LEAD_METRIC
+from baseliner.ingest.names import counted
+from baseliner.modeling.metric_catalog import LEAD_METRIC, run_label
 from baseliner.services.views import catalog
 from baseliner.services.views.source import open_run
 from baseliner.services.workspace import Workspace
@@ -78,8 +79,7 @@ def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
 def _header(page: RunVisit) -> html.Div:
     run = page.run
     metric = LEAD_METRIC[run.task]
-    title = MODEL_LABELS[run.model] if run.name == run.model else run.name
-
+    title = run_label(run.model, run.name)
     lead = [
         "Predicts ",
         html.Strong(page.outcome),
@@ -91,10 +91,10 @@ def _header(page: RunVisit) -> html.Div:
         term("out-of-fold"),
         f" on {counted(sum(fold.validation_rows for fold in page.source.summary.folds), 'row')}.",
     ]
-    buttons = [link_button("Run again", project_url(run.project, "train", run=run.id))]
+    buttons = [link_button("Train again", project_url(run.project, "train", run=run.id))]
     onward = "Set a threshold" if run.task == "binary" else "Put it live"
     buttons.append(link_button(onward, project_url(run.project, "runs", run.id, "threshold"), "primary"))
-    heading = [title, " ", html.Span(f"run {run.id}", className="muted run-number")]
+    heading = [title, " ", html.Span(f"#{run.id}", className="muted run-number")]
     return page_header(heading, lead, buttons, back=("All runs", project_url(run.project, "runs")))
 
 

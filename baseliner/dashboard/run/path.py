@@ -9,13 +9,14 @@ from baseliner.dashboard.components import button, card, grid, link_button, mute
 from baseliner.dashboard.figures import (
     graph,
 )
-from baseliner.dashboard.formats import count, counted, number, score, signed
+from baseliner.dashboard.formats import count, number, score, signed
 from baseliner.dashboard.forms import choices, field, query_select
 from baseliner.dashboard.run.parts import RunVisit, bar, brief
 from baseliner.dashboard.run.path_figures import HEIGHT, curve_figure, path_figure, shared_layout
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.penalties import inverse_penalty, labelled
 from baseliner.modeling.diagnostics.records import ModelAtPenalty
 from baseliner.modeling.metric_catalog import METRICS
@@ -34,7 +35,10 @@ def cards(page: RunVisit) -> html.Div:
     axis = shared_layout(path, along, in_c, picked)
 
     controls: list[Any] = [
-        field("Axis", choices({"query": "axis"}, {"lambda": "λ", "C": "C"}, "C" if in_c else "lambda"))
+        field(
+            term("Axis", "λ is the penalty. C is its inverse, as scikit-learn takes it."),
+            choices({"query": "axis"}, {"lambda": "λ", "C": "C"}, "C" if in_c else "lambda"),
+        )
     ]
     label = None
     if labels := [name for name in page.classes if any(each.label == name for each in path.lines)]:

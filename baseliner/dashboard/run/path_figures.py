@@ -60,6 +60,7 @@ def shared_layout(
             "tickvals": [along[step] for step in marks],
             "ticktext": [count(path.nonzero[step]) for step in marks],
             "tickangle": 0,
+            "visible": len(set(path.nonzero)) > 1,  # ridge uses them all throughout
         },
         "shapes": shapes,
         "hovermode": "closest",

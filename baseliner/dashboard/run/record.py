@@ -2,18 +2,22 @@
 
 from typing import Any
 
-import msgspec
 from dash import html
 
 from baseliner.dashboard.components import card, empty_state, facts, link_button
 from baseliner.dashboard.exports import export_card
-from baseliner.dashboard.formats import count, counted, moment, number
+from baseliner.dashboard.formats import count, moment, number
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit
-from baseliner.dashboard.terms import MODEL_LABELS, term
+from baseliner.dashboard.terms import folds_term, term
 from baseliner.decisions.wording import times
+from baseliner.ingest.names import counted
+from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.services.comparisons.contrasts import describe_settings
 from baseliner.services.views import catalog
 from baseliner.services.views.report import gather
+
+NESTED = "Each fold's penalty is chosen within its own training rows."
 
 
 def draw(page: RunVisit) -> list[Any]:
@@ -28,17 +32,17 @@ def draw(page: RunVisit) -> list[Any]:
     }
     fit: dict[str, Any] = {"Model": term(MODEL_LABELS[run.model]), "Fitted": moment(view.created_at)}
     fit["Features"] = count(view.features)
-    fit["Folds"] = f"{view.folds}, {view.scheme}" + (", nested" if view.nested else "")
+    fit["Folds"] = [
+        f"{view.folds} ",
+        folds_term(view.scheme),
+        *([", ", term("nested", NESTED)] if view.nested else []),
+    ]
     fit["Seed"] = str(view.settings.seed)
     fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
     fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.model == "elastic-net" else {}
-    settings = {
-        name.replace("_", " "): _setting(value)
-        for name, value in msgspec.structs.asdict(view.settings).items()
-        if value not in (None, ())
-    }
+    settings = {name: text for name, text in describe_settings(view.settings).items() if text != "none"}
     point = page.source.point
-    again = link_button("Run again", project_url(run.project, "train", run=run.id))
+    again = link_button("Train again", project_url(run.project, "train", run=run.id))
     predictions = link_button(
         "Out-of-fold predictions", f"/api/runs/{run.id}/predictions", "quiet", download=""
     )
@@ -54,12 +58,6 @@ def draw(page: RunVisit) -> list[Any]:
         card(facts(view.versions), title="Library versions"),
         export_card(run, row_by_row=point is not None and point.min_gain is not None),
     ]
-
-
-def _setting(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def draw_report(page: RunVisit) -> list[Any]:

@@ -8,9 +8,8 @@ from baseliner.dashboard.components import card, grid
 from baseliner.dashboard.figures import (
     ACCENT,
     BAD,
-    MUTED,
     Figure,
-    Trace,
+    diagonal,
     figure,
     graph,
     line,
@@ -21,6 +20,7 @@ from baseliner.dashboard.formats import count, estimate, number
 from baseliner.dashboard.forms import field, query_select
 from baseliner.dashboard.run.parts import RunVisit, named_axis, points
 from baseliner.dashboard.tables import table
+from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.records import Cloud, Residuals, Trend
 from baseliner.services.views import catalog
 
@@ -32,7 +32,10 @@ def draw(page: RunVisit) -> list[Any]:
     view, colour = catalog.RESIDUALS.get(page.source, column=column), run_colour(page.run.id)
     normal = line(view.normal.x, view.normal.y, "Residuals", colour, mode="markers", marker={"size": 5})
     quantiles = figure(
-        [_diagonal(view.normal.x), normal], "Normal quantile", "Standardised residual", showlegend=False
+        [diagonal(view.normal.x[0], view.normal.x[-1]), normal],
+        "Normal quantile",
+        "Standardised residual",
+        showlegend=False,
     )
     if view.by_column and view.column_trend:
         against = _scatter(view.by_column, view.column_trend, plain(view.column), colour)
@@ -56,7 +59,9 @@ def draw(page: RunVisit) -> list[Any]:
             ),
             card(
                 graph(quantiles, label="Q-Q plot"),
-                title="Q-Q plot",
+                title=term(
+                    "Q-Q plot", "The errors in order of size, against what a normal curve would give."
+                ),
                 note=(
                     "Normal errors lie on the line. "
                     "Ends that leave it are errors larger than a normal curve allows."
@@ -78,8 +83,9 @@ def fit_cards(page: RunVisit) -> html.Div:
 
 def _fit_cards(page: RunVisit, view: Residuals) -> html.Div:
     colour, target = run_colour(page.run.id), plain(page.run.target)
+    values = view.fit.x + view.fit.y
     fit = figure(
-        [points(view.fit, "Rows", colour), _diagonal(view.fit.x + view.fit.y)],
+        [points(view.fit, "Rows", colour), diagonal(min(values), max(values))],
         f"Predicted {target}",
         f"Actual {target}",
         showlegend=False,
@@ -95,15 +101,10 @@ def _fit_cards(page: RunVisit, view: Residuals) -> html.Div:
         ),
         card(
             graph(spread, {"run-rows": "prediction"}, label="Residuals against the prediction"),
-            title="Residuals against the prediction",
+            title=[term("Residuals"), " against the prediction"],
             note="An even band is best. A funnel suggests taking the target’s log.",
         ),
     )
-
-
-def _diagonal(values: tuple[float, ...]) -> Trace:
-    ends = [min(values), max(values)]
-    return line(ends, ends, "", MUTED, line={"dash": "dot", "width": 1.5}, hoverinfo="skip")
 
 
 def _scatter(cloud: Cloud, trend: Trend, title: str, colour: str) -> Figure:

@@ -9,13 +9,14 @@ from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import card, lead, link_button, unseen
 from baseliner.dashboard.figures import BAD, MUTED, Figure, figure, graph, line, run_colour
-from baseliner.dashboard.formats import counted, number, percent, signed
+from baseliner.dashboard.formats import number, percent, signed
 from baseliner.dashboard.forms import field, number_input, select, text_input
 from baseliner.dashboard.routing import navigate, with_query
 from baseliner.dashboard.run.errors import cell
 from baseliner.dashboard.run.parts import RunVisit, bar, brief
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
+from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.records import Contribution, Explanation
 from baseliner.services.views import catalog
 
@@ -34,6 +35,12 @@ def draw(page: RunVisit) -> list[Any]:
         "This is the run’s final model, which was fitted on this row too. Out of fold, "
         f"the row got {show(view.out_of_fold)}."
     )
+    if (
+        view.link == "log"
+        and view.total is not None
+        and 0 < view.score < 0.999 * math.exp(min(view.total, 700))
+    ):
+        note += " Its prediction is held at the model’s ceiling, below what the sum would give."
     controls: list[Any] = [
         field("Row, counted from 0", number_input("run-row", view.row, debounce=True, min=0, step=1))
     ]

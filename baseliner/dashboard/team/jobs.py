@@ -9,6 +9,7 @@ from baseliner.dashboard import formats
 from baseliner.dashboard.components import badge, button, card, lead, muted, notice, page_header
 from baseliner.dashboard.routing import Visit, notify
 from baseliner.dashboard.tables import table
+from baseliner.ingest.names import counted
 from baseliner.services.jobs import cancel_job
 from baseliner.services.operations import JobLine, Overview, overview, retry_job
 from baseliner.services.workspace import Workspace
@@ -28,8 +29,8 @@ def jobs_page(workspace: Workspace, _visit: Visit) -> list[Any]:
 
 def _overview(found: Overview) -> list[Any]:
     running = sum(worker.job is not None for worker in found.workers)
-    summary = f"{formats.counted(len(found.workers), 'worker')} alive, {running} busy. "
-    summary += f"{formats.counted(found.queued, 'job')} waiting."
+    summary = f"{counted(len(found.workers), 'worker')} alive, {running} busy. "
+    summary += f"{counted(found.queued, 'job')} waiting."
     active = [
         [*_about(job), f"{job.message} ({job.progress:.0%})", _action("Cancel", job)] for job in found.active
     ]
@@ -47,7 +48,7 @@ def _overview(found: Overview) -> list[Any]:
     ]
     about = ["Job", "Kind", "Project", "By", "Sent"]
     return [
-        lead(summary) if found.workers else no_worker_notice(),
+        lead(summary) if found.workers else _no_worker_notice(),
         card(
             table([*about, "Step", "Action"], active) if active else muted("Nothing is waiting or running."),
             title="Queue",
@@ -60,7 +61,7 @@ def _overview(found: Overview) -> list[Any]:
     ]
 
 
-def no_worker_notice() -> Any:
+def _no_worker_notice() -> Any:
     start = [
         "Jobs wait, and none is lost. On the server, start one with ",
         html.Code("baseliner worker"),

@@ -13,6 +13,7 @@ from baseliner.dashboard.routing import Visit, navigate, notify, refresh
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.team.account import password_input
 from baseliner.db.accounts import Account, Role
+from baseliner.ingest.names import counted
 from baseliner.services import accounts, audit
 from baseliner.services.access import RANKS, actor
 from baseliner.services.workspace import Workspace
@@ -50,7 +51,7 @@ def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
         row(button("Set the password", "team-reset")),
         title="Set a forgotten password",
     )
-    summary = f"{formats.counted(len(people), 'account')} can log in." if people else NO_ACCOUNTS
+    summary = f"{counted(len(people), 'account')} can log in." if people else NO_ACCOUNTS
     return [
         page_header("Team", summary),
         *([listing, adding, resetting] if people else [adding]),

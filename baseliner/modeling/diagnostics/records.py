@@ -105,6 +105,16 @@ class Residuals(Struct, frozen=True, kw_only=True):
     spreads: tuple[Spread, ...]
 
 
+class Timeline(Struct, frozen=True, kw_only=True):
+    """A point stands for consecutive rows, and lies at the time of the first."""
+
+    times: list[str | float]
+    rows: list[int]
+    actual: list[float]
+    predicted: list[float]
+    bias: Estimate  # predicted minus actual, over all rows
+
+
 class Inflation(Struct, frozen=True):
     feature: str
     vif: float | None  # None where the other features determine this one exactly

@@ -1,17 +1,19 @@
 """Where runs differ: in their coefficients, their settings and their data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct, structs
 
 from baseliner.db.runs import Run
 from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.trainings import get_training
 from baseliner.services.workspace import Workspace
 
 _SETTING_LABELS = {
+    "positive": "Positive label",
     "exclude": "Columns left out",
     "include": "Columns taken in",
     "id": "Id column",
@@ -65,6 +67,14 @@ def differences(workspace: Workspace, runs: Sequence[Run]) -> dict[str, list[str
     return {name: values for name, values in table.items() if len(set(values)) > 1}
 
 
+def describe_settings(settings: TrainingSettings, without: Collection[str] = ()) -> dict[str, str]:
+    return {
+        _SETTING_LABELS.get(name, name.replace("_", " ").capitalize()): _text(value)
+        for name, value in structs.asdict(settings).items()
+        if name not in without
+    }
+
+
 def _recipe_facts(run: Run) -> dict[str, str]:
     recipe = run.recipe
     chosen = {"Penalty (λ)": recipe.penalty, "Mixing ratio": recipe.l1_ratio}
@@ -91,11 +101,7 @@ def _dataset_facts(workspace: Workspace, ids: Sequence[str]) -> Mapping[str, dic
 
 def _training_facts(workspace: Workspace, training_id: int) -> dict[str, str]:
     training = get_training(workspace, training_id)
-    settings = {
-        _SETTING_LABELS.get(name, name.replace("_", " ").capitalize()): _text(value)
-        for name, value in structs.asdict(training.settings).items()
-        if name not in _NOT_A_DIFFERENCE
-    }
+    settings = describe_settings(training.settings, _NOT_A_DIFFERENCE)
     versions = {f"Version of {library}": version for library, version in training.versions.items()}
     return {"Rows outside the holdout": f"{training.rows:,}"} | settings | versions
 

@@ -105,6 +105,12 @@ def _predicts_a_number(source: Source) -> str | None:
     return None if source.run.task == "regression" else "it predicts classes, not a number"
 
 
+def _runs_over_time(source: Source) -> str | None:
+    if source.run.task == "multiclass":
+        return "it predicts one of many classes"
+    return None if source.training.settings.time else "its training had no time column"
+
+
 def _uses_columns(source: Source) -> str | None:
     reasons = {"dummy": "the dummy uses no column", "external": "its model was trained elsewhere"}
     return reasons.get(source.run.model)
@@ -243,6 +249,12 @@ RESIDUALS = View(
     ("column",),
     (_predicts_a_number,),
 )
+TIMELINE = View(
+    "timeline",
+    "What happened and what it predicted, over time.",
+    lambda source, _: computing.TIMELINE.get(source),
+    conditions=(_runs_over_time,),
+)
 COLLINEARITY = View(
     "collinearity",
     "Which features repeat each other.",
@@ -279,7 +291,7 @@ RECORD = View("record", "Its dataset, settings, seed and library versions.", _re
 
 _ALL: tuple[View[Any], ...] = (
     VERDICT, CHECKS, PATH, VALIDATION, PENALTY, COEFFICIENTS, CURVES, CALIBRATION, CLASSES, FOLDS,
-    RESIDUALS, COLLINEARITY, IMPORTANCE, SURFACE, ERRORS, ROW, SEGMENTS, RECORD,
+    RESIDUALS, TIMELINE, COLLINEARITY, IMPORTANCE, SURFACE, ERRORS, ROW, SEGMENTS, RECORD,
 )  # fmt: skip
 VIEWS = {view.name: view for view in _ALL}
 

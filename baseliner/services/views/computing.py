@@ -15,6 +15,7 @@ from baseliner.modeling.diagnostics.records import (
     Residuals,
     Segments,
     Surface,
+    Timeline,
     Value,
 )
 from baseliner.modeling.records import Estimate, Recipe
@@ -50,6 +51,13 @@ def _residuals(source: Source, column: str | None) -> Residuals:
 
     name, choices = _choose(column, _columns(source, ("number", "category", "date")))
     return residuals(source.predictions, source.validated_rows([name]).to_series(), choices)
+
+
+def _timeline(source: Source) -> Timeline:
+    from baseliner.modeling.diagnostics.timeline import timeline
+
+    assert source.training.settings.time
+    return timeline(source.predictions, source.validated_rows([source.training.settings.time]).to_series())
 
 
 def _segments(source: Source, column: str | None) -> Segments:
@@ -108,7 +116,7 @@ def _importance(source: Source) -> Importance:
     frame, folds = source.validated_rows(source.model.columns), problem.folds
     stored = source.predictions
     if not all(np.array_equal(fold.validation, stored.row[stored.fold == k]) for k, fold in enumerate(folds)):
-        raise UserError("This version of Baseliner draws other folds than the run had. Run it again first.")
+        raise UserError("This version of Baseliner draws other folds than the run had. Train it again first.")
     random, trials = np.random.default_rng(0), []
     for done, fold in enumerate(folds):
         source.progress(0.5 * done / len(folds), f"Fitting fold {done + 1} of {len(folds)}")
@@ -175,6 +183,7 @@ def _choose(given: str | None, names: Sequence[str]) -> tuple[str, list[str]]:
 DIFFERENCES = Kept("differences", dict[str, Estimate], _differences, "predictions")
 CLASSES = Kept("classes", ClassReport, _classes, "predictions")
 RESIDUALS = Kept("residuals", Residuals, _residuals, "table")
+TIMELINE = Kept("timeline", Timeline, _timeline, "table")
 SEGMENTS = Kept("segments", Segments, _segments, "table")
 MISTAKES = Kept("errors", Mistakes, _mistakes, "table")
 CASE = Kept("case", Case, _case, "table")
@@ -183,6 +192,6 @@ SURFACE = Kept("surface", Surface, _surface, "table")
 IMPORTANCE = Kept("importance", Importance, _importance, "refits")
 
 _ALL: tuple[Kept[Any], ...] = (
-    DIFFERENCES, CLASSES, RESIDUALS, SEGMENTS, MISTAKES, CASE, COLLINEARITY, SURFACE, IMPORTANCE
+    DIFFERENCES, CLASSES, RESIDUALS, TIMELINE, SEGMENTS, MISTAKES, CASE, COLLINEARITY, SURFACE, IMPORTANCE
 )  # fmt: skip
 BY_NAME = {kept.name: kept for kept in _ALL}

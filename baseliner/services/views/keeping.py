@@ -12,12 +12,12 @@ from baseliner.db.views import cancelled_job
 from baseliner.errors import Conflict, NotFound
 from baseliner.services import jobs, runs
 from baseliner.services.attempts import Attempt
+from baseliner.services.views.edition import edition
 from baseliner.services.views.source import Source, open_run
 from baseliner.services.workspace import Workspace
 
 T = TypeVar("T")
 
-FORMAT = 1  # part of every key: raise it when a view's record or arithmetic changes
 # Up to this size, computing a view is quicker than a trip through the queue, let alone a wait in it.
 QUICK_ROWS = 20_000
 QUICK_FEATURES = 500
@@ -36,6 +36,7 @@ class ViewOrder(Struct, frozen=True):
     run: int
     view: str
     arguments: tuple[str | int | float | None, ...]
+    edition: str = ""  # of whoever asks, who would never find a view kept under a worker's own
 
 
 @dataclass(frozen=True)
@@ -47,31 +48,35 @@ class Kept(Generic[T]):
 
     def get(self, source: Source, *arguments: str | int | float | None) -> T:
         """Raises Pending until a worker has computed it."""
-        workspace, run = source.workspace, source.run
-        digest = sha256(msgspec.json.encode((FORMAT, arguments))).hexdigest()[:24]
-        key = f"{run.folder}/views/{self.name}-{digest}.json"
-        if not workspace.storage.exists(key):
+        storage, order = source.workspace.storage, ViewOrder(source.run.id, self.name, arguments, edition())
+        key = _key(source, order)
+        if not storage.exists(key):
             if source.attempt or self._is_quick(source):
-                self._keep(source, key, self.compute(source, *arguments))
+                self.keep(source, order)
             else:
-                kind = REFIT_VIEW if self.needs == "refits" else COMPUTE_VIEW
-                job = _queue(source, kind, key, ViewOrder(run.id, self.name, arguments))
-                if not workspace.storage.exists(key):
+                job = _queue(source, REFIT_VIEW if self.needs == "refits" else COMPUTE_VIEW, key, order)
+                if not storage.exists(key):
                     raise Pending(job)
-        return msgspec.json.decode(workspace.storage.read(key), type=self.result)
+        return msgspec.json.decode(storage.read(key), type=self.result)
 
     def _is_quick(self, source: Source) -> bool:
         if self.needs == "refits" or source.dataset.rows > QUICK_ROWS:
             return False
         return self.needs == "predictions" or source.summary.features <= QUICK_FEATURES
 
-    def _keep(self, source: Source, key: str, view: T) -> None:
-        source.workspace.storage.write(key, msgspec.json.encode(view))
+    def keep(self, source: Source, order: ViewOrder) -> None:
+        view = self.compute(source, *order.arguments)
+        source.workspace.storage.write(_key(source, order), msgspec.json.encode(view))
         try:
             runs.get_run(source.workspace, source.run.id)
         except NotFound:
             source.workspace.storage.remove(source.run.folder)  # deleted meanwhile: the write brought it back
             raise
+
+
+def _key(source: Source, order: ViewOrder) -> str:
+    digest = sha256(msgspec.json.encode(order)).hexdigest()[:24]
+    return f"{source.run.folder}/views/{order.view}-{digest}.json"
 
 
 def _queue(source: Source, kind: jobs.JobKind[ViewOrder], key: str, order: ViewOrder) -> int:
@@ -89,7 +94,7 @@ def _compute_view(workspace: Workspace, attempt: Attempt, order: ViewOrder) -> V
 
     kept: Kept[Any] = computing.BY_NAME[order.view]
     attempt.progress(0.0, "Reading the run")
-    kept.get(open_run(workspace, order.run, attempt), *order.arguments)
+    kept.keep(open_run(workspace, order.run, attempt), order)
     return order
 
 

@@ -159,6 +159,7 @@ _ROWS: dict[str, Callable[[Any], Iterable[Row]]] = {
         | dict(zip(("p5", "p25", "median", "p75", "p95"), each.quantiles, strict=True))
         for each in view.spreads
     ),
+    "timeline": lambda view: _across(_fields(view, "bias")),
     "collinearity": lambda view: (_fields(each) | {"exact": each.vif is None} for each in view.features),
     "importance": lambda view: (
         {"column": each.column, f"{view.loss}_rise": each.loss, f"{view.lead}_fall": each.lead}
