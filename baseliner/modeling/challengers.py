@@ -217,13 +217,18 @@ def _boosting(
         l2_regularization=1.0,
         early_stopping=True,
         validation_fraction=None,
+        n_iter_no_change=PATIENCE,
+        tol=0,
         random_state=problem.settings.seed,
     )
 
-    # The stopping rule is all that runs once a round, so progress is reported and cancelled from there.
+    # This learner takes no callback. Its stopping rule is all that runs once a round, so progress is
+    # reported and cancelled from there.
+    stopping_rule = booster._should_stop
+
     def should_stop(scores: list[float]) -> bool:
         progress((len(scores) - 1) / rounds)
-        return len(scores) - int(np.argmax(scores)) > PATIENCE
+        return bool(stopping_rule(scores))
 
     booster._should_stop = should_stop
     checking = dict(zip(("X_val", "y_val", "sample_weight_val"), check or (), strict=False))

@@ -5,6 +5,8 @@ changed would move training rows into the holdout.
 """
 
 from collections.abc import Iterable
+from operator import itemgetter
+from typing import cast
 from zlib import crc32
 
 import numpy as np
@@ -41,18 +43,26 @@ def shares(keys: Keys, salt: str) -> NDArray[np.float64]:
 def column_keys(series: pl.Series) -> Keys:
     """Equal for equal cells, and 0 for a missing one."""
     if series.dtype == pl.String:
-        texts = series.drop_nulls().unique()
-        if texts.is_empty():
-            return np.zeros(len(series), np.uint64)
-        encoded = map(str.encode, texts.to_list())
-        sums = np.fromiter((crc32(text) << 32 | crc32(text[::-1]) for text in encoded), np.uint64, len(texts))
-        bits = series.replace_strict(texts, pl.Series(sums), default=0, return_dtype=pl.UInt64).to_numpy()
+        # Labels repeat, and are quickest hashed once each. Ids do not.
+        if series.count() and cast(int, series.approx_n_unique()) < len(series) / 3:
+            levels = series.drop_nulls().unique()
+            sums = pl.Series(_checksums(levels))
+            bits = series.replace_strict(levels, sums, default=0, return_dtype=pl.UInt64).to_numpy()
+        else:
+            bits = _checksums(series.fill_null(""))
     else:
         bits = (numbers(series) + 0.0).view(np.uint64)  # the sum turns −0 into 0
     keys = salted(bits, series.name.casefold())
     if series.has_nulls():
         keys[series.is_null().to_numpy()] = 0
     return keys
+
+
+def _checksums(texts: pl.Series) -> Keys:
+    encoded = texts.cast(pl.Binary).to_list()
+    forwards = np.fromiter(map(crc32, encoded), np.uint64, len(encoded))
+    backwards = np.fromiter(map(crc32, map(itemgetter(slice(None, None, -1)), encoded)), np.uint64)
+    return forwards << np.uint64(32) | backwards
 
 
 def content_keys(frame: pl.DataFrame, columns: Iterable[str]) -> Keys:

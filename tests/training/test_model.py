@@ -6,7 +6,7 @@ from sklearn import ensemble
 from baseliner.errors import UserError
 from baseliner.modeling import model as model_module
 from baseliner.modeling.calibration import calibrate
-from baseliner.modeling.challengers import warm_up
+from baseliner.modeling.challengers import MOST_ROUNDS, warm_up
 from baseliner.modeling.model import load_model
 from baseliner.modeling.records import Recipe
 from baseliner.modeling.training import fit_model
@@ -99,6 +99,20 @@ def test_copied_trees_predict_what_scikit_learns_do(name, task, monkeypatch):
         logs = np.log(peer.predict_proba(inputs) + model.floor)
         expected = logs[:, 1] - logs[:, 0] if task == "binary" else logs
     assert margins == pytest.approx(expected.reshape(margins.shape), abs=1e-9)
+
+
+def test_boosting_can_be_cancelled_in_any_round():
+    """This rests on a private method of scikit-learn's."""
+    problem, seen = problem_of(customers(400)), []
+
+    def progress(done):
+        seen.append(done)
+        if len(seen) == 5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit_model(problem, Recipe("boosting"), problem.rows, progress)
+    assert np.diff(seen) == pytest.approx([1 / MOST_ROUNDS / 2] * 4)
 
 
 def test_the_warm_up_compiles_all_that_trees_need():

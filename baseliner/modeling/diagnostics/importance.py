@@ -18,9 +18,8 @@ from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
 MOST_COLUMNS = 100
-SHUFFLED_ROWS = (
-    20_000  # a smaller table is shuffled several times over, which averages the shuffle's luck out
-)
+# A smaller table is shuffled several times over, which averages the shuffle's luck out.
+SHUFFLED_ROWS = 20_000
 MOST_REPEATS = 5
 BATCH_CELLS = 20_000_000
 

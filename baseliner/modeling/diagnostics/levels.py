@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from baseliner.ingest.cells import as_text
+from baseliner.ingest.columns import commonest
 
 RANGES = 5
 FEW_VALUES = 12  # a column of numbers with no more than these is split by value
@@ -23,8 +24,8 @@ def split_levels(series: pl.Series, most: int = 20) -> tuple[NDArray[np.int64], 
 
 
 def _levels(series: pl.Series, most: int) -> tuple[NDArray[np.int64], list[str]]:
-    counts = series.rename("level").value_counts().sort(["count", "level"], descending=[True, False])
-    labels = counts["level"].head(most).to_list()
+    counts = commonest(series)
+    labels = counts["label"].head(most).to_list()
     codes = series.replace_strict(labels, range(len(labels)), default=len(labels), return_dtype=pl.Int64)
     return codes.to_numpy(), labels + ["(other)"] * (counts.height > most)
 
