@@ -14,7 +14,7 @@ from baseliner.monitoring.periods import ID, TIME
 
 RARE = 0.02  # the share of rows with a twin, up to which equal cells name a row
 SHORTEST_RUN, LONGEST_RUN = 8, 32
-PROBES = 2000
+PROBES, TELLING_COLUMNS = 2000, 8
 # How far the outcomes of paired rows agree, from 0 (as by chance) to 1.
 NEW_CASES, SAME_CASES = 0.7, 0.95
 
@@ -69,6 +69,8 @@ class _Comparison:
             by_id = self._pair(self.cells)
             if dated or (self._agreement(by_id) or 0) >= SAME_CASES:
                 return Copies(by_id, proven=True)
+        if not (mended or self._may_share_rows()):
+            return Copies(np.full(self.sides[1].height, -1))
         exact = self._pair(())
         left = (exact < 0).any() and np.count_nonzero(exact >= 0) < self.sides[0].height
         if left and (changed := mended or self._changed_column()):
@@ -85,18 +87,23 @@ class _Comparison:
             return Copies(np.full(len(exact), -1))
         return Copies(exact, proven=dated or (agreement or 0) >= SAME_CASES)
 
+    def _may_share_rows(self) -> bool:
+        """A quick look, which settles most files: rows that differ in one column agree on one of two sets."""
+        varied = sorted(self.cells, key=lambda name: -self.likeness.cells[name])[:TELLING_COLUMNS]
+        return any(_meet(*self._keys([*self.marks, *varied[half::2]])).any() for half in (0, 1))
+
     def _keys(self, names: Collection[str]) -> tuple[Keys, Keys]:
         """Sums over the columns, so that one can be taken out again."""
         old, new = (np.zeros(rows.height, np.uint64) for rows in self.sides)
         for keys, rows in zip((old, new), self.sides, strict=True):
             for name in names:
-                keys += scramble(rows[name].hash().to_numpy() + np.uint64(rows.get_column_index(name)))
+                keys += rows[name].hash(rows.get_column_index(name)).to_numpy()
         return old, new
 
     def _pair(self, ignored: Collection[str]) -> Positions:
         cells = [name for name in self.cells if name not in ignored]
         old, new = self._keys([*self.marks, *cells])
-        if not (hits := int(pl.Series(new).is_in(pl.Series(old).implode()).sum())):
+        if not (hits := int(_meet(old, new).sum())):
             return np.full(len(new), -1)
         kinds = math.prod(max(1, self.likeness.cells[name]) for name in cells)
         # Good and Turing: a new row meets its like about as often as an earlier one has a twin.
@@ -115,7 +122,7 @@ class _Comparison:
     def _changed_column(self) -> set[str]:
         """The column without which the most rows, of those with no like so far, have just one."""
         old, new = self._keys([*self.marks, *self.cells])
-        unmet = np.flatnonzero(~pl.Series(new).is_in(pl.Series(old).implode()).to_numpy())
+        unmet = np.flatnonzero(~_meet(old, new))
         probes, gains = unmet[:: 1 + len(unmet) // PROBES], {}
         for name in self.cells:
             old_cells, new_cells = self._keys([name])
@@ -132,6 +139,14 @@ class _Comparison:
         before, after = both.drop_nulls()
         differing, by_chance = (int((before != one).sum()) for one in (after, after.shuffle(seed=0)))
         return 1 - differing / max(by_chance, 1) if differing or by_chance >= 5 else None
+
+
+def _meet(old: Keys, new: Keys) -> Flags:
+    """Which new keys are among the old. The shorter side is the one that is put into a hash table."""
+    earlier, later = pl.Series(old), pl.Series(new)
+    if len(old) > 2 * len(new):
+        earlier = earlier.filter(earlier.is_in(later.implode()))
+    return later.is_in(earlier.implode()).to_numpy()
 
 
 def _twins(keys: Keys) -> float:

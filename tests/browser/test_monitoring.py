@@ -11,7 +11,7 @@ ODD = {"tickets": "<b>tickets</b>"}
 
 
 def drop(page, zone, table):
-    page.get_by_role("link", name="Send data").click()
+    page.get_by_role("link", name="Upload").click()
     expect(page.get_by_text("Send new rows as they are scored")).to_be_visible()
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name=zone).click()

@@ -4,8 +4,8 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import badge, card, grid, signal_store
-from baseliner.dashboard.formats import ago, count
+from baseliner.dashboard.components import card, grid, signal_store
+from baseliner.dashboard.formats import ago, counted
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.routing import Visit, api_url
@@ -26,9 +26,8 @@ def files_page(workspace: Workspace, visit: Visit) -> list[Any]:
     rows = [
         (
             html.Div([batch.filename, html.Div(" ".join(batch.notes), className="muted small")]),
-            badge(batch.kind.capitalize()),
-            count(batch.rows),
-            html.Span(ago(batch.received_at), className="nowrap"),
+            counted(batch.rows, "row" if batch.kind == "batch" else "outcome"),
+            ago(batch.received_at),
         )
         for batch in watches.list_batches(workspace, visit.project, LISTED)
     ]
@@ -36,7 +35,7 @@ def files_page(workspace: Workspace, visit: Visit) -> list[Any]:
         *heading(visit, "files", LEAD),
         *running(workspace, visit.project, ["intake"]),
         drop_zones(live),
-        card(table(["File", "Holds", "Rows", "Sent"], rows, [2]), title="Received") if rows else None,
+        card(table(["File", "Holds", "Sent"], rows), title="Received") if rows else None,
     ]
 
 

@@ -24,7 +24,7 @@ from baseliner.services.workspace import Workspace
 PLACE = "monitoring-place"
 SECTIONS = {
     "": "Health",
-    "files": "Send data",
+    "files": "Upload",
     "retraining": "Retraining",
     "replay": "Replay",
     "settings": "Settings",

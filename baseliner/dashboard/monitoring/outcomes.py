@@ -4,11 +4,11 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import card, grid, notice
+from baseliner.dashboard.components import card, fold_out, grid, notice
 from baseliner.dashboard.figures import ACCENT, MUTED, figure, graph, line
 from baseliner.dashboard.formats import count, counted, estimate, percent, score
 from baseliner.dashboard.monitoring.money import COST, figure_of, figures_table, label_of
-from baseliner.dashboard.tables import decision_matrix
+from baseliner.dashboard.tables import decision_matrix, table
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
@@ -135,7 +135,7 @@ def _segments(segments: tuple[Segment, ...], costs: Costs | None) -> html.Sectio
     names = list(segments[0].metrics)
     rows = [
         [
-            html.Span([html.Span(f"{one.column}: ", className="muted"), one.level]),
+            html.Span([html.Span(f"{one.column}: ", className="muted"), one.level], className="nowrap"),
             count(one.rows),
             *(
                 score(e.value) if name == "mean_score" else figure_of(name, e, costs)
@@ -145,4 +145,4 @@ def _segments(segments: tuple[Segment, ...], costs: Costs | None) -> html.Sectio
         for one in segments
     ]
     header = ["Segment", "Rows", *(means.get(name) or label_of(name, costs) for name in names)]
-    return card(figures_table(header, rows, download="segments.csv"), title="By segment")
+    return card(fold_out("By segment", table(header, rows, range(1, len(header)), "segments.csv")))

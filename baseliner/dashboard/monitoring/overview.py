@@ -43,12 +43,14 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
     if health.latest:
         parts.append(_figures(health, live, reference))
     parts.append(open_alerts(visit, health, live, can_retrain=candidate is None))
+    if health.latest is None:
+        parts.append(drop_zones(live))
     if not periods:
-        return [*parts, drop_zones(live)]
+        return parts
     shown = next(iter(visit.integers("period")), (health.latest or periods[0]).id)
     return [
         *parts,
-        timeline(periods[::-1], shown, live, reference),
+        timeline([one for one in periods[::-1] if one.summary.fitted < one.rows], shown, live, reference),
         *period_section(workspace, visit, watches.get_report(workspace, project, shown), periods),
         alert_history(watches.list_alerts(workspace, project, LISTED + len(health.alerts))),
     ]
@@ -64,7 +66,8 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
         found := (health.judged.summary.realized or {}).get(name := WATCHED_METRIC[live.task])
     ):
         verdict = "The model is still good. "
-        detail = f"On the latest outcomes, the model's {METRICS[name].label} was {score(found.value)}."
+        known = counted(health.judged.summary.outcomes, "outcome")
+        detail = f"On the latest {known}, {METRICS[name].label} was {score(found.value)}."
     elif health.judged:
         verdict, detail = "No alert. ", "Only the unflagged rows' outcomes could be checked."
     if serious:
@@ -101,7 +104,7 @@ def _figures(health: Health, live: Promotion, reference: Reference) -> html.Div:
             )
         kind = f"Estimated · {latest.label}"
         if judged and realized:
-            kind = f"Realised · {judged.label}, {counted(judged.summary.outcomes, 'row')}"
+            kind = f"Realised · {judged.label}"
         figure = figure_of(name, realized or estimated, costs)
         shown.append(stat(label_of(name, costs), figure, [html.Div(note) for note in (kind, *notes)]))
     if latest.summary.flag_rate is not None:

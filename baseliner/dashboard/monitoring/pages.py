@@ -12,7 +12,7 @@ __all__ = ["PAGES", "register_callbacks"]
 
 PAGES = [
     Page("/projects/<project>/monitoring", "Monitoring", overview_page, tab="monitoring"),
-    Page("/projects/<project>/monitoring/files", "Send data", files_page, tab="monitoring"),
+    Page("/projects/<project>/monitoring/files", "Upload", files_page, tab="monitoring"),
     Page("/projects/<project>/monitoring/retraining", "Retraining", retraining_page, tab="monitoring"),
     Page("/projects/<project>/monitoring/replay", "Replay", replay_page, tab="monitoring"),
     Page("/projects/<project>/monitoring/settings", "Monitoring settings", settings_page, tab="monitoring"),

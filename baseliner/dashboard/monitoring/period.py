@@ -125,7 +125,7 @@ def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: st
     plots = [distribution_card(chosen, usual, chosen.name, "monitoring-column")]
     if report.score:
         plots.append(distribution_card(report.score, reference.score, score, None))
-    return [ranking, grid(*plots), _waterfall(report, scale)]
+    return [ranking, grid(*plots, columns=len(plots)), _waterfall(report, scale)]
 
 
 def _state(column: ColumnReport) -> html.Span:

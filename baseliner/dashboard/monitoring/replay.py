@@ -126,7 +126,7 @@ def _result(found: Replay) -> list[Any]:
 
 
 def _along(found: Replay, traces: list[Any], y: str, **layout: Any) -> Figure:
-    labels, step = [plain(period.label) for period in found.periods], 1 + len(found.periods) // 4
+    labels, step = [plain(period.label) for period in found.periods], 1 + len(found.periods) // 3
     places = list(range(1, len(labels) + 1))
     ticks = (
         {}

@@ -80,7 +80,8 @@ class _Axis:
         self.periods, self.dated = periods, all(period.length for period in periods)
         self.x: list[Any] = [f"{p.starts:%Y-%m-%d}" if self.dated else n for n, p in enumerate(periods, 1)]
         self.points = {"customdata": [p.id for p in periods], "text": [plain(p.label) for p in periods]}
-        self.mode = "lines+markers" if len(periods) <= MARKED_PERIODS else "lines"
+        self.crowded = len(periods) > MARKED_PERIODS
+        self.mode, self.width = ("lines", 1) if self.crowded else ("lines+markers", 2)
         self.promoted = [
             x for x, (a, b) in zip(self.x[1:], pairwise(periods), strict=True) if a.promotion != b.promotion
         ]
@@ -142,7 +143,7 @@ class _Axis:
                         colour,
                         mode=mode,
                         marker={"size": 4},
-                        line={"dash": dash},
+                        line={"dash": dash, "width": self.width},
                         hovertemplate=hover,
                         **self.points,
                     )
@@ -151,14 +152,12 @@ class _Axis:
 
     def volume(self, **trace: Any) -> figures.Trace:
         rows = [period.rows for period in self.periods]
-        bars = {
-            "type": "bar",
-            "x": self.x,
-            "y": rows,
-            "name": "Rows",
-            "marker": {"color": translucent(MUTED, 0.25)},
-        }
-        return bars | self.points | {"textposition": "none", "hovertemplate": "%{text}: %{y:,} rows", **trace}
+        colour = translucent(MUTED, 0.25)
+        bars: figures.Trace = {"type": "bar", "marker": {"color": colour}, "textposition": "none"}
+        if self.crowded:  # one shape is drawn far sooner than a thousand
+            bars = {"type": "scatter", "mode": "none", "fill": "tozeroy", "fillcolor": colour}
+        hover = {"hovertemplate": "%{text}: %{y:,} rows"}
+        return bars | {"x": self.x, "y": rows, "name": "Rows"} | self.points | hover | trace
 
     def flag_rate(self, usual: float) -> Figure:
         rates = [period.summary.flag_rate for period in self.periods]
@@ -168,6 +167,7 @@ class _Axis:
             "Flagged",
             ACCENT,
             mode=self.mode,
+            line={"width": self.width},
             marker={"size": 4},
             hovertemplate="%{text}: %{y:.1%}",
             **self.points,

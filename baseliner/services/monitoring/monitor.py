@@ -147,7 +147,10 @@ class Monitor:
                 "Early ones are mostly positive, and would bias the metrics."
             )
         # Without outcomes, a model that scores its own rows like any others has nothing to flatter it.
-        flatters = self.reference.out_of_fold or not np.isnan(self.subject.outcomes(frame)).all()
+        flatters = (
+            self.reference.out_of_fold
+            or frame.get_column(self.subject.target, default=self.blank_target).count()
+        )
         return measure_rows(
             self.subject,
             self.reference,
