@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from baseliner.errors import UserError
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.columns import Hints, type_column
-from baseliner.ingest.findings import abridged
+from baseliner.ingest.findings import TABLE_KINDS, abridged
 from baseliner.ingest.names import listed
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.reader import Table, require_columns
@@ -35,18 +35,7 @@ def append_table(earlier: pl.DataFrame, profile: Profile, later: Table) -> Table
 
     whole = profile_frame(frame, later.profile.reading, list(columns.values()))
     # How the new file was read is still worth knowing. What it said of its own columns is out of date.
-    outdated = {
-        "id",
-        "row_number",
-        "free_text",
-        "constant",
-        "empty",
-        "repeated_id",
-        "duplicate_rows",
-        "missing_code",
-        "na_level",
-    }
-    findings = [*whole.findings, *(one for one in later.profile.findings if one.kind not in outdated)]
+    findings = [*whole.findings, *(one for one in later.profile.findings if one.kind not in TABLE_KINDS)]
     for name in (name for name in columns if name not in before or name not in after):
         rows = "earlier" if name in after else "new"
         findings.append(

@@ -34,6 +34,8 @@ _SAMPLE = 500
 _MOST_RESPELLED, _MOST_STRAYS = 50_000, 50
 _BIRTH_NAME = re.compile(r"birth|\b(born|dob)\b")
 _DATE_NAME = re.compile(r"\b(date|dt|day|dob)\b|date$")
+_EVENT_DATE = re.compile(r"(?<!\bto )\bdate$|^date of ")  # "sales to date" is an amount
+_DAY_COUNT = r"^(3[3-9]|4\d)\d{3}$"  # a spreadsheet's, from 1990 to 2036
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +136,8 @@ def _as_values(text: pl.Series, hints: Hints) -> Typed | None:
     sample = _sample(text)
     if sample.is_empty():
         return None
-    if has_date_name(text.name) and sample.str.contains(r"^(19|20)\d{6}$").all():
+    are_day_counts = _EVENT_DATE.search(words(text.name)) and sample.str.contains(_DAY_COUNT).all()
+    if are_day_counts or (has_date_name(text.name) and sample.str.contains(r"^(19|20)\d{6}$").all()):
         dates = _as_dates(text, hints)
         if not dates.unreadable:
             return dates
@@ -160,6 +163,8 @@ def _are_codes(text: pl.Series, numbers: pl.Series) -> bool:
 
 
 def _are_few(strays: pl.Series, values: pl.Series) -> bool:
+    if strays.is_empty():
+        return True
     share = len(strays) / (len(strays) + values.count())
     distinct = values.drop_nulls().n_unique()
     if distinct > 50:

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import IO
 
+from charset_normalizer import from_bytes
+
 from baseliner.errors import UserError
 from baseliner.ingest.source import BLOCK_BYTES
 
@@ -52,8 +54,6 @@ def wrong_encoding(place: str, encoding: str) -> UserError:
 
 
 def _guess(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     # The library's scores are made for prose, and on digits and signs they put cp1252 above valid UTF-8.
     # With one character to score, it takes the first encoding that decodes the whole sample.
     match = from_bytes(

@@ -20,6 +20,11 @@ _LEFT_OUT = {
     "constant": ("constant", "has the same value in every row"),
     "empty": ("empty", "is empty"),
 }
+# What `table_findings` gives. Each describes the whole table, and so is out of date once rows are added.
+TABLE_KINDS = {
+    *("one_column", "na_level", "duplicate_rows", "repeated_id", "day_counts", "missing_code"),
+    *(kind for kind, _ in _LEFT_OUT.values()),
+}
 
 
 def leave_out(*names: str) -> Remedy:

@@ -44,10 +44,12 @@ def read_rows(
 def _typed_values(name: str, values: list[object], like: Column | None, options: ReadOptions) -> pl.Series:
     # The usual cases stay in Python, where one row takes microseconds.
     decimal = options.decimal or (like.decimal if like else None) or "."
-    if like and like.type == "number" and all(_is_number(value, decimal) for value in values):
-        numbers = [None if value in (None, "") else float(_with_point(value)) for value in values]
-        bare = without_codes(pl.Series(name, numbers, pl.Float64), options.missing, like.left_out)
-        return in_unit(bare, None, like) if like.unit else bare
+    if like and like.type == "number":
+        for unit in dict.fromkeys((None, like.unit)):
+            if all(_is_number(value, decimal, unit) for value in values):
+                numbers = pl.Series(name, [_number(value, decimal) for value in values], pl.Float64)
+                numbers = without_codes(numbers, options.missing, like.left_out)
+                return numbers if unit == like.unit else in_unit(numbers, unit, like)
     if like and like.type == "date" and not options.missing and all(map(_is_iso, values)):
         with suppress(ValueError):
             moments = [datetime.fromisoformat(str(value)) if value else None for value in values]
@@ -95,11 +97,22 @@ def _is_iso(value: object) -> bool:
     return value is None or re.fullmatch(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?", str(value)) is not None
 
 
-def _is_number(value: object, decimal: str) -> bool:
-    if isinstance(value, str):
-        return re.fullmatch(rf"(-?[0-9]{{1,20}}([{decimal}][0-9]+)?)?", value) is not None
-    return value is None or (isinstance(value, int | float) and math.isfinite(value))
+def _is_number(value: object, decimal: str, unit: str | None) -> bool:
+    """Whether a value is missing, or a number in the training file's format with just this sign."""
+    if value is None or value == "":
+        return True
+    if not isinstance(value, str):
+        return unit is None and isinstance(value, int | float) and math.isfinite(value)
+    if unit:
+        if not (value.startswith(unit) or value.endswith(unit)):
+            return False
+        value = value.replace(unit, "", 1).strip()
+    thousands = "," if decimal == "." else "."
+    whole = rf"[0-9]{{1,20}}|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}}){{1,5}}"
+    return re.fullmatch(rf"-?({whole})([{decimal}][0-9]+)?", value) is not None
 
 
-def _with_point(value: object) -> str | float:
-    return value if isinstance(value, int | float) else str(value).replace(",", ".")
+def _number(value: object, decimal: str) -> float | None:
+    if isinstance(value, int | float):
+        return float(value)
+    return float(re.sub(rf"[^-0-9{decimal}]", "", str(value)).replace(",", ".")) if value else None

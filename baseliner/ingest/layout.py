@@ -102,19 +102,22 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
     if not filled:
         return 0, True
     top = filled[:_MOST_TITLE_ROWS]
+    body = [rows[index] for index in filled[len(filled) // 2 :]]
+    fields = median_high(map(len, body))
     matches = {index: len(known & set(map(fold, rows[index]))) for index in top}
-    if matches[best := max(top, key=matches.__getitem__)] >= 2:
+    if matches[best := max(top, key=matches.__getitem__)] >= min(fields, 2):
         return best, True
 
-    body = [rows[index] for index in filled[len(filled) // 2 :]]
     size = {index: sum(map(bool, rows[index])) for index in top}
     usual = median_high(sum(map(bool, row)) for row in body)
-    fields = median_high(map(len, body))
     typed = [column for column in range(fields) if _holds_values(body, column)]
     wide = [index for index in top if size[index] > usual / 2 or len(filled) == 1] or top
     if not typed:
         start = next((index for index in wide if len(rows[index]) >= fields), wide[0])
         return start, not _recurs(rows[start], rows[start + 1 :])
+
+    if fields == 1 and (name := _name_of_one_column(rows)) is not None:
+        return name, True
 
     def words(index: int) -> int:
         return sum(_is_word(rows[index][column]) for column in typed if column < len(rows[index]))
@@ -138,6 +141,19 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
             return best, True
     start = next((index for index in wide if len(rows[index]) >= fields - 1), wide[0])
     return start, bool(words(start)) or _counts_up([rows[start][c] for c in typed if c < len(rows[start])])
+
+
+def _name_of_one_column(rows: Sequence[Row]) -> int | None:
+    """A title is no narrower than such a table. Only an empty row, or a comment's mark, sets it apart."""
+    name, after_gap = None, True
+    for index, row in enumerate(rows):
+        if not any(row) or row[0].startswith(("#", "sep=", "```")):
+            after_gap = True
+        elif _VALUE.fullmatch(row[0]):
+            break
+        elif after_gap and _is_word(row[0]):
+            name, after_gap = index, False
+    return name
 
 
 def _is_word(cell: str) -> bool:

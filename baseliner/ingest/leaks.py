@@ -13,13 +13,7 @@ from numpy.typing import NDArray
 
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.columns import commonest
-from baseliner.ingest.explained import (
-    by_few_columns,
-    by_levels,
-    by_one_cut,
-    by_order,
-    separates,
-)
+from baseliner.ingest.explained import Floats, by_few_columns, by_levels, by_one_cut, by_order, separates
 from baseliner.ingest.findings import abridged, leave_out
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Column, Finding, Remedy
@@ -29,8 +23,6 @@ _MOST_CLASSES = 30
 _RARE = 0.1
 # Shares of the target's variance. Honest predictors of a number come much closer than those of a class.
 _GIVES_CLASS, _GIVES_NUMBER, _GIVES_EXACTLY = 0.9, 0.98, 0.9995
-
-Floats = NDArray[np.float64]
 
 
 def target_findings(

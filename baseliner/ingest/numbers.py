@@ -22,26 +22,37 @@ def parse_numbers(text: pl.Series, prefer: DecimalMark | None = None) -> Parsed[
 
 
 def _both_marks(text: pl.Series) -> dict[DecimalMark, pl.Series]:
-    if text.str.contains(r"[^0-9.,-]|-$").any():
-        text = nulled(text, text.str.contains(r"\p{No}"))  # 5² would be normalised to 52
-        text = text.str.normalize("NFKC").str.replace_many(["−", "–"], ["-", "-"])
-        text = text.str.replace(rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$", "0")  # an accountant's zero
-        # Patterns with groups are slow, so the common signs go first, by patterns that have none.
-        text = text.str.replace(rf" *(?:{_CURRENCY}|%)$", "").str.replace(rf"^{_CURRENCY} *", "")
-    if text.str.contains(r"[^0-9., -]|-$").any():
-        text = text.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}").str.replace(
-            rf"^([+-]) ?{_CURRENCY} *| ?(?:{_CURRENCY}|%)$", "${1}"
-        )
-    return {".": _with_mark(text, ".", ","), ",": _with_mark(text, ",", ".")}
+    # Replacing by pattern is slow, so the common signs are trimmed, and only the cells left over meet it.
+    bare = digits = text.str.strip_chars("$€£¥% \u00a0")
+    if len(rest := (~bare.str.contains(r"^-?[0-9][0-9.,]*$")).arg_true()):
+        others = _without_signs(text.gather(rest))
+        bare = bare.clone().scatter(rest, others)
+        digits = digits.scatter(rest, others.str.replace_many([" ", "'", "’"], [""]))
+    return {".": _with_mark(bare, digits, ".", ","), ",": _with_mark(bare, digits, ",", ".")}
 
 
-def _with_mark(text: pl.Series, mark: str, other: str) -> pl.Series:
+def _without_signs(text: pl.Series) -> pl.Series:
+    text = nulled(text, text.str.contains(r"\p{No}"))  # 5² would be normalised to 52
+    text = text.str.normalize("NFKC").str.replace_many(["−", "–"], ["-", "-"])
+    text = text.str.replace(rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$", "0")  # an accountant's zero
+    # Patterns with groups are slower still, so the outer signs go first, by patterns that have none.
+    text = text.str.replace(rf" *(?:{_CURRENCY}|%)$", "").str.replace(rf"^{_CURRENCY} *", "")
+    if not text.str.contains(r"[^0-9., -]|-$").any():
+        return text
+    text = text.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}")
+    return text.str.replace(rf"^([+-]) ?{_CURRENCY} *| ?(?:{_CURRENCY}|%)$", "${1}")
+
+
+def _with_mark(bare: pl.Series, digits: pl.Series, mark: str, other: str) -> pl.Series:
+    """`digits` holds the same cells as `bare`, without the spaces or apostrophes between their thousands."""
     # Groups of two are India's lakhs and crores.
     grouped = rf"[1-9][0-9]{{0,2}}(?:[{other} '’][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+[{other}][0-9]{{3}}"
     form = rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
-    fits = nulled(text, ~text.str.contains(form))
-    digits = fits.str.replace_many([other, " ", "'", "’", mark], ["", "", "", "", "."])
-    numbers = digits.cast(pl.Float64, strict=False)
+    fitting = nulled(digits, ~bare.str.contains(form))
+    if fitting.count():
+        fitting = fitting.str.replace_all(other, "", literal=True)
+        fitting = fitting.str.replace(",", ".", literal=True) if mark == "," else fitting
+    numbers = fitting.cast(pl.Float64, strict=False)
     return nulled(numbers, numbers.is_infinite())
 
 

@@ -17,6 +17,7 @@ from baseliner.ingest.profile import LASTING_REASONS
 from baseliner.ingest.readings import Way
 from baseliner.ingest.records import Column, DecimalMark, ReadOptions
 from baseliner.ingest.source import Source
+from baseliner.ingest.threads import map_columns
 from baseliner.ingest.units import keep_unit
 
 
@@ -54,16 +55,20 @@ class Plan:
 
     def type_columns(self, gathered: Gathered) -> dict[str, Typed]:
         """Each column under its name in the file. The text is let go column by column, to spare memory."""
-        typed, undecided = {}, {}
-        for name in self.source.names:
+        undecided: dict[str, pl.Series] = {}
+
+        def first_reading(name: str) -> Typed:
             known_as = self.like[name].name if name in self.like else name
             if name in gathered.numbers:
-                typed[name] = self._from_numbers(known_as, gathered.numbers[name], gathered.marks.get(name))
-            else:
-                cells = gathered.text.pop(name).alias(known_as)
-                typed[name] = type_column(cells, self.hints[name])
-                if typed[name].left_out == AMBIGUOUS or _changed_way(typed[name], self.like.get(name)):
-                    undecided[name] = cells
+                return self._from_numbers(known_as, gathered.numbers[name], gathered.marks.get(name))
+            cells = gathered.text.pop(name).alias(known_as)
+            column = type_column(cells, self.hints[name])
+            if column.left_out == AMBIGUOUS or _changed_way(column, self.like.get(name)):
+                undecided[name] = cells
+            return column
+
+        names, rows = self.source.names, max(map(len, gathered.text.values()), default=0)
+        typed = dict(zip(names, map_columns(first_reading, names, rows), strict=True))
         hints = {name: self._tie_breaks(name, cells, typed) for name, cells in undecided.items()}
         typed |= {name: type_column(undecided[name], hints[name]) for name in hints}
 

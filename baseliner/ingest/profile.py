@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,11 @@ from baseliner.ingest.findings import abridged, table_findings
 from baseliner.ingest.ids import ID, ROW_NUMBER
 from baseliner.ingest.names import shortened
 from baseliner.ingest.records import Bar, Column, ColumnType, Finding, Profile, Reading
+from baseliner.ingest.threads import map_columns
 
 _MOST_BINS, _TOP_LEVELS, _MOST_SPELLINGS, _HEAD_ROWS = 20, 10, 2000, 10
-LASTING_REASONS = (
-    ID,
-    ROW_NUMBER,
-    FREE_TEXT,
-)  # unlike being constant or empty, these hold for later files too
+# Unlike being constant or empty, these hold for later files too.
+LASTING_REASONS = (ID, ROW_NUMBER, FREE_TEXT)
 
 
 def profile_frame(frame: pl.DataFrame, reading: Reading, like: Sequence[Column] = ()) -> Profile:
@@ -50,8 +47,7 @@ def profile_frame(frame: pl.DataFrame, reading: Reading, like: Sequence[Column] 
 def profile_columns(
     frame: pl.DataFrame, typed: Sequence[Typed], reading: Reading, findings: Sequence[Finding]
 ) -> Profile:
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # sorting, the bulk of the work, frees the GIL
-        columns = tuple((pool.map if frame.height > 50_000 else map)(_describe, typed))
+    columns = tuple(map_columns(_describe, typed, frame.height))
     found = [
         *findings,
         *(one for column in typed for one in column.findings),

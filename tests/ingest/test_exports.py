@@ -46,6 +46,9 @@ def test_tables(read, top, line, row):
         ("owed\r\n1,5\r\n2\r\nNA\r\n-1.003,75 €\r\n", [1.5, 2, None, -1003.75]),
         ("owed\n$1,500.25\n$2,100,000.00\n", [1500.25, 2_100_000]),
         ("owed\n1,5\n", [1.5]),
+        ("Debts\n\nowed\n1,5\n2,25\n", [1.5, 2.25]),
+        ("# made today\nowed\n1.5\n2.25\n", [1.5, 2.25]),
+        ("sep=;\nowed\n1,5\n2,25\n", [1.5, 2.25]),
         ("owed\nMarch 3, 2024\nMay 5, 2024\n", [datetime(2024, 3, 3), datetime(2024, 5, 5)]),
     ],
 )
@@ -106,6 +109,12 @@ def test_dates_that_may_be_misread_are_pointed_out(column):
     days = [45372 + 9 * step for step in range(12)]
     remedy = column(days)[2]["day_counts"].remedy
     assert column(days, **{remedy.field: remedy.value})[0][0] == datetime(2024, 3, 21)
+
+
+def test_day_counts_are_dates_where_the_name_says_so(column):
+    assert column([45372, 45373], name="SignupDate")[0] == [datetime(2024, 3, 21), datetime(2024, 3, 22)]
+    for name in ("sales per day", "paid_to_date"):
+        assert column([45372, 45373], name=name)[0] == [45372, 45373]
 
 
 def test_nobody_is_born_in_the_future(column):
@@ -189,6 +198,16 @@ def test_json_numbers_may_be_text(read, written, cells):
     columns = read(f"x;y\n{written};a\n").profile.columns
     rows = [{"x": cell} for cell in (*cells, 0.5)]
     assert read_rows(rows, ReadOptions(), columns)["x"].to_list() == [1.234, -7, None, 0.5]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["$1,234.50", "$-7", "$1,000,000"], ["1.234,5 €", "-7,25 €", "12.000 €"], ["7.2%", "-30 %", "1,200%"]],
+)
+def test_json_rows_and_files_read_signs_alike(read, cells):
+    table = read({"x": cells, "y": "a"})
+    alone = [read_rows([{"x": cell}], ReadOptions(), table.profile.columns).item() for cell in cells]
+    assert alone == table.frame["x"].to_list()
 
 
 def test_parts_with_their_columns_in_another_order_are_refused(read):
