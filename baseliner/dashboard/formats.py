@@ -31,10 +31,6 @@ def count(value: float) -> str:
     return _true_minus(f"{value:z,.0f}")
 
 
-def counted(value: int, noun: str, plural: str | None = None) -> str:
-    return f"{count(value)} {noun if value == 1 else plural or noun + 's'}"
-
-
 def percent(share: float | None, decimals: int = 1) -> str:
     """A share that is neither none nor all never reads as 0% or 100%."""
     if share is None or not math.isfinite(share):

@@ -4,6 +4,7 @@ import polars as pl
 from playwright.sync_api import expect
 
 from tests.monitoring.laws import weeks
+from tests.support.browser import accessibility_faults
 
 PROJECT = "watched"
 COSTS = {"prices": {"form": "matrix", "fp": 10, "fn": 40}, "currency": "$"}
@@ -42,9 +43,11 @@ def test_from_a_drifted_batch_through_its_alert_and_a_retraining_to_a_promotion(
     expect(page.get_by_text("The model needs retraining.")).to_be_visible()
     page.locator("#monitoring-history .point").first.click(force=True)
     expect(page.locator("#monitoring-period h2")).to_have_text("Week of 1 Jan 2024")
+    assert accessibility_faults(page) == []
 
     page.get_by_role("button", name="Retrain on recent outcomes").click()
     expect(page.get_by_text("A retrained model does better.")).to_be_visible()
+    assert accessibility_faults(page) == []
     page.get_by_role("button", name=re.compile("Promote run")).click()
     expect(page.get_by_text("was retrained and promoted.")).to_be_visible()
 
@@ -62,5 +65,6 @@ def test_from_a_drifted_batch_through_its_alert_and_a_retraining_to_a_promotion(
     page.get_by_label("Rows for the first model").fill("40")
     page.get_by_role("button", name="Replay").click()
     expect(page.get_by_role("heading", name="What each would have cost")).to_be_visible()
+    assert accessibility_faults(page) == []
     page.goto("/")
     expect(page.locator(".tile", has_text=PROJECT).get_by_text("Healthy")).to_be_visible()

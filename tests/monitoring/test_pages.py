@@ -25,6 +25,7 @@ def test_every_kind_of_model_has_its_pages(kind, live, send, client):
     send(law(300, 2).drop("churned", "spend").with_columns(pl.col("tickets") + 2, plan=pl.lit("new")))
     for query in ("", "?period=1", "?column=plan", "?column=calls"):
         assert "Over time" in drawn(client, f"/projects/p/monitoring{query}")
+    assert "batch.csv" in drawn(client, "/projects/p/monitoring/files")
     assert "Not retrained yet" in drawn(client, "/projects/p/monitoring/retraining")
     assert "Automatic retraining" in drawn(client, "/projects/p/monitoring/settings")
 

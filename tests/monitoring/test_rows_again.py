@@ -9,6 +9,7 @@ from baseliner.services.decisions.live import require_live
 from baseliner.services.monitoring import jobs, watches
 from baseliner.services.monitoring.retraining import retrain
 from tests.monitoring.laws import customers, weeks
+from tests.support.dashboard import CALLBACKS, page_request
 
 
 def periods(workspace):
@@ -27,12 +28,15 @@ def retrained(workspace):
     return retrain(workspace, Direct(workspace), jobs.ProjectOrder("p")).challenge
 
 
-def test_a_forest_is_not_judged_on_its_own_rows(workspace, live, send):
+def test_a_forest_is_not_judged_on_its_own_rows(workspace, live, send, client, cli):
     old, new = customers(300), customers(200, 1)
     live(old, "forest")
     for table in (old.drop("churned"), old):
         report = send(table)
         assert (report["estimated"], report["realized"], report["alerts"]) == ({}, None, [])
+    assert watches.health(workspace, "p").status == "waiting"
+    assert "these very rows" in client.post(CALLBACKS, json=page_request("/projects/p/monitoring")).text
+    assert "these very rows" in cli("periods", "--project", "p", "--show", 1).stdout
     report = send(pl.concat([old, new]).sample(fraction=1, shuffle=True, seed=0))
     assert report["realized"]["roc_auc"]["value"] == auc(workspace, new)
     assert (report["fitted"], report["outcomes"]["coverage"]["known"]) == (300, 200)

@@ -7,13 +7,13 @@ import msgspec
 from dash import ALL, Dash, Input, State, ctx
 from dash.exceptions import PreventUpdate
 
-from baseliner.dashboard.formats import counted
 from baseliner.dashboard.monitoring import replay, settings
 from baseliner.dashboard.monitoring.files import RECEIPT
 from baseliner.dashboard.monitoring.frame import PLACE, section_url
 from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
+from baseliner.ingest.names import counted
 from baseliner.monitoring.retraining_records import ReplayOrder
 from baseliner.services.decisions.jobs import submit_promotion
 from baseliner.services.monitoring import jobs, remedies, watches

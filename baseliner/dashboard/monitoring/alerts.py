@@ -5,12 +5,13 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import SEVERITIES, badge, card, fold_out, link_button, row
-from baseliner.dashboard.formats import ago, counted
+from baseliner.dashboard.formats import ago
 from baseliner.dashboard.monitoring.frame import action
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
 from baseliner.db.alerts import LastingAlert
 from baseliner.decisions.records import Promotion
+from baseliner.ingest.names import counted
 from baseliner.monitoring.records import Alert
 from baseliner.services.monitoring.watches import Health
 

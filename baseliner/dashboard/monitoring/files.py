@@ -5,12 +5,13 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, grid, signal_store
-from baseliner.dashboard.formats import ago, counted
+from baseliner.dashboard.formats import ago
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.routing import Visit, api_url
 from baseliner.dashboard.tables import table
 from baseliner.decisions.records import Promotion
+from baseliner.ingest.names import counted
 from baseliner.services.decisions.live import live_promotion
 from baseliner.services.monitoring import watches
 from baseliner.services.workspace import Workspace

@@ -5,13 +5,14 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, fold_out, grid, notice
-from baseliner.dashboard.figures import ACCENT, MUTED, figure, graph, line
-from baseliner.dashboard.formats import count, counted, estimate, percent, score
+from baseliner.dashboard.figures import ACCENT, calibration_figure, graph, line
+from baseliner.dashboard.formats import count, estimate, percent, score
 from baseliner.dashboard.monitoring.money import COST, figure_of, figures_table, label_of
 from baseliner.dashboard.tables import decision_matrix, table
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
+from baseliner.ingest.names import counted
 from baseliner.modeling.curve_records import Calibration
 from baseliner.monitoring.records import Judgement, Report, Segment
 from baseliner.monitoring.reference_records import Reference
@@ -108,7 +109,6 @@ def _calibration(bins: Calibration) -> html.Section:
     }
     top = max(*bins.predicted, *bins.observed)
     traces = [
-        line([0, top], [0, top], "", MUTED, line={"dash": "dot", "width": 1}, hoverinfo="skip"),
         line(
             bins.predicted,
             bins.observed,
@@ -116,13 +116,12 @@ def _calibration(bins: Calibration) -> html.Section:
             ACCENT,
             mode="lines+markers",
             error_y=errors,
+            showlegend=False,
             hovertemplate="Scored %{x:.1%}, came to %{y:.1%}",
         ),
     ]
-    shares = {"tickformat": ".0%"}
-    plot = figure(traces, "Mean score", "Share positive", xaxis=shares, yaxis=shares, showlegend=False)
     return card(
-        graph(plot, height=260, label="Calibration"),
+        graph(calibration_figure(traces, top), height=260, label="Calibration"),
         title=term("Calibration"),
         note="On the diagonal, a score can be taken at its word.",
     )

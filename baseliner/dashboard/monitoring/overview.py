@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import stat, stats
-from baseliner.dashboard.formats import ago, count, counted, percent, score
+from baseliner.dashboard.formats import ago, count, percent, score
 from baseliner.dashboard.monitoring.alerts import alert_history, open_alerts
 from baseliner.dashboard.monitoring.files import drop_zones
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
@@ -17,6 +17,7 @@ from baseliner.dashboard.monitoring.timeline import timeline
 from baseliner.dashboard.routing import Visit
 from baseliner.db.schema import now
 from baseliner.decisions.records import Promotion
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import Reference

@@ -8,7 +8,7 @@ from dash import html
 
 from baseliner.dashboard.components import badge, card, findings_list, grid, muted, notice, row
 from baseliner.dashboard.figures import ACCENT, BAD, MUTED, figure, graph, plain, translucent
-from baseliner.dashboard.formats import counted, percent, signed
+from baseliner.dashboard.formats import percent, signed
 from baseliner.dashboard.forms import query_select
 from baseliner.dashboard.monitoring.distributions import distribution_card
 from baseliner.dashboard.monitoring.frame import action
@@ -17,7 +17,7 @@ from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Promotion
-from baseliner.ingest.names import shortened
+from baseliner.ingest.names import counted, shortened
 from baseliner.ingest.records import Finding
 from baseliner.monitoring.records import ColumnReport, fitted_note
 from baseliner.monitoring.reference_records import Reference

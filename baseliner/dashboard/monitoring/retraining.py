@@ -4,8 +4,9 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import Tone, badge, card, empty_state, link_button, notice, row
-from baseliner.dashboard.formats import ago, count, counted
+from baseliner.dashboard.components import card, empty_state, link_button, notice, row
+from baseliner.dashboard.formats import ago, count
+from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running, section_url
 from baseliner.dashboard.monitoring.money import figure_of, figures_table, label_of
 from baseliner.dashboard.routing import Visit, project_url
@@ -13,7 +14,7 @@ from baseliner.dashboard.tables import table
 from baseliner.db.retrainings import Retraining
 from baseliner.decisions.records import Promotion
 from baseliner.decisions.wording import describe_point
-from baseliner.modeling.metric_catalog import Standing
+from baseliner.ingest.names import counted
 from baseliner.services.decisions.live import live_promotion
 from baseliner.services.monitoring import watches
 from baseliner.services.workspace import Workspace
@@ -25,12 +26,6 @@ CAUSES = {
     "schedule": "On schedule",
     "alert": "On an alert",
     "outcomes": "On new outcomes",
-}
-STANDINGS: dict[Standing, tuple[str, Tone]] = {
-    "better": ("Better", "ok"),
-    "worse": ("Worse", "danger"),
-    "close": ("Within the noise", "neutral"),
-    "unknown": ("Not compared", "neutral"),
 }
 
 
@@ -137,7 +132,7 @@ def _history(project: str, found: list[Retraining]) -> html.Section:
             html.Div(
                 [_run_link(project, one), _small(f"{CAUSES[one.challenge.cause]}, {ago(one.created_at)}")]
             ),
-            html.Div([badge(*STANDINGS[one.challenge.standing]), _small("Promoted" * bool(one.promoted))]),
+            html.Div([standing_badge(one.challenge.standing), _small("Promoted" * bool(one.promoted))]),
             count(one.challenge.rows),
         )
         for one in found

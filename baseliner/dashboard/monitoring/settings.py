@@ -5,11 +5,12 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import button, card, notice, row
-from baseliner.dashboard.formats import counted, moment
+from baseliner.dashboard.formats import moment
 from baseliner.dashboard.forms import checkbox, field, fields, number_input, select, text_input
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running
 from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
 from baseliner.dashboard.routing import Visit
+from baseliner.ingest.names import counted
 from baseliner.monitoring.watch_records import WatchSettings
 from baseliner.services.datasets import get_dataset, load_profile
 from baseliner.services.decisions.live import live_promotion
@@ -146,7 +147,5 @@ def _source(workspace: Workspace, project: str, now: WatchSettings, due: str | N
 
 
 def _webhooks(count: int) -> str:
-    where = (
-        f"Alerts go to {counted(count, 'address', 'addresses')}" if count else "Alerts go to no address yet"
-    )
+    where = f"Alerts go to {counted(count, 'recipient')}" if count else "Alerts go to no recipient yet"
     return f"{where}. The operator lists them in BASELINER_WEBHOOK_URLS. Prometheus can read /metrics."
