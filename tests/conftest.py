@@ -26,6 +26,7 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("BASELINER_")]:
     del os.environ[name]  # no test may reach the developer's own database
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 
 
 @pytest.hookimpl(wrapper=True)

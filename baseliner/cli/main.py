@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,3 +53,5 @@ def main() -> None:
     # Collecting garbage among the libraries' objects, on import and at exit, is a third of a short command.
     gc.set_threshold(GC_ALLOCATIONS)
     atexit.register(gc.freeze)
+    # OpenMP's threads spin as they wait, which makes boosting four times slower on a machine that is shared.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -12,13 +12,13 @@ from tests.support.programs import require
 from tests.support.server import Server
 
 PATIENCE = 900_000  # milliseconds
-# Marks the page that is shown. Any later answer of the server then counts as a new page.
-MARK = "() => { performance.clearResourceTimings(); }"
-DRAWN = """() =>
-    performance.getEntriesByType("resource").some((entry) => entry.name.includes("_dash-update-component"))
-    && !document.querySelector(".skeleton, .job, [data-dash-is-loading=true], .drop-zone[data-state=busy]")
-    && [...document.querySelectorAll(".graph")].every(
-        (plot) => !plot.checkVisibility() || plot.querySelector(".main-svg"))"""
+MARK = "performance.clearResourceTimings()"  # so that only a later answer of the server counts
+DRAWN = """() => {
+    const shown = (kind) => [...document.querySelectorAll(kind)].filter((one) => one.checkVisibility());
+    return performance.getEntriesByType("resource").some(({ name }) => name.includes("_dash-update"))
+        && !shown(".skeleton, .job, .drop-zone[data-state=busy]").length
+        && shown(".graph").every((plot) => plot.querySelector(".main-svg"));
+}"""
 
 
 def use(watch: Watch, files: Files, home: Path) -> None:
