@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from dash import dcc, html
+from dash.development.base_component import Component
 
 from baseliner.ingest.records import Finding
 
@@ -12,6 +13,17 @@ ButtonKind = Literal["secondary", "primary", "danger", "quiet"]
 Id = str | dict[str, Any]
 
 SEVERITIES = {"danger": "Serious", "warning": "Warning", "note": "Note"}
+
+
+class Scripted(Component):
+    """A component that assets/components.js draws."""
+
+    _namespace = "baseliner_components"
+
+    def __init__(self, kind: str, id: Id | None = None, **props: Any) -> None:
+        # Dash's own constructor would search the import path for the namespace, once for each property.
+        props |= attributes(id=id)
+        vars(self).update(props, _type=kind, _prop_names=list(props), _valid_wildcard_attributes=[])
 
 
 def attributes(**values: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from dash import dcc, html
 
-from baseliner.dashboard.components import Id, attributes
+from baseliner.dashboard.components import Id, Scripted, attributes
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -43,7 +43,7 @@ _THEME = {
     "paper_bgcolor": CLEAR,
     "plot_bgcolor": CLEAR,
     "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#667085"},
-    "margin": {"l": 8, "r": 12, "t": 28, "b": 8},
+    "margin": {"l": 8, "r": 18, "t": 28, "b": 8},
     "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
     "hoverlabel": {"bgcolor": "#1D2433", "bordercolor": MUTED, "font": {"color": "#FFF"}, "namelength": -1},
     "modebar": {"bgcolor": CLEAR, "color": MUTED, "activecolor": ACCENT},
@@ -81,7 +81,11 @@ def graph(
         figure=figure, config=settings, responsive=True, style={"height": height}, **attributes(id=id)
     )
     return html.Div(
-        plot, className="graph", role="figure", style={"height": height}, **attributes(aria_label=label)
+        Scripted("Deferred", children=plot),
+        className="graph",
+        role="figure",
+        style={"height": height},
+        **attributes(aria_label=label),
     )
 
 

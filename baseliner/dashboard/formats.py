@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from dash import html
 
+from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import format_estimate, format_score
 from baseliner.modeling.records import Estimate
 

@@ -8,7 +8,7 @@ from tests.support.browser import accessibility_faults
 from tests.views.tables import table_for
 
 PROJECT = "accessible"
-DRAWN = "() => !baseliner.isBusy() && !document.querySelector('.job:not([data-state=ended])')"
+DRAWN = "() => !baseliner.isBusy() && !document.querySelector('.job:not([data-state=ended]), .graph:empty')"
 
 
 @pytest.fixture(scope="module")

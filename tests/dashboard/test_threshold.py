@@ -26,11 +26,11 @@ def test_the_trainings_amount_and_its_leak_are_carried_over(trained, workspace):
 
 def test_a_cheaper_alternative_is_not_shown_as_a_negative_saving(trained, workspace):
     (run,) = trained(churn(600), "churned", models=["ridge"])
-    costs = Costs(prices=Matrix(fp=1, fn=50), limits=Limits(max_flagged=0.05))
-    saving = recommend(workspace, run.id, costs).alternatives[1].saving_per_row
+    costs = Costs(prices=Matrix(fp=50, fn=1), limits=Limits(min_recall=0.9))
+    saving = recommend(workspace, run.id, costs).alternatives[0].saving_per_row
     assert saving.high < 0
-    shown = str(opened(workspace, run, fp="1", fn="50", max_flagged="5")[2]["threshold-answer"])
-    assert "Costs more than acting on everybody" in shown
+    shown = str(opened(workspace, run, fp="50", fn="1", min_recall="90")[2]["threshold-answer"])
+    assert "Costs more than doing nothing" in shown
     assert f"({rough_money(-saving.high, costs)} to {rough_money(-saving.low, costs)})" in shown
 
 

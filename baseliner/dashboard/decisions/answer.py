@@ -50,7 +50,7 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
             *(
                 _alternative(other, advice, costs)
                 for other in advice.alternatives
-                if other.name != "unlimited"
+                if _worth_showing(other, advice)
             )
         ),
         _row_by_row(advice.row_by_row, costs) if advice.row_by_row else None,
@@ -135,6 +135,13 @@ def segments_table(segments: list[SegmentDecisions], column: str, costs: Costs, 
         muted(f"If you {rule}:"),
         table(header, map(cells, segments), numeric=range(1, 7), download="segments.csv"),
     ]
+
+
+def _worth_showing(other: Alternative, advice: Recommendation) -> bool:
+    """What the limits rule out is no choice, unless it is what happens today."""
+    if other.name == "live":
+        return other.confusion != advice.confusion
+    return other.allowed or other.name == "nobody"
 
 
 def _alternative(other: Alternative, advice: Recommendation, costs: Costs) -> Any:

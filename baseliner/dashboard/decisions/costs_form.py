@@ -67,7 +67,9 @@ def costs_card(
         )
 
     forms = {"matrix": "Mistakes", "action": "An action"}
-    amount = select(field_id("amount"), amounts, values.get("amount"), "Nothing", clearable=True)
+    amount = select(
+        field_id("amount"), amounts, values.get("amount"), "No, the same for all rows", clearable=True
+    )
     return card(
         choices(
             field_id("form"), forms, "action" if values.get("form") == "action" else "matrix", "Costs of"
@@ -83,7 +85,7 @@ def costs_card(
             number("success", "The action works (%)", "The share of flagged cases that it saves.", "100"),
             number("worth", "A case is worth", f"What is lost when {positive}.", "such as 200"),
         ),
-        field("Multiplied by", amount, "Where the stake differs by row, as a loan does."),
+        field("Times a column", amount, "Such as the size of each loan."),
         fold_out(
             "Capacity and other limits",
             number("max_flagged", "Flag at most (%)"),

@@ -7,6 +7,7 @@ from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import (
+    attributes,
     button,
     card,
     fold_out,
@@ -111,6 +112,7 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ],
             id="threshold-layout",
             className=advice.state,
+            **attributes(data_answer_first="" if advice.stops else None),
         ),
         html.Div([dcc.Store("threshold-page", data=page), *stores], hidden=True),
     ]

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from dash import dcc, html
 
-from baseliner.dashboard.components import ButtonKind, attributes, signal_store
-from baseliner.dashboard.forms import Control, select
+from baseliner.dashboard.components import ButtonKind, Scripted, attributes, signal_store
+from baseliner.dashboard.forms import select
 from baseliner.services.access import may
 
 ACTION = "projects-action"
@@ -40,7 +40,7 @@ def action_button(
 
 def action_select(
     label: str, options: Mapping[str, str], value: str, action: str, **arguments: Any
-) -> Control:
+) -> Scripted:
     encoded = _encode(action, arguments)
     return select(None, options, value, aria_label=label, data_action=encoded, disabled=not may("editor"))
 

@@ -53,10 +53,8 @@ def draw(page: RunVisit) -> list[Any]:
         legend={"itemsizing": "constant"},
     )
     note = (
-        f"The shading is {shown}, with every other column at its median or commonest level. "
-        "The rows have their own "
-        "values there, so one may lie on the wrong side and still be scored rightly. "
-        "Click a row to see it explained."
+        f"Shaded: {shown}, with the other columns at typical values. "
+        "The rows have their own, so their scores differ. Click one to see it explained."
     )
     note += " A larger point stands for more rows." if most > 1 else ""
     return [

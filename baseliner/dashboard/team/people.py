@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from dash import MATCH, Dash, Input, State
+from dash import MATCH, Dash, Input, State, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard import formats
@@ -70,7 +70,10 @@ def _person(account: Account) -> list[Any]:
 
 def _audit(workspace: Workspace, visit: Visit) -> Any:
     entries = audit.entries(workspace, next(iter(visit.integers("before")), None), PAGE_ENTRIES)
-    rows = [[formats.moment(e.at), e.actor, e.action, e.project or "", e.detail] for e in entries]
+    rows = [
+        [html.Span(formats.moment(e.at), className="nowrap"), e.actor, e.action, e.project or "", e.detail]
+        for e in entries
+    ]
     return card(
         table(["When", "Who", "Did", "Project", "Detail"], rows, download="audit.csv")
         if rows

@@ -1,15 +1,17 @@
-// The browser's own selects, ticks and sliders as Dash components: see forms.py.
+// What components.Scripted names: the browser's own controls for forms.py, and the deferring of plots.
 (() => {
   const SETTLE = 600; // milliseconds; keys change a closed select at every step on the way
   const MOST_AT_ONCE = 500; // options; a longer list is drawn when the user comes to it
   const element = (...parts) => React.createElement(...parts);
   const idOf = (id) => id && dash_component_api.stringifyId(id);
+  const labelled = (keys, labels) => keys.map((key, place) => [key, labels?.[place] ?? key]);
   const without = (values, value) => values.filter((other) => other !== value);
 
-  function Select({ id, options, value, placeholder, clearable, attributes, setProps }) {
+  function Select({ id, options: keys, labels, value, placeholder, clearable, attributes, setProps }) {
     const [keyed, setKeyed] = React.useState(null);
     const [visited, setVisited] = React.useState(false);
     const typing = React.useRef(false);
+    const options = labelled(keys, labels);
     let entries = visited || options.length <= MOST_AT_ONCE ? options : options.filter(([key]) => key === value);
     if (clearable || !entries.some(([key]) => key === value)) entries = [[null, placeholder ?? ""], ...entries];
 
@@ -41,7 +43,7 @@
     );
   }
 
-  function SelectMany({ options, value, placeholder, setProps, ...props }) {
+  function SelectMany({ options, labels, value, placeholder, setProps, ...props }) {
     const held = new Set(value);
     const chip = ([key, label]) => {
       const remove = () => setProps({ value: without(value, key) });
@@ -50,10 +52,11 @@
     return element(
       "div",
       { className: "select-many" },
-      options.filter(([key]) => held.has(key)).map(chip),
+      labelled(options, labels).filter(([key]) => held.has(key)).map(chip),
       element(Select, {
         ...props,
-        options: options.filter(([key]) => !held.has(key)),
+        options: options.filter((key) => !held.has(key)),
+        labels: labels?.filter((_, place) => !held.has(options[place])),
         value: null,
         placeholder: held.size ? "Add…" : placeholder,
         setProps: (added) => setProps({ value: [...value, added.value] }),
@@ -76,5 +79,17 @@
     return element("input", { id: idOf(id), type: "range", min: 0, max, step, value, onChange, ...attributes });
   }
 
-  window.baseliner_controls = { Select, SelectMany, Ticks, Slider };
+  // Plots take most of a page's drawing time. So the words are painted first, then one plot for each frame.
+  const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  let turn = Promise.resolve();
+
+  function Deferred({ children }) {
+    const [due, setDue] = React.useState(false);
+    React.useEffect(() => {
+      turn = turn.then(painted).then(() => setDue(true));
+    }, []);
+    return due ? children : null;
+  }
+
+  window.baseliner_components = { Select, SelectMany, Ticks, Slider, Deferred };
 })();
