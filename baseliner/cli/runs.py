@@ -51,7 +51,7 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 @click.option("--id", metavar="COL", help="Identifies a row, for outcomes and the control group.")
 @click.option("--time", metavar="COL", help="Makes the folds run forward in time.")
 @click.option("--group", metavar="COL", help="Rows that share its value stay in one fold.")
-@click.option("--amount", metavar="COL", help="What each row is worth.")
+@click.option("--amount", metavar="COL", help="What each row is worth: the threshold page starts with it.")
 @click.option("--scores", metavar="COL", help="Another model's probabilities, as the run `external`.")
 @click.option("--folds", type=int, default=5, help="Of the cross-validation.")
 @click.option("--holdout", type=share, metavar="SHARE", default=0.2, help="The share of rows to keep sealed.")

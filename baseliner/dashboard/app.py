@@ -18,8 +18,8 @@ from baseliner.services.workspace import Workspace
 
 AREAS = (projects, comparisons, run, decisions, monitoring, team)
 
-# scheme.js runs in the head, so that a dark page never flashes white. Dash would ask for Plotly only once
-# the first plot has arrived.
+# scheme.js runs in the head, so that a dark page never flashes white. Dash would ask for the scripts that
+# draw plots only once the first plot has arrived.
 INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -28,6 +28,8 @@ INDEX = """<!DOCTYPE html>
 <script src="/assets/scheme.js"></script>
 {%css%}
 <link rel="prefetch" as="script" href="/_dash-component-suites/plotly/package_data/plotly.min.js">
+<link rel="prefetch" as="script" href="/_dash-component-suites/dash/dcc/async-graph.js">
+<link rel="prefetch" as="script" href="/_dash-component-suites/dash/dcc/async-datepicker.js">
 </head>
 <body>
 {%app_entry%}

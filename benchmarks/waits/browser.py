@@ -64,8 +64,9 @@ def _work(watch: Watch, files: Files, page: Page) -> None:
     load("first paint", "/")
     drop("read a table", page.locator(".drop-target"), files.history, page.locator(".plan"))
     click("default training", button("Train"), page.locator("#leaderboard tbody tr:nth-child(5)"))
-    lasso = link("Lasso").first.get_attribute("href") or ""
-    click("a run's overview", link("Lasso"), page.locator(".run-tabs"))
+    to_lasso = page.locator("#leaderboard").get_by_role("link", name="Lasso")
+    lasso = to_lasso.first.get_attribute("href") or ""
+    click("a run's overview", to_lasso, page.locator(".run-tabs"))
     load("a shared link to a run", lasso)
     for tab in page.locator(".run-tabs a").all_inner_texts()[1:]:
         click(f"view: {tab.lower()}", link(tab))
