@@ -1,15 +1,16 @@
 """Prints what monitoring found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import click
 
 from baseliner.cli import console
 from baseliner.db.retrainings import Retraining
+from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score
 from baseliner.modeling.records import Estimate
-from baseliner.monitoring.records import Alert, Report
+from baseliner.monitoring.records import Alert, Report, fitted_note
 from baseliner.monitoring.replay_story import show_range
 from baseliner.monitoring.retraining_records import Replay
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt, Period
@@ -20,39 +21,45 @@ MOST_COLUMNS = 20
 
 def print_receipt(receipt: BatchReceipt | OutcomeReceipt) -> None:
     if receipt.repeated:
-        _say(["This file was sent before, and counts once. This is what it showed then."])
+        _say("This file was sent before, and counts once. This is what it showed then.")
     if isinstance(receipt, BatchReceipt):
         print_report(receipt)
     else:
-        _say(
-            [f"{receipt.matched:,} outcomes joined their rows; {receipt.corrected:,} replaced another value."]
+        _say(f"{receipt.matched:,} outcomes joined their rows; {receipt.corrected:,} replaced another value.")
+    _say(
+        *(
+            note
+            for note in receipt.notes
+            if isinstance(receipt, OutcomeReceipt) or note != fitted_note(receipt)
         )
-    _say(receipt.notes)
+    )
     if isinstance(receipt, OutcomeReceipt) or len(receipt.periods) > 1:
         print_periods(receipt.periods)
 
 
 def print_report(report: Report) -> None:
-    _say([f"{report.rows:,} rows, {len(report.alerts) or 'no'} alert{'s' * (len(report.alerts) != 1)}."])
+    _say(f"{counted(report.rows, 'row')}, {counted(len(report.alerts), 'alert')}.", fitted_note(report))
     console.print_findings(_finding(alert) for alert in report.alerts)
-    realized = report.realized or {}
+    if report.estimated:
+        realized = report.realized or {}
+        click.echo()
+        console.print_table(
+            ["Metric", "Estimated, if the relation holds", "Realised"],
+            [
+                (METRICS[name].label, format_estimate(found), _cell(realized.get(name)))
+                for name, found in report.estimated.items()
+            ],
+        )
+    if report.outcomes:
+        _say(report.outcomes.withheld, report.outcomes.note)
     click.echo()
     console.print_table(
-        ["Metric", "Estimated, if the relation holds", "Realised"],
-        [
-            (METRICS[name].label, format_estimate(found), _cell(realized.get(name)))
-            for name, found in report.estimated.items()
-        ],
-    )
-    _say(filter(None, (report.outcomes.withheld, report.outcomes.note)) if report.outcomes else ())
-    click.echo()
-    console.print_table(
-        ["Column", "Rows moved", "Drift limit", "Drifted", "Score shift", "Missing"],
+        ["Column", "Rows moved", "Drift limit", "Drifted", "Score shift", "Blank"],
         [
             (
                 c.name,
                 f"{c.drift:.1%}",
-                f"{c.limit:.1%}",
+                f"{c.limit:.1%}" if c.limit < 1 else "too few rows",
                 "yes" * c.drifted,
                 "" if c.score_shift is None else format_score(round(c.score_shift, 3)),
                 f"{c.missing:.1%}",
@@ -75,7 +82,7 @@ def print_periods(periods: Sequence[Period]) -> None:
 
 
 def print_health(health: Health) -> None:
-    _say([health.label + (f". The latest period is {health.latest.label}." if health.latest else ".")])
+    _say(health.label + (f". The latest period is {health.latest.label}." if health.latest else "."))
     console.print_findings(
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts
@@ -85,20 +92,16 @@ def print_health(health: Health) -> None:
 def print_retraining(retraining: Retraining) -> None:
     challenge = retraining.challenge
     _say(
-        [
-            f"Run {retraining.run} was trained on {challenge.rows:,} rows.",
-            challenge.sentence,
-            *challenge.notes,
-        ]
+        f"Run {retraining.run} was trained on {challenge.rows:,} rows.", challenge.sentence, *challenge.notes
     )
     if retraining.promoted:
-        _say([f"It went live, as promotion {retraining.promoted}."])
+        _say(f"It went live, as promotion {retraining.promoted}.")
     else:
-        _say([challenge.held_back or "Add --promote to put it live."])
+        _say(challenge.held_back or "Add --promote to put it live.")
 
 
 def print_replay(replay: Replay) -> None:
-    _say(replay.story)
+    _say(*replay.story)
     click.echo()
     task, costs = replay.task, replay.order.costs
     console.print_table(
@@ -114,12 +117,12 @@ def print_replay(replay: Replay) -> None:
         ],
     )
     click.echo()
-    _say(replay.notes)
+    _say(*replay.notes)
 
 
-def _say(lines: Iterable[str]) -> None:
-    for line in lines:
-        click.echo(console.printable(line))
+def _say(*lines: str | None) -> None:
+    for line in filter(None, lines):
+        console.say(line)
 
 
 def _cell(found: Estimate | None) -> str:

@@ -72,6 +72,9 @@ class _Comparison:
         if not (mended or self._may_share_rows()):
             return Copies(np.full(self.sides[1].height, -1))
         exact = self._pair(())
+        borne_out = None if dated else self._agreement(exact)
+        if borne_out is not None and borne_out < NEW_CASES:
+            return Copies(np.full(len(exact), -1))
         left = (exact < 0).any() and np.count_nonzero(exact >= 0) < self.sides[0].height
         if left and (changed := mended or self._changed_column()):
             loose = self._pair(changed)
@@ -82,10 +85,7 @@ class _Comparison:
             repaired = bool(mended) or was_blank or (dated and len(gained) < (exact >= 0).sum())
             if len(gained) and (repaired if agreement is None else agreement >= SAME_CASES):
                 return Copies(np.maximum(exact, loose), proven=True)
-        agreement = None if dated else self._agreement(exact)
-        if agreement is not None and agreement < NEW_CASES:
-            return Copies(np.full(len(exact), -1))
-        return Copies(exact, proven=dated or (agreement or 0) >= SAME_CASES)
+        return Copies(exact, proven=dated or (borne_out or 0) >= SAME_CASES)
 
     def _may_share_rows(self) -> bool:
         """A quick look, which settles most files: rows that differ in one column agree on one of two sets."""

@@ -2,32 +2,24 @@
 
 import hashlib
 import io
-from itertools import islice
 
-import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from baseliner.db.monitoring import StoredPeriod
 from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import insert_returning_id, now
-from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import PointOrder
 from baseliner.errors import UserError
 from baseliner.ingest.names import match_column
-from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.reader import Table
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.monitoring import challenge
-from baseliner.monitoring.copies import find_copies
-from baseliner.monitoring.periods import TIME, UNDATED
 from baseliner.monitoring.records import DATA_KINDS
 from baseliner.monitoring.retraining_records import Challenge
 from baseliner.services import reading, uploads
 from baseliner.services.attempts import Attempt
-from baseliner.services.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.decisions.live import require_live
 from baseliner.services.decisions.promotions import promote
 from baseliner.services.decisions.thresholds import operating_point
@@ -35,6 +27,7 @@ from baseliner.services.monitoring.jobs import ProjectOrder
 from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.remedies import succession
+from baseliner.services.monitoring.retraining_table import assemble, trainable_periods, usable_parts
 from baseliner.services.monitoring.steps import Step
 from baseliner.services.monitoring.watches import health
 from baseliner.services.runs import get_run, load_model, load_predictions
@@ -42,7 +35,6 @@ from baseliner.services.trainings import TrainingOrder, get_training, load_probl
 from baseliner.services.workspace import Workspace
 
 FEWEST_TIMES = 5  # for a holdout and some forward folds
-OVERLAPPING = 3  # later files in which a row is sought; one that goes on coming is in each of them
 
 
 def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retraining:
@@ -55,14 +47,14 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
     monitor = ledger.monitor(live.id)
     window = monitor.settings.retrain_window if order.window is None else order.window
     origin, fitted = monitor.lineage.origin, monitor.lineage.fitted
-    periods = _periods(ledger, monitor, window)
+    periods = trainable_periods(ledger, monitor, window)
     digest = hashlib.sha256(repr((live.id, window, [period.file for period in periods])).encode()).hexdigest()
     with workspace.database.read() as connection:
         same = retrainings.c.digest == digest, retrainings.c.run.is_not(None)
         if done := find_retrainings(connection, ledger.project.id, *same, limit=1):
             return done[0]
 
-    parts = _usable(ledger, monitor, periods)
+    parts = usable_parts(ledger, monitor, periods)
     period_rows = {str(period.id): part.height for period, part in zip(periods, parts, strict=True)}
     new_rows = sum(max(0, rows - fitted.get(period, 0)) for period, rows in period_rows.items())
     if not new_rows:
@@ -72,7 +64,7 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         )
     settings = get_training(workspace, get_run(workspace, live.point.run).training).settings
     settings = replace(settings, time=monitor.lineage.time)
-    table, new = _table(workspace, monitor, settings, origin, parts, window)
+    table, new = assemble(workspace, monitor, settings, origin, parts, window)
     settings = _settings(monitor, settings, table.frame, new_rows, parts[-1].height)
     run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
 
@@ -118,71 +110,6 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
         )
     with workspace.database.read() as connection:
         return find_retrainings(connection, ledger.project.id, retrainings.c.id == stored)[0]
-
-
-def _periods(ledger: Ledger, live: Monitor, window: int) -> list[StoredPeriod]:
-    """Earliest first. A dataset that was uploaded later may already hold the periods from before it."""
-    trainable = [period for period in ledger.periods() if period.summary.trainable and period.file]
-
-    def is_kin(other: Monitor) -> bool:
-        return (other.lineage.origin, other.subject.target) == (live.lineage.origin, live.subject.target)
-
-    return [period for period in trainable if is_kin(ledger.monitor(period.promotion))][: window or None][
-        ::-1
-    ]
-
-
-def _usable(ledger: Ledger, live: Monitor, periods: list[StoredPeriod]) -> list[pl.DataFrame]:
-    """Each period's rows to learn from. A row that came again counts in the last period to bring it."""
-    frames = [ledger.read(period.file) for period in periods]
-    parts = []
-    for place, (period, frame) in enumerate(zip(periods, frames, strict=True)):
-        monitor, repeated = ledger.monitor(period.promotion), np.zeros(frame.height, bool)
-        for other, rows in islice(zip(periods, frames, strict=True), place + 1, place + 1 + OVERLAPPING):
-            if other.length == period.length and (other.starts == period.starts or not period.length):
-                copies = find_copies(
-                    frame if period.length else frame.with_columns(UNDATED), rows, live.likeness
-                )
-                known = ~np.isnan(live.subject.outcomes(rows))
-                repeated[copies.source[copies.found & known]] = True
-        scorable = monitor.subject.scorable(frame)
-        scorable = scorable & ~monitor.fitted(frame) if period.summary.fitted else scorable
-        frame = frame.with_columns(pl.lit(period.id).alias(" period"), pl.Series(" repeated", repeated))
-        frame = frame.filter(scorable)
-        parts.append(challenge.usable_rows(frame, monitor.sample(frame)).filter(~pl.col(" repeated")))
-    return parts
-
-
-def _table(
-    workspace: Workspace,
-    monitor: Monitor,
-    settings: TrainingSettings,
-    origin: str,
-    parts: list[pl.DataFrame],
-    window: int,
-) -> tuple[Table, Flags]:
-    """The new rows in the training table's columns and types, after that table unless there is a window.
-
-    The flags mark the rows that the live model has not seen, of periods that it has seen nothing of.
-    """
-    dataset = get_dataset(workspace, origin if not window else monitor.live.promotion.dataset)
-    profile, earlier = load_profile(workspace, dataset), load_frame(workspace, dataset)
-    typed = [
-        part.select(name for name, kind in part.schema.items() if earlier.schema.get(name, kind) == kind)
-        for part in parts
-    ]
-    later = pl.concat([earlier.clear(), *typed], how="diagonal_relaxed")
-    seen = later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted)).to_numpy()
-    new = ~(seen | monitor.fitted(later))
-    if not window:  # a model that was retrained on a window took the first table's rows for new ones
-        once = ~find_copies(monitor.keyed(earlier), monitor.keyed(later), monitor.likeness).found
-        later, new = later.filter(once), new[once]
-    if settings.time and earlier.schema[settings.time] == pl.Datetime:
-        later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
-    frame = later.select(earlier.columns)
-    frame = frame if window else pl.concat([earlier, frame])
-    table = Table(frame, profile_frame(frame, profile.reading, profile.columns))
-    return table, np.pad(new, (frame.height - len(new), 0))
 
 
 def _id_in(monitor: Monitor, frame: pl.DataFrame) -> str | None:

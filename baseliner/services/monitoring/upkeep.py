@@ -20,10 +20,10 @@ from baseliner.ingest.plan import hints_for
 from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.attempts import Attempt
-from baseliner.services.monitoring.batches import add_parts, dated_parts
 from baseliner.services.monitoring.feeds import expect_more
 from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.monitoring.placing import add_parts, dated_parts
 from baseliner.services.workspace import Workspace
 
 MOST_REQUESTS = 30_000  # in one round; SQLite takes little more than this many values in a query
