@@ -24,6 +24,9 @@ ROUNDS_UNCHECKED = 50
 PATIENCE = 10
 REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration would add little
 MOST_CHECKING_ROWS = 50_000
+# Past both of these, more rows of the common class cost boosting time and teach it next to nothing.
+COMMON_ROWS_PER_RARE, COMMON_ROWS = 10, 100_000
+BINS = 255
 SHARE_FLOOR = 0.05  # of the rarest class's share: what a forest's "never" is taken to mean
 LEVEL_PRIOR_ROWS = 20
 FEWEST_SCREENED_TERMS, ROWS_PER_SCREENED_TERM = 200, 10
@@ -113,12 +116,14 @@ def _grow(
 ) -> TreeModel:
     outputs = len(problem.classes) if problem.task == "multiclass" else 1
     slope, bias, weights = 1.0, np.zeros(outputs), np.ones(len(problem.classes))
+    centre, scale, ranks = _encoding(problem, rows)
+    if name == "boosting" and problem.task == "binary":
+        rows, checking, bias[0] = _thinned(problem, rows, checking)
     if not problem.classes:  # gradients are kept in single precision, so the target is standardised
         slope, bias[0] = problem.response(rows).std() or 1.0, problem.response(rows).mean()
     elif problem.settings.class_weight == "balanced":
         weights = balancing_weights(problem.actual[rows], len(problem.classes))
-        bias = weight_offset(weights)
-    centre, scale, ranks = _encoding(problem, rows)
+        bias += weight_offset(weights)
 
     def examples(chosen: Rows) -> tuple[Any, Floats, Floats | None]:
         shape = len(chosen), len(problem.definition.terms) + len(problem.definition.categories)
@@ -149,6 +154,18 @@ def _grow(
         problem.definition, problem.classes, problem.link, centre, scale, ranks, *_flatten(trees),
         start=start, floor=np.asarray(floor), slope=np.asarray(slope), bias=bias,
     )  # fmt: skip
+
+
+def _thinned(problem: Problem, rows: Rows, checking: Rows | None) -> tuple[Rows, Rows | None, float]:
+    """Both sets with a random share of the common class, and what to add to the log-odds to undo that."""
+    counts = np.bincount(problem.actual[rows].astype(np.int8), minlength=2)
+    shares = np.minimum(max(COMMON_ROWS_PER_RARE * counts.min(), COMMON_ROWS) / counts.clip(min=1), 1)
+    random = np.random.default_rng(problem.settings.seed)
+
+    def thin(chosen: Rows) -> Rows:
+        return chosen[random.random(len(chosen)) < shares[problem.actual[chosen].astype(np.int8)]]
+
+    return thin(rows), None if checking is None else thin(checking), weight_offset(shares).item()
 
 
 def _encoding(problem: Problem, rows: Rows) -> tuple[Floats, Floats, NDArray[np.float32]]:
@@ -210,7 +227,10 @@ def _boosting(
     learner = (
         ensemble.HistGradientBoostingClassifier if problem.classes else ensemble.HistGradientBoostingRegressor
     )
+    if weight is not None:
+        _round_to_quantiles(inputs)
     booster = learner(
+        max_bins=BINS,
         max_iter=rounds,
         max_leaf_nodes=int(np.clip(len(problem.rows) // 500, 8, 31)),
         min_samples_leaf=int(np.clip(len(y) // 20, 2, 20)),
@@ -246,6 +266,16 @@ def _boosting(
         for output, n in enumerate(predictor.nodes for predictor in predictors)
     ]  # fmt: skip
     return booster._baseline_prediction.ravel().astype(np.float64), trees
+
+
+def _round_to_quantiles(inputs: Floats) -> None:
+    """With weights, scikit-learn takes longer to bin a column than to boost, unless it has few values."""
+    for column in inputs.T:
+        known = ~np.isnan(column)
+        ordered = np.sort(column[known])
+        if np.count_nonzero(np.diff(ordered)) >= BINS:
+            kept = np.unique(ordered[np.linspace(0, len(ordered) - 1, BINS).astype(np.intp)])
+            column[known] = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, column[known])]
 
 
 def _flatten(trees: list[Tree]) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.void], Floats]:

@@ -115,6 +115,19 @@ def test_boosting_can_be_cancelled_in_any_round():
     assert np.diff(seen) == pytest.approx([1 / MOST_ROUNDS / 2] * 4)
 
 
+@pytest.mark.parametrize("class_weight", ["none", "balanced"])
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_boosting_on_a_share_of_the_common_class_keeps_the_base_rate(monkeypatch, positive, class_weight):
+    monkeypatch.setattr("baseliner.modeling.challengers.COMMON_ROWS", 100)
+    # With no calibration to mend it afterwards, the correction itself has to be right.
+    monkeypatch.setattr("baseliner.modeling.challengers.calibrate", lambda *_: (1.0, np.zeros(1)))
+    problem = problem_of(customers(30_000, base=-5), positive=positive, class_weight=class_weight)
+    score = fit_model(problem, Recipe("boosting"), problem.rows).predict(customers(30_000, seed=1))
+    rare = score.mean() if positive == "yes" else 1 - score.mean()
+    # Uncorrected, it would be several times the rate.
+    assert rare == pytest.approx((problem.frame["y"] == "yes").mean(), rel=0.3)
+
+
 def test_the_warm_up_compiles_all_that_trees_need():
     warm_up()
     for name, task in (("boosting", "binary"), ("forest", "multiclass")):
