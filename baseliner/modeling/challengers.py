@@ -163,7 +163,7 @@ def _thinned(problem: Problem, rows: Rows, checking: Rows | None) -> tuple[Rows,
     random = np.random.default_rng(problem.settings.seed)
 
     def thin(chosen: Rows) -> Rows:
-        return chosen[random.random(len(chosen)) < shares[problem.actual[chosen].astype(np.int8)]]
+        return chosen.compress(random.random(len(chosen)) < shares[problem.actual[chosen].astype(np.int8)])
 
     return thin(rows), None if checking is None else thin(checking), weight_offset(shares).item()
 
