@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from baseliner import logistic_path
+from baseliner.modeling.solver import narrow
+from baseliner.modeling.solver.chunks import CHUNK
 from baseliner.modeling.solver.design import Design
 from baseliner.modeling.solver.fits import Fits
-from baseliner.modeling.solver.kernels import CHUNK
 from baseliner.modeling.solver.path import fit_path
 from baseliner.modeling.solver.scoring import linear_scores, mean_loss
 from tests.solver.reference import assert_optimal, filled, folds, losses, table, violation
@@ -98,6 +99,7 @@ def test_scores_and_losses_along_the_path(loss):
         assert linear_scores(fits, path, 0, held, step) == pytest.approx(scores[held], abs=2e-5)
         shifted = losses(loss, scores + 0.5, y)[held].mean()
         assert mean_loss(fits, path, 0, held, 0.5)[step] == pytest.approx(shifted, rel=1e-5)
+        assert mean_loss(fits, path, 0, ~masks[0], 0.5)[step] == pytest.approx(shifted, rel=1e-5)
         assert path.loss[0, step] == pytest.approx(losses(loss, scores, y)[masks[0]].mean(), rel=1e-5)
 
 
@@ -141,3 +143,45 @@ def test_one_hot_columns_of_a_plain_matrix_keep_their_places():
     path = logistic_path(X, y, lambdas=[0.01, 0.001], train_rows=folds(3000))
     assert_optimal(path, "logistic", X, y, folds(3000))
     assert path.scale[1] == pytest.approx(filled(X, folds(3000)[1]).std(axis=0), rel=1e-5)
+
+
+def nested(rows):
+    """Each fit's mask, and the rows that it is scored on."""
+    outer, inner = np.arange(rows) % 4, np.arange(rows) // 4 % 3
+    pairs = [(a, b) for a in range(4) for b in range(3)]
+    masks = [(outer != a) & (inner != b) for a, b in pairs] + [outer != a for a in range(4)]
+    return masks, [(outer != a) & (inner == b) for a, b in pairs] + [outer == a for a in range(4)]
+
+
+@pytest.mark.parametrize("noise", [1, 1e-3], ids=["noisy", "nearly exact"])
+def test_held_out_squared_errors_on_whole_parts_and_on_any_rows(noise):
+    design, X, y = mixed("squared", 1200)
+    y = 3 * X[:, 1] / X[:, 1].std() + X[:, 6] + noise * y / y.std()
+    masks, held_out = nested(len(y))
+    fits = Fits(design, y, "squared", masks)
+    path = fit_path(fits, [0.5, 0.01, 1e-5])
+    assert len(fits.parts.sizes) == 12
+    for fit, held in enumerate(map(np.flatnonzero, held_out)):
+        scores = np.where(np.isnan(X), path.fill[fit], X) @ path.coef[fit].T + path.intercept[fit]
+        errors = losses("squared", scores, y[:, None])
+        for rows in (held, held[:-1], np.append(held[1:], held[1]), np.arange(len(y))):
+            expected = errors[rows].mean(axis=0)
+            assert mean_loss(fits, path, fit, rows) == pytest.approx(expected, rel=1e-5 / noise**0.5)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.999], ids=["many parts", "few parts"])
+def test_least_squares_on_fits_that_overlap_at_random(share):
+    X, y = table(6, 500, 6, "squared")
+    masks = np.random.default_rng(0).random((19, 500)) < share
+    fits = Fits(Design(X), y, "squared", masks)
+    assert (fits.parts is None) == (share == 0.5)
+    assert_optimal(fit_path(fits, [1, 0.1, 0.001, 0]), "squared", X, y, masks)
+
+
+def test_large_hessians_are_shared_out_among_smaller_groups(monkeypatch):
+    monkeypatch.setattr(narrow, "MAX_COLUMNS", 20)
+    monkeypatch.setattr(narrow, "HESSIAN_CELLS", 2 * 48**2)
+    X, y = table(7, 900, 15, "softmax")
+    fits = Fits(Design(X), y, "softmax", folds(900))
+    assert [len(group.members) for group in fits.groups()] == [2, 2]
+    assert_optimal(fit_path(fits, [0.05, 0.005]), "softmax", X, y, folds(900))

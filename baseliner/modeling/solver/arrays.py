@@ -88,7 +88,8 @@ def _with_codes(X: Array) -> tuple[Design, Array | slice]:
     rows, columns = np.divmod(np.flatnonzero((X != 0) & flags), X.shape[1])
     flags[columns[X[rows, columns] != 1]] = False
     rows, columns = rows[flags[columns]], (np.cumsum(flags) - 1)[columns[flags[columns]]]
-    # A categorical is a run of columns of which no row has two.
+    # A categorical is a run of columns of which no row has two. `clash` is the last column before each
+    # that shares a row with it.
     clash, same_row = np.full(flags.sum(), -1), rows[1:] == rows[:-1]
     np.maximum.at(clash, columns[1:][same_row], columns[:-1][same_row])
     starts = [0]

@@ -4,35 +4,48 @@ Coordinate descent finds which coefficients are zero. Where correlated columns m
 conjugate gradients take over on the others.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from baseliner.modeling.solver.curvature import Curvature, diagonal, push, read
-from baseliner.modeling.solver.kernels import Array, inner, kernel
+from baseliner.modeling.solver.curvature import LOCATION, Curvature, locate, push, read
+from baseliner.modeling.solver.kernels import Array, inner, kernel, stage
 from baseliner.modeling.solver.lanes import LANES, load, repeat, store
 from baseliner.modeling.solver.matrix import padded_zeros
-from baseliner.modeling.solver.state import MAX_SWEEPS, State, in_play, worst_violation
+from baseliner.modeling.solver.state import MAX_CYCLES, State, violation
 
 DAMPING = 1e-6  # share of the diagonal that is added to it, to outweigh the rounding of a singular Hessian
-CRAWL = 0.55  # a sweep that leaves this share of the violation is too slow
+CRAWL = 0.55  # a cycle that leaves this share of the violation is too slow
+MAX_CONJUGATE_STEPS = 200
+
+# Along a coordinate, the slope of the model's smooth part is offset + ridge × value + read(image).
+COORDINATE = np.dtype(
+    [
+        *LOCATION,
+        ("value", float),
+        ("offset", float),
+        ("ridge", float),  # with the damping
+        ("threshold", float),  # of the L1 penalty
+        ("bend", float),  # the second derivative
+        ("residual", float),  # from here on, for conjugate gradients
+        ("direction", float),
+        ("product", float),
+        ("moves", bool),
+    ],
+    align=True,
+)
 
 
 class Workspace(NamedTuple):
-    images: Array  # (fits, lines, length): of each fit's step
-    probe: Array  # the image of a search direction
-    candidates: Array
-    face: Array
-    gradient: Array
-    diagonal: Array
-    residual: Array
-    direction: Array
-    product: Array
+    images: Array  # (fits + 1, lines, length): of each fit's step, then of a search direction
+    coordinates: Array
+    screened: bool  # whether to leave out the coefficients that are zero and are not pulled off it
 
     @classmethod
-    def of(cls, fits: int, size: int, lines: int, length: int) -> "Workspace":
+    def of(cls, fits: int, size: int, lines: int, length: int, screened: bool) -> "Workspace":
         images = padded_zeros((fits + 1) * lines, length, np.float32).reshape(fits + 1, lines, -1)
-        return cls(images[1:], images[0], *np.zeros((2, size + 1), np.int64), *np.zeros((5, size)))
+        return cls(images, np.zeros(size, COORDINATE), screened)
 
 
 @kernel
@@ -50,33 +63,46 @@ def descend(
 
     `lean` is the share of the drift that the model should expect again.
     """
+    coef, gradient, trial, _, drift, factor, free, statuses = state
+    images, coordinates, screened = work
+    size, probe = coef.shape[1], images[-1]
     for fit in fits:
-        if state.rejected[fit]:
+        status, image = statuses[fit], images[fit]
+        if status.rejected:
             continue
-        coef, trial, image = state.coef[fit], state.trial[fit], work.images[fit]
+        count, worst = 0, 0.0
+        for j in range(size):
+            pulled = abs(gradient[fit, j]) > l1 * factor[fit, j]
+            if (pulled | (coef[fit, j] != 0) | (trial[fit, j] != 0) | (not screened)) & free[fit, j]:
+                coordinates[count].index = j
+                count += 1
+        chosen = coordinates[:count]
         _clear(image)
-        count, stored = 0, len(curvature.hessians) > 0
-        for j in range(len(coef)):
-            work.candidates[count] = j
-            count += state.free[fit, j] if stored else in_play(state, fit, j, l1)
         for k in range(count):
-            j = work.candidates[k]
-            work.diagonal[j] = diagonal(curvature, fit, j, max(1, len(image) - 1)) + 1e-12
-            work.gradient[j] = state.gradient[fit, j] + lean * state.drift[fit, j]
-            if trial[j] != coef[j]:
-                push(curvature, fit, j, trial[j] - coef[j], image, work.candidates[k + 1])
-        goal = max(forcing * worst_violation(state, fit, l1, l2), state.goal[fit])
-        sweeps, before = 0, np.inf
-        while sweeps < MAX_SWEEPS:
-            moved = _coordinate_sweep(state, curvature, work, fit, count, l1, l2)
-            sweeps += 1
+            c = chosen[k]
+            j = c.index
+            c.following = chosen[k + 1].index - j if k + 1 < count else 0
+            diagonal = locate(curvature, fit, c, size) + 1e-12
+            start, ridge = coef[fit, j], l2 * factor[fit, j] * factor[fit, j]
+            c.value, c.threshold, c.ridge = trial[fit, j], l1 * factor[fit, j], ridge + DAMPING * diagonal
+            c.offset = gradient[fit, j] + lean * drift[fit, j] - DAMPING * diagonal * start
+            c.bend = diagonal + c.ridge
+            worst = max(worst, violation(start, gradient[fit, j], c.threshold, ridge))
+            if c.value != start:
+                push(curvature, c, c.value - start, image)
+        goal, cycles, before = max(forcing * worst, status.goal), 0, math.inf
+        while cycles < MAX_CYCLES:
+            moved = _coordinate_cycle(curvature, chosen, image)
+            cycles += 1
             if moved <= goal:
                 break
             if moved > CRAWL * before:
-                sweeps += _conjugate_gradients(state, curvature, work, fit, count, l1, l2, goal / 2)
-                moved = np.inf
+                cycles += _conjugate_gradients(curvature, chosen, image, probe, goal / 2)
+                moved = math.inf
             before = moved
-        state.sweeps[fit] = sweeps
+        status.cycles = cycles
+        for c in chosen:
+            trial[fit, c.index] = c.value
 
 
 @inner
@@ -86,89 +112,61 @@ def _clear(image: Array) -> None:
             store(image, line, i, repeat(image, 0))
 
 
-@inner
-def _slope(state: State, curvature: Curvature, work: Workspace, fit: int, j: int, l2: float) -> float:
-    """The derivative of the model's smooth part at the trial."""
-    trial = state.trial[fit, j]
-    damping = DAMPING * work.diagonal[j] * (trial - state.coef[fit, j])
-    ridge = l2 * state.factor[fit, j] ** 2 * trial
-    return float(work.gradient[j] + damping + ridge + read(curvature, fit, j, work.images[fit]))
-
-
-@inner
-def _coordinate_sweep(
-    state: State, curvature: Curvature, work: Workspace, fit: int, count: int, l1: float, l2: float
-) -> float:
-    """Minimise along each candidate in turn, and return the largest violation met."""
-    trial, factor, moved = state.trial[fit], state.factor[fit], 0.0
-    for k in range(count):
-        j = work.candidates[k]
-        bend = work.diagonal[j] * (1 + DAMPING) + l2 * factor[j] ** 2
-        pull = bend * trial[j] - _slope(state, curvature, work, fit, j, l2)
-        threshold = l1 * factor[j]
-        value = (pull - min(max(pull, -threshold), threshold)) * (1 / bend)
-        if value != trial[j]:
-            push(curvature, fit, j, value - trial[j], work.images[fit], work.candidates[k + 1])
-            moved = max(moved, abs(value - trial[j]) * bend)
-            trial[j] = value
+@stage
+def _coordinate_cycle(curvature: Curvature, coordinates: Array, image: Array) -> float:
+    """Minimise along each coordinate in turn, and return the largest violation met."""
+    moved = 0.0
+    for c in coordinates:
+        pull = (c.bend - c.ridge) * c.value - c.offset - read(curvature, c, image)
+        value = (pull - min(max(pull, -c.threshold), c.threshold)) * (1 / c.bend)
+        if value != c.value:
+            push(curvature, c, value - c.value, image)
+            moved, c.value = max(moved, abs(value - c.value) * c.bend), value
     return moved
 
 
-@inner
+@stage
 def _conjugate_gradients(
-    state: State,
-    curvature: Curvature,
-    work: Workspace,
-    fit: int,
-    count: int,
-    l1: float,
-    l2: float,
-    goal: float,
+    curvature: Curvature, coordinates: Array, image: Array, probe: Array, goal: float
 ) -> int:
     """Minimise over the coefficients that are not zero, dropping any that reaches zero. Returns the steps."""
-    trial, factor, image = state.trial[fit], state.factor[fit], work.images[fit]
-    face, residual, direction, product = work.face, work.residual, work.direction, work.product
-    size = 0
-    for k in range(count):
-        j = work.candidates[k]
-        if trial[j] != 0 or l1 * factor[j] == 0:
-            face[size], direction[j] = j, 0.0
-            sign = 1.0 if trial[j] > 0 else -1.0
-            residual[j] = -_slope(state, curvature, work, fit, j, l2) - l1 * factor[j] * sign
-            size += 1
-    before, steps = np.inf, 0
-    while steps < 200:
-        norm, worst = 0.0, 0.0
-        for k in range(size):
-            j = face[k]
-            product[j] = residual[j] / (work.diagonal[j] + l2 * factor[j] ** 2)
-            norm, worst = norm + residual[j] * product[j], max(worst, abs(residual[j]))
+    for c in coordinates:
+        c.moves = (c.value != 0) | (c.threshold == 0)
+        c.residual = c.direction = c.product = 0.0
+        if c.moves:
+            slope = c.offset + c.ridge * c.value + read(curvature, c, image)
+            c.residual = -slope - math.copysign(c.threshold, c.value)
+    before, steps = math.inf, 0
+    while steps < MAX_CONJUGATE_STEPS:
+        norm = worst = 0.0
+        for c in coordinates:
+            norm, worst = norm + c.residual * c.residual / c.bend, max(worst, abs(c.residual))
         if worst <= goal:
             break
         steps += 1
-        _clear(work.probe)
-        for k in range(size):
-            j = face[k]
-            direction[j] = product[j] + norm / before * direction[j]
-            push(curvature, fit, j, direction[j], work.probe, face[k + 1])
-        bend, room, blocking = 0.0, np.inf, -1
-        for k in range(size):
-            j = face[k]
-            extra = DAMPING * work.diagonal[j] + l2 * factor[j] ** 2
-            product[j] = read(curvature, fit, j, work.probe) + extra * direction[j]
-            bend += product[j] * direction[j]
-            if l1 * factor[j] > 0 and direction[j] * trial[j] < 0 and -trial[j] / direction[j] < room:
-                room, blocking = -trial[j] / direction[j], k
+        _clear(probe)
+        for c in coordinates:
+            if c.moves:
+                c.direction = c.residual / c.bend + norm / before * c.direction
+                push(curvature, c, c.direction, probe)
+        bend, room, blocking = 0.0, math.inf, coordinates[0]
+        for c in coordinates:
+            if c.moves:
+                c.product = read(curvature, c, probe) + c.ridge * c.direction
+                bend += c.product * c.direction
+                distance = -c.value / c.direction  # to zero
+                if (c.threshold > 0) & (distance > 0) & (distance < room):
+                    room, blocking = distance, c
         if not bend > 0:
             break
         length, before = min(norm / bend, room), norm
-        for k in range(size):
-            trial[face[k]] += length * direction[face[k]]
-            residual[face[k]] -= length * product[face[k]]
+        for c in coordinates:
+            c.value += length * c.direction
+            c.residual -= length * c.product
         for line in range(len(image)):
             for i in range(0, image.shape[1], LANES):
-                store(image, line, i, load(image, line, i) + load(work.probe, line, i) * length)
+                store(image, line, i, load(image, line, i) + load(probe, line, i) * length)
         if length == room:
-            size -= 1
-            trial[face[blocking]], face[blocking], before = 0.0, face[size], np.inf
+            blocking.value = blocking.residual = blocking.direction = blocking.product = 0.0
+            blocking.moves, before = False, math.inf
     return steps

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from baseliner.errors import UserError
-from baseliner.modeling.solver.kernels import Array, kernel, sum_chunks
+from baseliner.modeling.solver.chunks import sum_chunks
+from baseliner.modeling.solver.kernels import Array, kernel
+from baseliner.modeling.solver.lanes import LANES, gather, if_equal, larger, repeat, smaller, store, total
 from baseliner.modeling.solver.matrix import Matrix, dense_matrix, padded_zeros
 
 SAMPLE = 63  # rows that give a column's centre and unit
 PANEL = 1 << 20  # cells that are converted to float64 at a time
+RUN = 64  # rows that are converted at a time, so that a row-major source stays in the cache
 FEW_LEVELS, SPELLED_CELLS = 5, 1 << 24
 LIMIT = 1e30  # keeps a wild value finite in float32, so that a weight of zero still cancels it
 
@@ -76,6 +79,7 @@ class Design:
                 if np.isinf(panel[column]).any():
                     raise UserError("A column holds an infinite value. Replace it, or make it NaN (missing).")
                 gaps[first + int(column)] = np.packbits(np.isnan(panel[column]))
+        dense[:, self.rows :] = 0
         shadow = np.zeros(1 + self.columns, np.int64)
         shadow[list(gaps)] = 1 + self.columns + np.arange(len(gaps))
         return Stored(self._add_sparse(dense, list(gaps.values())), centre, unit, shadow)
@@ -149,8 +153,9 @@ def _locate_exactly(panel: Array) -> tuple[Array, Array]:
 
 
 def _convert(panel: Array, centre: Array, unit: Array, dense: Array, start: int, stop: int) -> Array:
+    """Store a range of rows, and say which columns hold NaN or an infinity. Spills into the padding."""
+    unusual = np.zeros(len(panel), bool)
     # One read-only type of any layout spares the kernel a compilation for each kind of array.
-    unusual = np.zeros(len(panel), np.int64)
     strided = np.broadcast_to(panel[:, :, None], (*panel.shape, 2))
     _convert_rows(strided, centre, 1 / unit, dense, start, stop, unusual)
     return unusual
@@ -160,16 +165,16 @@ def _convert(panel: Array, centre: Array, unit: Array, dense: Array, start: int,
 def _convert_rows(
     panel: Array, centre: Array, factor: Array, dense: Array, start: int, stop: int, unusual: Array
 ) -> None:
-    for first in range(start, stop, 64):  # short runs keep a row-major source in the cache
+    source = panel[:, :, 0]
+    for first in range(start, stop, RUN):
         for column in range(len(panel)):
-            source, target = panel[column, first : min(first + 64, stop), 0], dense[column, first:]
-            middle, scale = centre[column], factor[column]
-            for i in range(len(source)):
-                value = (source[i] - middle) * scale
-                if not abs(value) <= LIMIT:
-                    unusual[column] += not abs(source[i]) < np.inf
-                    value = LIMIT if value > 0 else -LIMIT if value < 0 else 0.0
-                target[i] = value
+            middle, scale, zeros = centre[column], factor[column], repeat(centre, 0)
+            for i in range(first, min(first + RUN, stop), LANES):
+                x = gather(source, column, i, stop - 1)
+                zeros += x * 0  # NaN for NaN and for an infinity
+                value = if_equal(x, x, (x - middle) * scale, 0)
+                store(dense, column, i, smaller(larger(value, -LIMIT), LIMIT))
+            unusual[column] |= total(zeros) != 0
 
 
 @kernel

@@ -1,6 +1,8 @@
 """The fits of a cross-validation: rows of weights over one design, each with its own fill and scale."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,15 +13,22 @@ from baseliner.modeling.solver.design import LIMIT, Design, Stored
 from baseliner.modeling.solver.group import Group, describe
 from baseliner.modeling.solver.kernels import Array
 from baseliner.modeling.solver.matrix import padded
-from baseliner.modeling.solver.moments import means
+from baseliner.modeling.solver.moments import column_sums, means
+from baseliner.modeling.solver.narrow import hessians_that_fit, is_narrow
+from baseliner.modeling.solver.parts import Parts
 from baseliner.modeling.solver.sweep import LOSSES, Loss, Target
 
 Scaler = Literal["standard", "minmax"]
+Members = Array | list[int] | slice
+ALL = slice(None)
 GROUP = 12  # fits that share a pass; more would push their scores out of the first-level cache
 
 
 class Fits:
-    """`weights` has a row for each fit. `class_weights`, (fits, classes), weigh the loss alone."""
+    """`weights` has a row for each fit. `class_weights`, (fits, classes), weigh the loss alone.
+
+    `fill`, `spread` (the standard deviation) and `scale` are (fits, columns), in the design's units.
+    """
 
     def __init__(
         self,
@@ -34,16 +43,20 @@ class Fits:
         self.weights, self.class_weights = np.asarray(weights), class_weights
         self._check(scaler)
         self.classes = int(self.y.max()) + 1 if loss == "softmax" else 1
-        weights = self._padded(np.float32)
-        self._mean, self._deviation, self._apart = describe(design.shared, weights)
+        y, self.y_centre, self.y_unit = self.y, np.zeros(len(self)), np.ones(len(self))
+        if loss == "squared":
+            self.y_centre[:], self.y_unit[:] = y.mean(), y.std() or 1.0
+            y = self._target(0)
+        self.parts = self._parts(design.shared, y, self.weights)
+        # A fit is apart if float32 cannot resolve its rows on the common scales. It then has its own copy.
+        self._mean, self._deviation, self.apart = self._describe(design.shared, self.parts)
         self.fill = (design.shared.centre + design.shared.unit * self._mean)[:, 1:]
         self.spread = (design.shared.unit * self._deviation)[:, 1:]
-        self.y_centre, self.y_unit = np.zeros(len(self)), np.ones(len(self))
         if loss == "squared":
-            self._locate_target(weights)
-        for fit in np.flatnonzero(self._apart).tolist():
+            self._locate_target(y)
+        for fit in np.flatnonzero(self.apart).tolist():
             stored = self.stored(fit)
-            mean, deviation, _ = describe(stored, self._padded(np.float32, [fit]))
+            mean, deviation, _ = self._describe(stored, None, [fit])
             self._mean[fit], self._deviation[fit] = mean[0], deviation[0]
             self.fill[fit] = (stored.centre + stored.unit * mean[0])[1:]
             self.spread[fit] = (stored.unit * deviation[0])[1:]
@@ -54,19 +67,22 @@ class Fits:
 
     def stored(self, fit: int, precise: bool = False) -> Stored:
         """The shared matrix, unless this fit's rows lie too far from its centre for float32."""
-        if not precise and not self._apart[fit]:
+        if not precise and not self.apart[fit]:
             return self.design.shared
-        rows = np.flatnonzero(self.weights[fit]) if self._apart[fit] else None
+        rows = np.flatnonzero(self.weights[fit]) if self.apart[fit] else None
         return self.design.store(np.float64 if precise else np.float32, rows)
 
     def groups(self, precise: bool = False) -> Iterator[Group]:
         """The fits, in sets that share each pass over a matrix."""
-        together = np.flatnonzero(~self._apart)
+        together = np.flatnonzero(~self.apart)
         if len(together):
             stored = self.stored(together[0], precise)
-            for members in np.array_split(together, -(-len(together) // GROUP)):
+            size, shape = GROUP, (self.classes, len(stored.shadow))
+            if is_narrow(stored.matrix, self.design.rows, *shape):
+                size = min(size, hessians_that_fit(*shape))
+            for members in np.array_split(together, math.ceil(len(together) / size)):
                 yield self._group(stored, members)
-        for fit in np.flatnonzero(self._apart).tolist():
+        for fit in np.flatnonzero(self.apart).tolist():
             yield self._group(self.stored(fit, precise), np.array([fit]))
 
     def penalty_grid(self, l1_ratio: float, count: int = 50) -> Array:
@@ -97,37 +113,56 @@ class Fits:
 
     def _group(self, stored: Stored, members: Array) -> Group:
         dtype = stored.matrix.dense.dtype
-        weights = self._padded(dtype, members)
+        weights, y = self._padded(dtype, members), self._target(members[0])
         mean, deviation = self._mean[members], self._deviation[members]
+        if stored is self.design.shared:
+            parts = self.parts and replace(self.parts, owners=self.parts.owners[members])
+        else:
+            parts = self._parts(stored, y, self.weights[members])
         if dtype == np.float64:
-            mean, deviation, _ = describe(stored, weights)
+            mean, deviation, _ = self._describe(stored, parts, members)
         if self.class_weights is not None:
             labels = self.y.astype(np.intp)
             for line, fit in zip(weights, members, strict=True):
                 line[: len(labels)] *= np.asarray(self.class_weights[fit], dtype)[labels]
         centre, unit = self.y_centre[members[0]], self.y_unit[members[0]]
-        y = padded(
-            np.clip((self.y - centre) / unit, -LIMIT, LIMIT)[None]
-            if self.loss == "squared"
-            else self.y[None],
-            dtype,
-        )
         factor = np.ones(mean.shape)
         np.divide(self.scale[members], self.spread[members], factor[:, 1:], where=self.spread[members] > 0)
-        target = Target(y, weights, LOSSES.index(self.loss), self.classes)
-        return Group(members, stored, target, mean, deviation, factor, centre, unit)
+        target = Target(padded(y[None], dtype), weights, LOSSES.index(self.loss), self.classes)
+        return Group(members, stored, target, mean, deviation, factor, centre, unit, parts)
 
-    def _padded(self, dtype: type | np.dtype, members: Array | list[int] | slice = slice(None)) -> Array:
+    def _describe(
+        self, stored: Stored, parts: Parts | None, members: Members = ALL
+    ) -> tuple[Array, Array, Array]:
+        if parts:
+            return describe(stored, *parts.column_sums())
+        return describe(stored, *column_sums(stored.matrix, self._padded(stored.matrix.dense.dtype, members)))
+
+    def _parts(self, stored: Stored, y: Array, weights: Array) -> Parts | None:
+        matrix, rows = stored.matrix, int(np.count_nonzero(weights[-1]))
+        wanted = self.loss == "squared" and is_narrow(matrix, rows, 1, len(stored.shadow))
+        return Parts.of(matrix, y, weights) if wanted else None
+
+    def _target(self, fit: int) -> Array:
+        """The target on the fit's scale."""
+        if self.loss != "squared":
+            return self.y
+        y: Array = self.y - self.y_centre[fit]
+        y /= self.y_unit[fit]
+        return y.clip(-LIMIT, LIMIT, out=y)
+
+    def _padded(self, dtype: type | np.dtype, members: Members = ALL) -> Array:
         weights = self.weights[members]
         return padded(weights if weights.dtype == bool else weights / weights.max(axis=1)[:, None], dtype)
 
-    def _locate_target(self, weights: Array) -> None:
-        """Standardise a numeric target once for all fits, but on its own rows for a fit that differs."""
-        self.y_centre[:], self.y_unit[:] = self.y.mean(), self.y.std() or 1.0
-        z = padded((self.y[None] - self.y_centre[0]) / self.y_unit[0], np.float32)
-        mean, square = means(z, weights)[:, :, 0]
-        self._apart |= square - mean**2 < 0.01
-        for fit in np.flatnonzero(self._apart).tolist():
+    def _locate_target(self, common: Array) -> None:
+        """Set apart a fit whose target hardly varies on the common scale. Each fit apart gets its own."""
+        if self.parts:
+            _, mean, square = self.parts.target_means()
+        else:
+            _, mean, square = means(padded(common[None], np.float32), self._padded(np.float32))
+        self.apart |= (square - mean**2 < 0.01)[:, 0]
+        for fit in np.flatnonzero(self.apart).tolist():
             own = self.y[self.weights[fit] > 0]
             self.y_centre[fit], self.y_unit[fit] = np.median(own), own.std() or 1.0
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from baseliner.modeling.solver.design import Stored
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.matrix import dense_matrix
-from baseliner.modeling.solver.moments import column_sums, means
+from baseliner.modeling.solver.moments import gram, means
+from baseliner.modeling.solver.parts import Parts
+from baseliner.modeling.solver.state import STATUS
 from baseliner.modeling.solver.sweep import (
     LOGISTIC,
     NO_COLUMN,
@@ -21,10 +22,9 @@ from baseliner.modeling.solver.sweep import (
 ABSENT = 1e-12  # the share that stands in for a class without rows
 
 
-def describe(stored: Stored, weights: Array) -> tuple[Array, Array, Array]:
+def describe(stored: Stored, sums: Array, squares: Array) -> tuple[Array, Array, Array]:
     """Each fit's means and standard deviations in stored units, and whether float32 fails to resolve them."""
     columns, dense = len(stored.shadow), len(stored.matrix.dense)
-    sums, squares = column_sums(stored.matrix, weights)
     rows = sums[:, :1]
     present = rows - np.where(stored.shadow > 0, sums[:, stored.shadow], 0)
     with np.errstate(all="ignore"):
@@ -63,32 +63,33 @@ class Group:
         factor: Array,
         y_centre: float,
         y_unit: float,
+        parts: Parts | None,
     ) -> None:
         self.members, self.stored, self.target, self.factor = members, stored, target, factor
-        self.y_centre, self.y_unit = y_centre, y_unit
+        self.y_centre, self.y_unit, self.parts = y_centre, y_unit, parts
         self.matrix, self.everyone = stored.matrix, np.arange(len(members))
         table = new_table(self.matrix, len(members) * target.classes)
         self.sweep = Sweep(self.matrix, target, len(members), table)
         self.every_column = column_list(np.arange(len(self.matrix.dense)))
         inverse = np.divide(1, deviation, np.zeros(deviation.shape), where=deviation > 0)
-        totals = column_sums(dense_matrix(self.matrix.dense[:1]), target.weights)[0, :, 0].copy()
+        outcomes = target.y if target.classes == 1 else target.y == np.arange(target.classes)[:, None]
+        # A share is that of each class, or the mean of a number.
+        totals, self.shares, _ = parts.target_means() if parts else means(outcomes, target.weights)
         self.frame = Frame(mean, mean.copy(), inverse, stored.shadow, np.flatnonzero(stored.shadow), totals)
         self.shape = (len(members), target.classes, mean.shape[1])
-        outcomes = target.y if target.classes == 1 else target.y == np.arange(target.classes)[:, None]
-        self.shares = means(outcomes.astype(target.y.dtype), target.weights)[0]  # or the mean of a number
 
     def evaluate(
         self,
         coef: Array,
         fits: Array,
         columns: Array,
-        loss: Array,
+        status: Array,
         gradient: Array,
         scores: Array | None = None,
     ) -> None:
         """Write the mean loss and its gradient for `fits`. Of the dense columns, only `columns` count."""
         _to_stored(self.frame, coef, fits, self.sweep.table)
-        _from_stored(self.frame, self.sweep(fits, columns, scores), fits, loss, gradient)
+        _from_stored(self.frame, self.sweep(fits, columns, scores), fits, status, gradient)
 
     def scores(self, coef: Array, fit: int) -> Array:
         """One fit's linear scores, as (classes, padded rows)."""
@@ -110,11 +111,15 @@ class Group:
     def null_gradient(self) -> Array:
         coef = self.null_model()
         gradient = np.zeros(coef.shape)
-        self.evaluate(coef, self.everyone, self.every_column, np.zeros(len(coef)), gradient)
+        self.evaluate(coef, self.everyone, self.every_column, np.zeros(len(coef), STATUS), gradient)
         return gradient.reshape(self.shape)
 
     def null_curvature(self) -> float:
         return 1.0 if self.target.loss == SQUARED else max(ABSENT, (self.shares * (1 - self.shares)).max())
+
+    def gram(self, fit: int) -> Array:
+        """A fit's Gram matrix of the stored columns."""
+        return self.parts.gram(fit) if self.parts else gram(self.matrix, self.target.weights[fit])
 
     def standardise(self, gram: Array, fit: int) -> Array:
         """A Gram matrix of stored columns as the mean over a fit's standardised ones."""
@@ -151,7 +156,7 @@ def _to_stored(frame: Frame, coef: Array, fits: Array, table: Array) -> None:
 
 
 @kernel
-def _from_stored(frame: Frame, sums: Array, fits: Array, loss: Array, gradient: Array) -> None:
+def _from_stored(frame: Frame, sums: Array, fits: Array, status: Array, gradient: Array) -> None:
     columns = len(frame.shadow)
     classes = gradient.shape[1] // columns
     for line in range(len(fits) * classes):
@@ -159,7 +164,7 @@ def _from_stored(frame: Frame, sums: Array, fits: Array, loss: Array, gradient: 
         own, share = gradient[fit, line % classes * columns :], 1 / frame.totals[fit]
         residual = sums[line, 0]
         if line % classes == 0:
-            loss[fit] = sums[line, -1] * share
+            status[fit].trial_loss = sums[line, -1] * share
         for j in range(columns):
             own[j] = (sums[line, j] - frame.shift[fit, j] * residual) * frame.inverse[fit, j] * share
         for j in frame.gappy:

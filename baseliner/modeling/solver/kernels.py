@@ -1,55 +1,71 @@
-"""How kernels are compiled, and how their rows are shared among threads."""
+"""How kernels are compiled."""
 
-import operator
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+import gc
+import zlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-CHUNK = 1 << 16  # rows in a thread's task; fixed, so that results do not depend on the number of threads
-
-# Reference counting (_nrt) is off: kernels allocate nothing, and counting views would dominate short loops.
+# numba's cache notices a change to a kernel's own file, but not to the functions that it takes from others.
+_SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+# Reference counting (_nrt) is off: kernels allocate nothing, and counting would run for every coordinate.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "_nrt": False}
+_INNER = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    function.__qualname__ += f"_{_SOURCES:08x}"  # names the cache's files
     return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_INNER)(function))
 
 
-def over_chunks(work: Callable[[int, int], Result], rows: int) -> Iterator[Result]:
-    """The results of `work(start, stop)` on each chunk of rows, in order."""
-    starts = range(0, rows, CHUNK)
-    stops = (min(start + CHUNK, rows) for start in starts)
-    if rows <= CHUNK or (threads := _thread_count()) == 1:
-        return map(work, starts, stops)
-    return _pool(os.getpid(), threads).map(work, starts, stops)
+def stage(function: Function) -> Function:
+    """Paste a function into its one caller, which spares compiling it on its own as well."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
-def sum_chunks(work: Callable[[int, int], Array], rows: int) -> Array:
-    return work(0, rows) if rows <= CHUNK else reduce(operator.iadd, over_chunks(work, rows))
+def by_form(for_array: Callable[..., Result], for_tuple: Callable[..., Result]) -> Callable[..., Result]:
+    """One inner function of two, chosen by its first argument. Only the form in use is compiled."""
+
+    def function(*arguments: Any) -> Result:
+        raise TypeError("Only kernels can call this function.")
+
+    @overload(function, jit_options=_INNER, strict=False)  # type: ignore[untyped-decorator]
+    def choose(*kinds: Any) -> Callable[..., Result]:
+        return for_array if isinstance(kinds[0], numba.types.Array) else for_tuple
+
+    return function
 
 
-def _thread_count() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(asked)) if asked.isdigit() else int(numba.config.NUMBA_NUM_THREADS)
+class _PauseCollector(event.Listener):  # type: ignore[misc]
+    """Compiling our kernels makes millions of objects, and searching them for garbage would add a tenth."""
+
+    paused_for = None
+
+    def on_start(self, compilation: event.Event) -> None:
+        dispatcher = compilation.data["dispatcher"]
+        if gc.isenabled() and str(dispatcher.py_func.__module__).startswith("baseliner."):
+            self.paused_for = dispatcher
+            gc.disable()
+
+    def on_end(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"] is self.paused_for:
+            self.paused_for = None
+            gc.enable()
 
 
-@cache
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One pool for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=f"solver-{process}")
+event.register("numba:compile", _PauseCollector())

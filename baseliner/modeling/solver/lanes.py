@@ -131,8 +131,22 @@ def load(code: _Code, array: Any, row: Any, column: Any) -> Any:
     return code.builder.load(code.address(array, row, column), align=4)
 
 
+@_gives_lanes
+def gather(code: _Code, array: Any, row: Any, column: Any, last: Any) -> Any:
+    """As `load`, from an array of any layout. Lanes beyond the `last` column repeat it."""
+    builder, value = code.builder, code.constant(0)
+    for lane in range(LANES):
+        place = builder.add(column, column.type(lane))
+        place = builder.select(builder.icmp_signed("<", place, last), place, last)
+        address = builder.bitcast(code.address(array, row, place), code.vector.element.as_pointer())
+        value = builder.insert_element(value, builder.load(address, align=1), _INT32(lane))
+    return value
+
+
 @_gives_nothing
 def store(code: _Code, array: Any, row: Any, column: Any, value: Any) -> None:
+    if value.type != code.vector:
+        value = code.builder.fptrunc(value, code.vector)
     code.builder.store(value, code.address(array, row, column), align=4)
 
 
@@ -176,6 +190,12 @@ def total(code: _Code, value: Any) -> Any:
 @_gives_lanes
 def larger(code: _Code, first: Any, second: Any) -> Any:
     return code.larger(first, code.lanes(second, 1))
+
+
+@_gives_lanes
+def smaller(code: _Code, first: Any, second: Any) -> Any:
+    second = code.lanes(second, 1)
+    return code.builder.select(code.builder.fcmp_ordered("<", first, second), first, second)
 
 
 @_gives_lanes

@@ -1,5 +1,6 @@
 """The matrix as the kernels read it: dense columns, then sparse columns of zeros and ones."""
 
+import ctypes
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -49,8 +50,8 @@ def dense_matrix(dense: Array) -> Matrix:
 def aligned_zeros(lines: int, length: int, dtype: DTypeLike) -> Array:
     """An array that starts on a cache line, so that no vector load straddles two."""
     memory = np.zeros(lines * length + 16, dtype)
-    first = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
-    return memory[first : first + lines * length].reshape(lines, length)
+    first = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
+    return np.ndarray((lines, length), dtype, memory, first)
 
 
 def padded_zeros(lines: int, rows: int, dtype: DTypeLike) -> Array:
@@ -66,17 +67,18 @@ def padded(values: Array, dtype: DTypeLike) -> Array:
 
 @kernel
 def _copy_rows(matrix: Matrix, rows: Array, taken: Matrix) -> None:
-    for column in range(len(matrix.dense)):
-        source, target = matrix.dense[column], taken.dense[column]
+    """Here and in other kernels, an unsigned index spares numba's test for a negative one."""
+    dense, starts, entries, _ = matrix
+    to_dense, to_starts, to_entries, _ = taken
+    for column in range(len(dense)):
         whole = len(rows) // 4 * 4
         for i in range(0, whole, 4):
-            prefetch(matrix.dense, column + 1, rows[i])
+            prefetch(dense, column + 1, rows[i])
             for k in range(4):
-                target[np.uint64(i + k)] = source[np.uint64(rows[np.uint64(i + k)])]
+                to_dense[column, np.uint64(i + k)] = dense[column, np.uint64(rows[np.uint64(i + k)])]
         for i in range(whole, len(rows)):
-            target[i] = source[rows[i]]
-    if len(matrix.starts):
-        for i in range(len(rows)):
-            source, target = matrix.entries[matrix.starts[rows[i]] :], taken.entries[taken.starts[i] :]
-            for k in range(taken.starts[i + 1] - taken.starts[i]):
-                target[k] = source[k]
+            to_dense[column, i] = dense[column, rows[i]]
+    for i in range(len(rows) if len(starts) else 0):
+        shift = starts[rows[i]] - to_starts[i]
+        for k in range(to_starts[i], to_starts[i + 1]):
+            to_entries[np.uint64(k)] = entries[np.uint64(k + shift)]

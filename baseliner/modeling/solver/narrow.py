@@ -8,27 +8,34 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from baseliner.modeling.solver.curvature import stored_form
+from baseliner.modeling.solver.curvature import chances_of, logistic_variance
 from baseliner.modeling.solver.descent import Workspace, descend
 from baseliner.modeling.solver.group import Group
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.matrix import padded_zeros
-from baseliner.modeling.solver.moments import gram, grams
+from baseliner.modeling.solver.lanes import LANES, load, repeat, store
+from baseliner.modeling.solver.matrix import Matrix, padded_zeros
+from baseliner.modeling.solver.moments import gram
 from baseliner.modeling.solver.state import State
 from baseliner.modeling.solver.sweep import LOGISTIC, SQUARED
 
-
-def chances_of(scores: Array) -> Array:
-    """Softmax over the second-last axis."""
-    odds = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), -40))
-    chances: Array = odds / odds.sum(axis=-2, keepdims=True)
-    return chances
+MAX_COLUMNS = 3000
+HESSIAN_CELLS = 12 * MAX_COLUMNS**2  # for all the fits of a group: 430 MB in float32
+ROW_COST = 4  # of a cell of the matrix in the descent on rows, against a cell of a Hessian
+CHANGE, EXPECTED = 0, 1  # lines of a secant: the change in the gradient, and the Hessian times the step
 
 
-def logistic_variance(scores: Array) -> Array:
-    odds = np.exp(-np.minimum(np.abs(scores), 40))
-    variance: Array = odds / (1 + odds) ** 2
-    return variance
+def is_narrow(matrix: Matrix, rows: int, classes: int, columns: int) -> bool:
+    """Whether a whole Hessian serves a fit of so many rows better than the rows themselves do."""
+    precise, size = matrix.dense.dtype == np.float64, classes * columns
+    if columns > min(MAX_COLUMNS, max(rows if precise else rows / 2, 64)):
+        return False
+    # Many classes make a Hessian so large that fewer fits share a pass. That pays only on long tables.
+    row_cost = ROW_COST * classes * (matrix.dense.size + len(matrix.entries))
+    return size <= MAX_COLUMNS or (not precise and size**2 <= min(HESSIAN_CELLS, row_cost))
+
+
+def hessians_that_fit(classes: int, columns: int) -> int:
+    return HESSIAN_CELLS // (classes * columns) ** 2
 
 
 class HessianMetric:
@@ -42,19 +49,19 @@ class HessianMetric:
     def __init__(self, group: Group, state: State) -> None:
         self.group, self.state = group, state
         fits, size = state.coef.shape
-        self.hessians = padded_zeros(fits * size, size, self.dtype).reshape(fits, size, -1)
-        self.curvature = stored_form(self.hessians)
-        self.work = Workspace.of(fits, size, 1, size)
-        self.secant: Array = np.zeros((3, size), self.dtype)
-        self.exact = group.target.loss == SQUARED
+        self.curvature = padded_zeros(fits * size, size, self.dtype)
+        self.hessians = self.curvature.reshape(fits, size, -1)
+        self.work = Workspace.of(fits, size, 1, size, screened=False)
+        self.secant = padded_zeros(2, size, self.dtype)
+        self.exact = group.target.loss == SQUARED  # the Hessian is then the same everywhere
         # With few rows to a column, the Hessians of the fits are too unlike to be shared.
         self.borrows = group.frame.totals > 100 + 10 * group.shape[2]
-        self.waited = 0
+        self.waited = 0  # extra passes since the last loan
         dense, classes = len(group.matrix.dense), group.target.classes
         self.price = 2 + dense * max(1, classes - 1) / (4 * max(fits, 3))  # of a Hessian, in passes
         if self.exact:
-            for fit, own in enumerate(grams(group.matrix, group.target.weights)):
-                self.hessians[fit, :, :size] = group.standardise(own, fit)
+            for fit in range(fits):
+                self.hessians[fit, :, :size] = group.standardise(group.gram(fit), fit)
             return
         for fit in np.flatnonzero(~self.borrows).tolist():
             self._compute(fit)
@@ -63,9 +70,9 @@ class HessianMetric:
     def evaluate(self, fits: Array, iteration: int, l1: float) -> bool:
         """Evaluate the trials, and say whether the gradient of every coefficient was taken."""
         state, group = self.state, self.group
-        group.evaluate(state.trial, fits, group.every_column, state.trial_loss, state.trial_gradient)
+        group.evaluate(state.trial, fits, group.every_column, state.status, state.trial_gradient)
         if not self.exact:
-            _update_bfgs(state, self.hessians, fits, self.secant, iteration == 0)
+            _update_bfgs(state, self.curvature, fits, self.secant, iteration == 0)
         return True
 
     def renew(self, fits: Array, iteration: int) -> None:
@@ -74,7 +81,7 @@ class HessianMetric:
             return
         self.waited += 1
         if iteration >= self.patience:
-            for fit in fits[self.state.progress[fits] > 0.3]:
+            for fit in fits[self.state.status["progress"][fits] > 0.3]:
                 if iteration >= self.patience + 2 or not self.borrows[fit]:
                     self.borrows[fit] = False
                     self._compute(fit)
@@ -85,6 +92,7 @@ class HessianMetric:
         descend(self.state, self.curvature, self.work, fits, l1, l2, forcing, lean)
 
     def _lend(self) -> None:
+        """Give all borrowers the Hessian of the largest of them."""
         if self.borrows.any():
             lender = int((self.group.frame.totals * self.borrows).argmax())
             self._compute(lender)
@@ -92,6 +100,7 @@ class HessianMetric:
         self.waited = 0
 
     def _compute(self, fit: int) -> None:
+        """The fit's own Hessian at its coefficients."""
         group, (_, classes, columns) = self.group, self.group.shape
         weights, scores = group.target.weights[fit], group.scores(self.state.coef, fit)
         square = self.hessians[fit, :, : classes * columns]
@@ -118,7 +127,7 @@ class DirectMetric(HessianMetric):
 
     def descend(self, fits: Array, l1: float, l2: float, forcing: float, lean: float) -> None:
         state = self.state
-        for fit in fits[~state.rejected[fits]]:
+        for fit in fits[~state.status["rejected"][fits]]:
             free = np.flatnonzero(state.free[fit])
             ridge = l2 * state.factor[fit, free] ** 2
             hessian = self.hessians[fit][np.ix_(free, free)] + np.diag(ridge)
@@ -146,31 +155,30 @@ def _least_solution(hessian: Array, slope: Array) -> Array:
 @kernel
 def _update_bfgs(state: State, hessians: Array, fits: Array, secant: Array, first: bool) -> None:
     """Make each Hessian reproduce the change in gradient that the last step brought."""
-    step, change, expected = secant[0], secant[1], secant[2]
-    size = len(step)
+    coef, gradient, trial, trial_gradient, drift, _, _, statuses = state
+    size, length = coef.shape[1], secant.shape[1]
     for fit in fits:
+        for i in range(0, length, LANES):
+            store(secant, EXPECTED, i, repeat(secant, 0))
         for j in range(size):
-            step[j] = state.trial[fit, j] - state.coef[fit, j]
-            change[j] = state.trial_gradient[fit, j] - state.gradient[fit, j]
-            expected[j] = 0
+            move = trial[fit, j] - coef[fit, j]
+            for i in range(0, length if move != 0 else 0, LANES):
+                store(
+                    secant, EXPECTED, i, load(secant, EXPECTED, i) + load(hessians, fit * size + j, i) * move
+                )
+        actual = modelled = surprise = 0.0
         for j in range(size):
-            if step[j] != 0:
-                row, amount = hessians[fit, j], step[j]
-                for i in range(size):
-                    expected[i] += amount * row[i]
-        actual, modelled, surprise = 0.0, 0.0, 0.0
-        for j in range(size):
-            actual, modelled = actual + step[j] * change[j], modelled + step[j] * expected[j]
-            surprise = max(surprise, abs(change[j] - expected[j]))
-        for j in range(size if first else 0):
-            state.drift[fit, j] = change[j] - expected[j]
+            move, change = trial[fit, j] - coef[fit, j], trial_gradient[fit, j] - gradient[fit, j]
+            secant[CHANGE, j], expected = change, secant[EXPECTED, j]
+            actual, modelled = actual + move * change, modelled + move * expected
+            surprise = max(surprise, abs(change - expected))
+            if first:
+                drift[fit, j] = change - expected
         # A small surprise is rounding, and a huge one says nothing about the curvature near by.
-        if surprise <= state.goal[fit] or not 0.05 * modelled < actual < 20 * modelled:
+        if surprise <= statuses[fit].goal or not 0.05 * modelled < actual < 20 * modelled:
             continue
         for j in range(size):
-            change[j] /= np.sqrt(actual)
-            expected[j] /= np.sqrt(modelled)
-        for j in range(size):
-            row, gain, loss = hessians[fit, j], change[j], expected[j]
-            for i in range(size):
-                row[i] += gain * change[i] - loss * expected[i]
+            line, gain, loss = fit * size + j, secant[CHANGE, j] / actual, secant[EXPECTED, j] / modelled
+            for i in range(0, length, LANES):
+                update = load(secant, CHANGE, i) * gain - load(secant, EXPECTED, i) * loss
+                store(hessians, line, i, load(hessians, line, i) + update)

@@ -1,7 +1,13 @@
-"""The regularisation paths of many fits at once, by proximal Newton steps."""
+"""The regularisation paths of many fits at once, by proximal Newton steps.
+
+At each penalty, `aim` guesses the solution from the last two. Then, until `settle` is content: a metric
+evaluates the trial in one pass over the matrix, `review` accepts or shortens the step, and the metric
+descends on its quadratic model to the next trial. Inside, the penalty is l1 ‖b‖₁ + l2 ‖b‖² / 2.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +15,7 @@ from baseliner.errors import UserError
 from baseliner.modeling.solver.fits import Fits
 from baseliner.modeling.solver.group import Group
 from baseliner.modeling.solver.kernels import Array
-from baseliner.modeling.solver.narrow import DirectMetric, HessianMetric
+from baseliner.modeling.solver.narrow import DirectMetric, HessianMetric, is_narrow
 from baseliner.modeling.solver.state import State, advance, aim, review, settle
 from baseliner.modeling.solver.sweep import SQUARED
 from baseliner.modeling.solver.wide import RowMetric
@@ -20,7 +26,6 @@ SLIGHT_PENALTY = 1e-6  # below this the rounding of float32 would rival the pena
 MAX_ITERATIONS = 100
 STRIDE, MAX_STRIDES = 1e-4, 8  # so many steps this long, with next to no gradient, mean separation
 LEAN = 0.9  # share of the last penalty's drift that is expected again
-MAX_HESSIAN = 3000  # coefficients; the Hessians of a group then take up to 450 MB
 
 
 @dataclass(frozen=True)
@@ -75,11 +80,16 @@ def fit_path(
 
 
 def _choose_metric(group: Group, state: State, precise: bool, smooth: bool) -> HessianMetric | RowMetric:
-    _, classes, columns = group.shape
-    rows = np.count_nonzero(group.target.weights[-1])
-    if classes * columns > MAX_HESSIAN or columns > max(rows if precise else rows / 2, 64):
+    if not is_narrow(group.matrix, int(np.count_nonzero(group.target.weights[-1])), *group.shape[1:]):
         return RowMetric(group, state)
     return (DirectMetric if precise and smooth else HessianMetric)(group, state)
+
+
+def _reaches(lambdas: list[float]) -> list[float]:
+    """Each penalty's fall as a share of the fall before: how far to carry the path on in a straight line."""
+    falls = [larger - smaller for larger, smaller in pairwise(lambdas)]
+    reaches = [min(fall / last, 1.0) if last else 0.0 for last, fall in pairwise(falls)]
+    return [0.0] * (len(lambdas) - len(reaches)) + reaches
 
 
 class _Tracer:
@@ -96,29 +106,31 @@ class _Tracer:
         self.state = State.at(group.null_model(), factor, free.reshape(factor.shape))
         self.metric = _choose_metric(group, self.state, precise, smooth=l1_ratio == 0 or not lambdas.any())
         self.solved = np.empty((len(factor), len(lambdas), factor.shape[1]))
-        self.converged = np.repeat(present.all(axis=1)[:, None], len(lambdas), axis=1)
+        self.converged = np.repeat(present.all(axis=1, keepdims=True), len(lambdas), axis=1)
         self.loss = np.empty(self.converged.shape)
 
     def solve_each(self) -> Iterator[None]:
+        """Fill in `solved`, `converged` and `loss`, pausing after each penalty."""
         state, lambdas, everyone = self.state, self.lambdas, self.group.everyone
         self.metric.evaluate(everyone, 0, 0.0)
         self.metric.renew(everyone, 0)
-        state.loss[:], state.gradient[:] = state.trial_loss, state.trial_gradient
-        state.floor[:] = (HessianMetric if self.precise else self.metric).floor * state.loss + 1e-12
+        status, trial_loss = state.status, state.status["trial_loss"]
+        status["loss"], state.gradient[:] = trial_loss, state.trial_gradient
+        status["floor"] = (HessianMetric if self.precise else self.metric).floor * trial_loss + 1e-12
         quadratic = self.metric.exact and not self.precise  # the model is then the problem: no pass is needed
-        for step, penalty in enumerate(lambdas):
+        for step, (penalty, reach) in enumerate(zip(lambdas, _reaches(lambdas), strict=True)):
             l1, l2 = penalty * self.l1_share, penalty * self.l2_share
-            last = lambdas[step - 2] - lambdas[step - 1] if step > 1 else 0.0
-            reach = min((lambdas[step - 1] - penalty) / last, 1.0) if last else 0.0
-            aim(state, self.solved, step, reach, l1, l2, self.tolerance / (8 if quadratic else 1))
+            # The first penalty may lie far from the start, where the metric promises less surely.
+            tolerance = self.tolerance / (8 if quadratic else 4 if step == 0 and not self.precise else 1)
+            aim(state, self.solved, step, reach, l1, l2, tolerance)
             if quadratic:
                 self.metric.descend(everyone, l1, l2, 0.0, 0.0)
                 advance(state, self.metric.work.images, self.converged, step)
             else:
-                self._iterate(step, l1, l2, reach)
+                self._iterate(step, l1, l2, reach, tolerance)
             if self.group.shape[1] > 1 and l1 == 0:
                 self._centre_classes()
-            self.solved[:, step], self.loss[:, step] = state.trial, state.trial_loss
+            self.solved[:, step], self.loss[:, step] = state.trial, trial_loss
             yield
 
     def _centre_classes(self) -> None:
@@ -127,26 +139,29 @@ class _Tracer:
         slopes, free = self.state.trial.reshape(shape)[..., 1:], self.state.free.reshape(shape)[..., 1:]
         slopes -= free * slopes.sum(axis=1, keepdims=True) / np.maximum(free.sum(axis=1, keepdims=True), 1)
 
-    def _iterate(self, step: int, l1: float, l2: float, reach: float) -> None:
+    def _iterate(self, step: int, l1: float, l2: float, reach: float, tolerance: float) -> None:
+        """Take Newton steps at one penalty until every fit is solved or given up."""
         state, metric, pending = self.state, self.metric, self.group.everyone.copy()
+        status = state.status
         metric.descend(pending, l1, l2, metric.forcing / 3, LEAN * reach)
         # Where classes can be separated there is no minimum: the gradient vanishes, but the steps do not.
         strides = np.zeros(len(pending), int) if l1 == l2 == 0 and self.group.target.loss != SQUARED else None
         for iteration in range(MAX_ITERATIONS):
             complete = metric.evaluate(pending, iteration, l1)
-            review(state, pending, l1, l2, self.tolerance, self.noise)
+            review(state, pending, l1, l2, tolerance, self.noise)
             metric.renew(pending, iteration)
             metric.descend(pending, l1, l2, metric.forcing, 0.0)
             if complete:
-                pending = pending[: settle(state, pending, l1, l2, self.tolerance)]
+                pending = pending[: settle(state, pending, l1, l2, tolerance)]
             if strides is not None:
-                strides[pending] += (state.violation[pending] < 1e3) & (state.step[pending] > STRIDE)
+                strides[pending] += (status["violation"][pending] < 1e3) & (status["step"][pending] > STRIDE)
                 pending = pending[strides[pending] < MAX_STRIDES]
             if not len(pending):
                 break
         unsolved = pending if strides is None else np.union1d(pending, np.flatnonzero(strides == MAX_STRIDES))
         if len(unsolved):
-            state.trial[unsolved], state.trial_loss[unsolved] = state.coef[unsolved], state.loss[unsolved]
+            state.trial[unsolved] = state.coef[unsolved]
+            status["trial_loss"][unsolved] = status["loss"][unsolved]
             self.converged[unsolved, step] = False
         if strides is not None:
-            self.converged[:, step] &= state.step <= STRIDE
+            self.converged[:, step] &= status["step"] <= STRIDE

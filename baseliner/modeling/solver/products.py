@@ -109,11 +109,11 @@ def set_sparse_scores(
     matrix: Matrix, table: Array, start: int, size: int, block: Array, lines: int, turned: Array
 ) -> None:
     """block[line, row] = Σ table[column, line] over the row's entries. Here a lane is a line, not a row."""
-    starts, entries = matrix.starts[start:], matrix.entries
+    _, starts, entries, _ = matrix
     for line in range(0, lines, LANES):
         for i in range(size):
             score = repeat(table, 0)
-            for k in range(starts[i], starts[i + 1]):
+            for k in range(starts[start + i], starts[start + i + 1]):
                 score += load(table, np.int64(entries[np.uint64(k)]), line)
             store(turned, i, 0, score)
         for i in range(0, size, LANES):
@@ -125,13 +125,13 @@ def add_sparse_sums(
     matrix: Matrix, block: Array, lines: int, start: int, size: int, tally: Array, turned: Array
 ) -> None:
     """tally[column, line] += block[line, row] for each of the row's entries."""
-    starts, entries = matrix.starts[start:], matrix.entries
+    _, starts, entries, _ = matrix
     for line in range(0, lines, LANES):
         for i in range(0, size, LANES):
             transpose(block, line, i, turned, i, 0)
         for i in range(size):
             value = load(turned, i, 0)
-            for k in range(starts[i], starts[i + 1]):
+            for k in range(starts[start + i], starts[start + i + 1]):
                 column = np.int64(entries[np.uint64(k)])
                 store(tally, column, line, load(tally, column, line) + value)
 

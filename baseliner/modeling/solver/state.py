@@ -1,5 +1,6 @@
 """Where each fit of a group stands, and the rules that accept a step and declare a fit solved."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,31 @@ import numpy as np
 from baseliner.modeling.solver.kernels import Array, inner, kernel
 
 BACKTRACK = 0.4
-MAX_SWEEPS = 2000  # of an inner problem
+MAX_CYCLES = 2000  # of an inner problem
 SAFE_STEP = 3e-2  # the longest last step that is taken without a pass to check it
 DECREASE = 25.0  # converts the squared tolerance into a share of the objective
 
+# A fit's single numbers share a record, since each array that a kernel takes slows its compilation and calls.
+STATUS = np.dtype(
+    [
+        ("loss", float),
+        ("trial_loss", float),
+        ("l1_norm", float),  # the penalty at `coef` is l1 × l1_norm + l2 × l2_norm
+        ("l2_norm", float),
+        ("floor", float),  # an objective below this counts as this in the tolerances
+        ("violation", float),  # of the optimality conditions, in tolerances
+        ("progress", float),  # the last step's violation over the one before
+        ("goal", float),  # the violation that the inner problem need not go below
+        ("step", float),  # the length of the step that the model last asked for
+        ("cycles", int),  # through the coordinates, that the last inner problem took
+        ("rejected", bool),  # whether the last trial raised the objective
+    ],
+    align=True,
+)
+
 
 class State(NamedTuple):
-    """Arrays of (fits, coefficients), then arrays of (fits,)."""
+    """Arrays of (fits, coefficients), and a STATUS for each fit."""
 
     coef: Array  # the last point that was evaluated and accepted
     gradient: Array  # of the loss there
@@ -22,97 +41,75 @@ class State(NamedTuple):
     drift: Array  # how far the model missed the gradient on the way to the last penalty
     factor: Array  # on each coefficient's penalty; 0 for intercepts
     free: Array  # False where a coefficient stays as it started
-    loss: Array
-    trial_loss: Array
-    floor: Array  # an objective below this counts as this in the tolerances
-    violation: Array  # of the optimality conditions, in tolerances
-    progress: Array  # the last step's violation over the one before
-    goal: Array  # the violation that the inner problem need not go below
-    step: Array  # the length of the step that the model last asked for
-    sweeps: Array
-    rejected: Array
+    status: Array
 
     @classmethod
     def at(cls, coef: Array, factor: Array, free: Array) -> "State":
-        given = {"coef": coef, "trial": coef.copy(), "factor": factor, "free": free}
-        zeros = {name: np.zeros(coef.shape) for name in ("gradient", "trial_gradient", "drift")}
-        rest = {name: np.zeros(len(coef), bool if name == "rejected" else float) for name in cls._fields}
-        return cls(**rest | zeros | given)
+        """The state at a point without a penalty."""
+        gradient, trial_gradient, drift = np.zeros((3, *coef.shape))
+        status = np.zeros(len(coef), STATUS)
+        return cls(coef, gradient, coef.copy(), trial_gradient, drift, factor, free, status)
 
 
 @inner
-def _violation(state: State, fit: int, j: int, l1: float, l2: float) -> float:
-    """How far the subgradient of coefficient j is from holding zero."""
-    value, factor = state.coef[fit, j], state.factor[fit, j]
-    slope = state.gradient[fit, j] + l2 * factor * factor * value
-    pull = l1 * factor
-    distance = abs(slope) - pull if value == 0 else abs(slope + (pull if value > 0 else -pull))
-    return float(distance if (distance > 0) & state.free[fit, j] else 0.0)
+def violation(value: float, gradient: float, threshold: float, ridge: float) -> float:
+    """How far a coefficient's subgradient is from holding zero; below 0 if it does so with room to spare."""
+    slope = gradient + ridge * value
+    return abs(slope) - threshold if value == 0 else abs(slope + (threshold if value > 0 else -threshold))
 
 
 @inner
-def in_play(state: State, fit: int, j: int, l1: float) -> bool:
-    """Whether coefficient j is off zero, or is pulled off it."""
-    pulled = abs(state.gradient[fit, j]) > l1 * state.factor[fit, j]
-    return bool((pulled | (state.coef[fit, j] != 0) | (state.trial[fit, j] != 0)) & state.free[fit, j])
-
-
-@inner
-def worst_violation(state: State, fit: int, l1: float, l2: float) -> float:
-    worst = np.int64(0)  # positive floats order as their bits do, and the maximum of integers vectorises
-    for j in range(state.coef.shape[1]):
-        bits = np.float64(_violation(state, fit, j, l1, l2)).view(np.int64)
-        worst = bits if bits > worst else worst
-    return float(np.int64(worst).view(np.float64))
-
-
-@inner
-def _penalty(coef: Array, factor: Array, l1: float, l2: float) -> float:
-    penalty = 0.0
-    for j in range(len(coef)):
-        size = abs(coef[j]) * factor[j]
-        penalty += size * (l1 + l2 / 2 * size)
-    return penalty
+def _norms(coef: Array, factor: Array, fit: int) -> tuple[float, float]:
+    l1_norm = l2_norm = 0.0
+    for j in range(coef.shape[1]):
+        size = abs(coef[fit, j]) * factor[fit, j]
+        l1_norm, l2_norm = l1_norm + size, l2_norm + size * size
+    return l1_norm, l2_norm / 2
 
 
 @kernel
 def aim(state: State, solved: Array, step: int, reach: float, l1: float, l2: float, tolerance: float) -> None:
     """Start a penalty: carry each solution on in the path's direction, but never across zero."""
-    for fit in range(len(state.coef)):
-        trial, factor = state.trial[fit], state.factor[fit]
-        if reach > 0:
-            for j in range(len(trial)):
-                guess = trial[j] + reach * (trial[j] - solved[fit, step - 2, j])
-                trial[j] = guess if guess * trial[j] > 0 or l1 * factor[j] == 0 else 0.0
-        objective = state.loss[fit] + _penalty(state.coef[fit], factor, l1, l2)
+    _, _, trial, _, _, factor, _, statuses = state
+    for fit in range(len(trial)):
+        for j in range(trial.shape[1] if reach > 0 else 0):
+            last = trial[fit, j]
+            guess = last + reach * (last - solved[fit, step - 2, j])
+            trial[fit, j] = guess if (guess * last > 0) | (l1 * factor[fit, j] == 0) else 0.0
+        status = statuses[fit]
+        objective = status.loss + l1 * status.l1_norm + l2 * status.l2_norm
         # Along a flat valley the penalty is the only slope, so the inner problem must resolve it.
-        goal = tolerance * np.sqrt(max(objective, state.floor[fit])) / 4
-        state.goal[fit] = min(goal, max((l1 + l2) / 20, goal / 100))
-        state.violation[fit], state.rejected[fit] = np.inf, False
+        goal = tolerance * math.sqrt(max(objective, status.floor)) / 4
+        status.goal = min(goal, max((l1 + l2) / 20, goal / 100))
+        status.violation, status.rejected = math.inf, False
 
 
 @kernel
 def review(state: State, fits: Array, l1: float, l2: float, tolerance: float, noise: float) -> None:
     """Accept each evaluated trial if it lowers the objective, and otherwise shorten its step."""
+    coef, gradient, trial, trial_gradient, _, factor, free, statuses = state
     for fit in fits:
-        coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
-        objective = state.trial_loss[fit] + _penalty(trial, factor, l1, l2)
-        before = state.loss[fit] + _penalty(coef, factor, l1, l2)
-        state.rejected[fit] = not objective <= before + noise * (before + 0.1)
-        if state.rejected[fit]:
-            for j in range(len(coef)):
-                trial[j] = coef[j] + BACKTRACK * (trial[j] - coef[j])
-            state.progress[fit] = 1.0
+        status = statuses[fit]
+        l1_norm, l2_norm = _norms(trial, factor, fit)
+        objective = status.trial_loss + l1 * l1_norm + l2 * l2_norm
+        before = status.loss + l1 * status.l1_norm + l2 * status.l2_norm
+        status.rejected = not objective <= before + noise * (before + 0.1)
+        if status.rejected:
+            for j in range(coef.shape[1]):
+                trial[fit, j] = coef[fit, j] + BACKTRACK * (trial[fit, j] - coef[fit, j])
+            status.progress = 1.0
             continue
-        state.loss[fit] = state.trial_loss[fit]
-        for j in range(len(coef)):
-            coef[j], state.gradient[fit, j] = trial[j], state.trial_gradient[fit, j]
-        allowed = tolerance * np.sqrt(max(objective, state.floor[fit]))
-        violation, state.goal[fit] = (
-            worst_violation(state, fit, l1, l2) / allowed,
-            min(state.goal[fit], allowed / 4),
-        )
-        state.progress[fit], state.violation[fit] = violation / state.violation[fit], violation
+        status.loss, status.l1_norm, status.l2_norm = status.trial_loss, l1_norm, l2_norm
+        worst = 0.0
+        for j in range(coef.shape[1]):
+            value, slope, weight = trial[fit, j], trial_gradient[fit, j], factor[fit, j]
+            coef[fit, j], gradient[fit, j] = value, slope
+            distance = violation(value, slope, l1 * weight, l2 * weight * weight)
+            if distance > worst and free[fit, j]:
+                worst = distance
+        allowed = tolerance * math.sqrt(max(objective, status.floor))
+        status.goal = min(status.goal, allowed / 4)
+        status.progress, status.violation = worst / allowed / status.violation, worst / allowed
 
 
 @kernel
@@ -122,39 +119,43 @@ def settle(state: State, fits: Array, l1: float, l2: float, tolerance: float) ->
     A fit is solved when it meets the optimality conditions and its model promises next to nothing more:
     the first alone is too weak where the objective is nearly flat.
     """
+    coef, gradient, trial, _, _, factor, _, statuses = state
     pending = 0
     for fit in fits:
-        coef, trial, factor = state.coef[fit], state.trial[fit], state.factor[fit]
-        change, squares = 0.0, 0.0
-        for j in range(len(coef)):
-            change += state.gradient[fit, j] * (trial[j] - coef[j])
-            squares += (trial[j] - coef[j]) ** 2
-        penalty = _penalty(coef, factor, l1, l2)
-        promise = penalty * (1 - 1e-14) - _penalty(trial, factor, l1, l2) - change
-        allowed = DECREASE * tolerance**2 * max(state.loss[fit] + penalty, state.floor[fit])
-        state.step[fit] = step = np.sqrt(squares)
-        if state.rejected[fit] or not (state.violation[fit] <= 1 and promise <= allowed):
+        status, change, squares = statuses[fit], 0.0, 0.0
+        for j in range(coef.shape[1]):
+            move = trial[fit, j] - coef[fit, j]
+            change, squares = change + gradient[fit, j] * move, squares + move * move
+        penalty = l1 * status.l1_norm + l2 * status.l2_norm
+        l1_norm, l2_norm = _norms(trial, factor, fit)
+        promise = penalty * (1 - 1e-14) - (l1 * l1_norm + l2 * l2_norm) - change
+        allowed = DECREASE * tolerance * tolerance * max(status.loss + penalty, status.floor)
+        status.step = math.sqrt(squares)
+        if status.rejected or not (status.violation <= 1 and promise <= allowed):
             fits[pending] = fit
             pending += 1
-            if state.violation[fit] <= 1:
-                state.goal[fit] = max(state.goal[fit] / 4, 1e-5 * tolerance * np.sqrt(state.floor[fit]))
-        elif step <= SAFE_STEP:
-            state.trial_loss[fit] = state.loss[fit] + change
+            if status.violation <= 1:
+                status.goal = max(status.goal / 4, 1e-5 * tolerance * math.sqrt(status.floor))
+        elif status.step <= SAFE_STEP:
+            status.trial_loss = status.loss + change
         else:
-            for j in range(len(coef)):
-                trial[j] = coef[j]
+            for j in range(coef.shape[1]):
+                trial[fit, j] = coef[fit, j]
     return pending
 
 
 @kernel
 def advance(state: State, images: Array, converged: Array, step: int) -> None:
     """Accept every trial of an exact quadratic model, whose image is the change in the gradient."""
-    for fit in range(len(state.coef)):
-        loss = state.loss[fit]
-        for j in range(state.coef.shape[1]):
-            move, change = state.trial[fit, j] - state.coef[fit, j], images[fit, 0, j]
-            loss += move * (state.gradient[fit, j] + change / 2)
-            state.gradient[fit, j] += change
-            state.coef[fit, j] = state.trial[fit, j]
-        state.loss[fit], state.trial_loss[fit] = loss, max(loss, 0.0)
-        converged[fit, step] = state.sweeps[fit] < MAX_SWEEPS
+    coef, gradient, trial, _, _, factor, _, statuses = state
+    for fit in range(len(coef)):
+        status = statuses[fit]
+        loss = status.loss
+        for j in range(coef.shape[1]):
+            change = images[fit, 0, j]
+            loss += (trial[fit, j] - coef[fit, j]) * (gradient[fit, j] + change / 2)
+            gradient[fit, j] += change
+            coef[fit, j] = trial[fit, j]
+        status.loss, status.trial_loss = loss, max(loss, 0.0)
+        status.l1_norm, status.l2_norm = _norms(coef, factor, fit)
+        converged[fit, step] = status.cycles < MAX_CYCLES

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from baseliner.modeling.solver.kernels import Array, inner, kernel, sum_chunks
+from baseliner.modeling.solver.chunks import sum_chunks
+from baseliner.modeling.solver.kernels import Array, inner, kernel
 from baseliner.modeling.solver.lanes import LANES, exp, if_equal, larger, load, log, repeat, store, total
 from baseliner.modeling.solver.matrix import Matrix, aligned_zeros
 from baseliner.modeling.solver.products import (

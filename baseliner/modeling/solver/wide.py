@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from baseliner.modeling.solver.curvature import Curvature
+from baseliner.modeling.solver.curvature import Rows, chances_of, logistic_variance
 from baseliner.modeling.solver.descent import Workspace, descend
 from baseliner.modeling.solver.group import Group
 from baseliner.modeling.solver.kernels import Array
 from baseliner.modeling.solver.matrix import padded_zeros
-from baseliner.modeling.solver.narrow import chances_of, logistic_variance
 from baseliner.modeling.solver.state import State
 from baseliner.modeling.solver.sweep import LOGISTIC, SQUARED, column_list
 
@@ -15,7 +14,10 @@ STRONG = 0.8  # a gradient beyond this share of its penalty may soon cross it
 
 
 class RowMetric:
-    """The descent works on the rows themselves, with the curvature of the last pass."""
+    """The descent works on the rows themselves, with the curvature of the last pass.
+
+    Its attributes and methods mean what those of `narrow.HessianMetric` do.
+    """
 
     exact = False
     forcing = 0.1
@@ -29,13 +31,14 @@ class RowMetric:
         self.scores = np.zeros((fits * classes, rows), matrix.dense.dtype)
         weights, chances = (padded_zeros(fits * classes, rows, np.float32) for _ in range(2))
         weights[:] = self.shares.repeat(classes, axis=0)
-        hessians, dense = np.zeros((0, 0, 0), np.float32), matrix.dense.astype(np.float32, copy=False)
-        self.curvature = Curvature(
-            hessians, dense, *matrix.by_column(), frame.fill, frame.inverse, frame.shadow, weights, chances
+        dense = matrix.dense.astype(np.float32, copy=False)
+        self.curvature = Rows(
+            dense, *matrix.by_column(), frame.fill, frame.inverse, frame.shadow, weights, chances
         )
-        self.work = Workspace.of(fits, state.coef.shape[1], 1 if classes == 1 else classes + 1, rows)
-        self.second_pass = False
-        # Sweeps are dear, and a wide fit can drive its loss to nothing: tolerances must not follow it.
+        lines = 1 if classes == 1 else classes + 1
+        self.work = Workspace.of(fits, state.coef.shape[1], lines, rows, screened=True)
+        self.second_pass = False  # whether the last penalty took more than one pass
+        # Cycles are dear, and a wide fit can drive its loss to nothing: tolerances must not follow it.
         self.floor = 1.0 if group.target.loss == SQUARED else 0.25
 
     def evaluate(self, fits: Array, iteration: int, l1: float) -> bool:
@@ -45,7 +48,7 @@ class RowMetric:
         if screened:
             near = (np.abs(state.gradient) > STRONG * l1 * state.factor) | (state.trial != 0)
             columns = column_list(np.flatnonzero(near.reshape(-1, group.shape[2])[:, :dense].any(axis=0)))
-        group.evaluate(state.trial, fits, columns, state.trial_loss, state.trial_gradient, self.scores)
+        group.evaluate(state.trial, fits, columns, state.status, state.trial_gradient, self.scores)
         self.second_pass = iteration > 0 and group.target.loss != SQUARED
         return not screened
 
