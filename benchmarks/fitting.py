@@ -1,11 +1,13 @@
 """Time cross-validated paths beside glmstar (glmnet) and adelie, on one thread, and check the objectives.
 
-python -m benchmarks.fitting [WORKLOAD ...] [--loss logistic] [--seed 0] [--l1-ratio 1]
-python -m benchmarks.fitting tall --cores      # one core against two, by the clock: needs an idle machine
+python -m benchmarks.fitting      # every loss and workload, then the second core: needs an idle machine
+python -m benchmarks.fitting [WORKLOAD ...] [--loss logistic ...] [--seed 0] [--l1-ratio 1]
+python -m benchmarks.fitting tall --cores
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -17,16 +19,15 @@ from benchmarks.environments import peer_python
 from benchmarks.fitting_workloads import SHAPES, parse_shape
 
 PEERS = {"glmstar": ["glmstar==0.6.0"], "adelie": ["adelie==1.1.52", "numpy<2"]}
+LOSSES = ["logistic", "squared", "softmax"]
 SAME_OBJECTIVE = 1e-6
-TOLERANCES = (1e-7, 3e-8, 1e-8, 1e-9)  # the peers' default, then tighter until they reach our objective
 
 
-def measure(
-    solver: str, job: dict[str, Any], layout: str = "sparse", threads: int = 1, tolerance: float = 1e-7
-) -> dict[str, float]:
+def run(solver: str, job: dict[str, Any], threads: int = 1, **options: Any) -> dict[str, float]:
+    """What `fitting_solvers.measure` returns, from a process in the solver's environment."""
     python = peer_python(solver, *PEERS[solver]) if solver in PEERS else sys.executable
     limits = {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
-    request = json.dumps({"solver": solver, "layout": layout, "tolerance": tolerance, **job})
+    request = json.dumps({"solver": solver, **job, **options})
     command = [str(python), "-m", "benchmarks.fitting_solvers", request]
     output = subprocess.check_output(command, env=os.environ | limits, text=True)
     result: dict[str, float] = json.loads(output.splitlines()[-1])
@@ -35,49 +36,57 @@ def measure(
 
 def against_peers(job: dict[str, Any]) -> tuple[float, bool]:
     """Print one row. Returns the speed-up over the fastest peer, and whether our objective is as low."""
-    ours, peers = measure("baseliner", job), {}
+    ours, fastest, lowest, times = run("baseliner", job), math.inf, math.inf, []
     levels = parse_shape(job["shape"])[2]
-    layouts = ["dense"] if not levels else ["sparse"] if max(levels) > 20 else ["sparse", "dense"]
+    layouts = ["dense"] if not levels else ["sparse"] if max(levels) > 20 else ["dense", "sparse"]
     # adelie's softmax penalises a column's classes as one group, which is a different problem.
     for peer, layout in product(["glmstar"] if job["loss"] == "softmax" else PEERS, layouts):
-        for tolerance in TOLERANCES:
-            result = measure(peer, job, layout, tolerance=tolerance)
-            if result["objective"] <= ours["objective"] + SAME_OBJECTIVE:
-                break
-        peers[f"{peer} ({layout}, {tolerance:g})"] = result
-    ratio = min(peer["cpu"] for peer in peers.values()) / ours["cpu"]
-    excess = ours["objective"] - min(peer["objective"] for peer in peers.values())
-    times = "  ".join(f"{name} {peer['cpu']:.3g} s" for name, peer in peers.items())
-    print(
-        f"{job['shape']:8} {ratio:5.1f}×  objective {excess:+.1e}  ours {ours['cpu']:.3g} s  {times}",
-        flush=True,
-    )
+        limit = 1.1 * fastest + 1  # only the fastest counts, so a slower peer need not finish
+        result = run(peer, job, layout=layout, goal=ours["objective"] + SAME_OBJECTIVE, limit=limit)
+        if not result:
+            times.append(f"{peer} ({layout}) over {limit:.3g} s")
+            continue
+        fastest, lowest = min(fastest, result["cpu"]), min(lowest, result["objective"])
+        times.append(f"{peer} ({layout}, {result['tolerance']:g}) {result['cpu']:.3g} s")
+    ratio, excess = fastest / ours["cpu"], ours["objective"] - lowest
+    figures = f"{job['shape']:8} {ratio:5.1f}×  objective {excess:+.1e}  ours {ours['cpu']:.3g} s"
+    print(figures, *times, sep="  ", flush=True)
     return ratio, excess <= SAME_OBJECTIVE
+
+
+def second_core(job: dict[str, Any]) -> None:
+    one, two = (run("baseliner", job, threads, goal=None)["wall"] for threads in (1, 2))
+    print(
+        f"{job['shape']:8} {one / two:5.2f}×  by the clock: one thread {one:.3g} s  two threads {two:.3g} s"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "workloads", nargs="*", default=list(SHAPES), help="names, or shapes like 5000x20+8+30"
-    )
-    parser.add_argument("--loss", choices=["logistic", "squared", "softmax"], default="logistic")
+    parser.add_argument("workloads", nargs="*", help="names, or shapes like 5000x20+8+30")
+    parser.add_argument("--loss", choices=LOSSES, nargs="+")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--l1-ratio", type=float, default=1.0)
     parser.add_argument("--correlation", type=float, default=0.5, help="of neighbouring columns")
     parser.add_argument("--cores", action="store_true", help="compare one thread with two, without peers")
     settings = vars(parser.parse_args())
-    cores, shapes = settings.pop("cores"), settings.pop("workloads")
-    jobs = [{"shape": shape, **settings} for shape in shapes]
-    if cores:
-        for job in jobs:
-            one, two = (measure("baseliner", job, threads=threads)["wall"] for threads in (1, 2))
-            print(f"{job['shape']:8} {one / two:5.2f}×  one thread {one:.3g} s  two threads {two:.3g} s")
-        return
-    ratios, as_low = zip(*map(against_peers, jobs), strict=True)
-    print(f"geometric mean {statistics.geometric_mean(ratios):.1f}×, lowest {min(ratios):.1f}×")
-    if not all(as_low):
+    cores, shapes, losses = (settings.pop(name) for name in ("cores", "workloads", "loss"))
+    as_low = True
+    for loss in [] if cores else losses or LOSSES:
+        print(f"{loss} loss, against the fastest peer")
+        # The peer would take many minutes over softmax on a million rows.
+        usual = [shape for shape in SHAPES if (loss, shape) != ("softmax", "tall")]
+        rows = [against_peers({"shape": shape, "loss": loss, **settings}) for shape in shapes or usual]
+        ratios = [ratio for ratio, _ in rows]
+        as_low &= all(low for _, low in rows)
+        print(f"geometric mean {statistics.geometric_mean(ratios):.1f}×, lowest {min(ratios):.1f}×\n")
+    if cores or not (shapes or losses):
+        for loss, shape in product(losses or ["logistic"], shapes or ["tall"]):
+            print(f"{loss} loss, with a second core")
+            second_core({"shape": shape, "loss": loss, **settings})
+    if not as_low:
         sys.exit(f"Our objective is more than {SAME_OBJECTIVE} above a peer's.")
 
 

@@ -5,10 +5,11 @@ held-out loss at every penalty.
 """
 
 import json
+import math
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,8 @@ from scipy import sparse
 from benchmarks.fitting_workloads import FOLDS, Array, Workload, deviations, generate
 
 Solution = tuple[Any, Any, Any]  # coefficients, intercepts and held-out losses, each by fit and penalty
+TOLERANCES = (1e-7, 3e-8, 1e-8, 1e-9)  # the peers' default, then tighter until they reach our objective
+REPEATS, REPEAT_SECONDS = 7, 3
 
 
 def baseliner(work: Workload, X: Any) -> Solution:
@@ -59,10 +62,13 @@ def adelie(tolerance: float, work: Workload, X: Any, y: Array) -> tuple[Array, A
     return state.betas.toarray(), state.intercepts
 
 
-def each_fold(peer: Callable[..., tuple[Array, Array]], work: Workload, X: Any) -> Solution:
+def each_fold(peer: Callable[..., tuple[Array, Array]], limit: float, work: Workload, X: Any) -> Solution:
     """Peers fit an intercept, so their columns need scaling but no centring."""
     coefs, intercepts, held_out = [], [], []
+    deadline = time.process_time() + limit
     for rows in work.masks:
+        if time.process_time() > deadline:
+            raise TimeoutError
         own = X[rows]
         scale = deviations(own)
         if sparse.issparse(own):
@@ -78,27 +84,44 @@ def each_fold(peer: Callable[..., tuple[Array, Array]], work: Workload, X: Any) 
     return coefs, intercepts, held_out
 
 
-def measure(solver: str, layout: str, shape: str, tolerance: float, **settings: Any) -> dict[str, float]:
-    """The best of up to seven runs, after one on a tiny table that pays for imports and compilation."""
-    peers = {"glmstar": glmstar, "adelie": adelie}
-    solve = partial(each_fold, partial(peers[solver], tolerance)) if solver in peers else baseliner
-    for name in ("300x4+3", shape):
+def measure(
+    solver: str,
+    shape: str,
+    layout: str = "sparse",
+    goal: float | None = math.inf,
+    limit: float = math.inf,
+    **settings: Any,
+) -> dict[str, float]:
+    """The best times at the loosest tolerance that reaches the objective `goal`, if one is to be checked.
+
+    Empty if a run takes more than `limit` CPU seconds.
+    """
+
+    def solve(work: Workload, X: Any, tolerance: float, limit: float) -> tuple[Solution, float, float]:
+        cpu, wall = time.process_time(), time.perf_counter()
+        peer = {"glmstar": glmstar, "adelie": adelie}.get(solver)
+        solution = each_fold(partial(peer, tolerance), limit, work, X) if peer else baseliner(work, X)
+        return solution, time.process_time() - cpu, time.perf_counter() - wall
+
+    def table(name: str) -> tuple[Workload, Any]:
         work = generate(name, **settings)
-        X = work.X.toarray() if layout == "dense" and sparse.issparse(work.X) else work.X
-        cpu: list[float] = []
-        wall: list[float] = []
-        while len(cpu) < (7 if name == shape else 1) and sum(cpu) < 3:
-            started = time.process_time(), time.perf_counter()
-            coefs, intercepts, held_out = solve(work, X)
-            cpu.append(time.process_time() - started[0])
-            wall.append(time.perf_counter() - started[1])
-    best = float(np.mean(held_out, axis=0).min())
-    return {
-        "cpu": min(cpu),
-        "wall": min(wall),
-        "objective": work.objective(coefs, intercepts),
-        "held_out": best,
-    }
+        return work, work.X.toarray() if layout == "dense" and sparse.issparse(work.X) else work.X
+
+    solve(*table("300x4+3"), TOLERANCES[0], math.inf)  # pays for imports and compilation
+    work, X = table(shape)
+    for tolerance in TOLERANCES:
+        try:
+            (coefs, intercepts, _), *first = solve(work, X, tolerance, limit)
+        except TimeoutError:
+            return {}
+        objective = math.nan if goal is None else work.objective(coefs, intercepts)
+        if goal is None or objective <= goal:
+            break
+    times: list[Sequence[float]] = [first]
+    while len(times) < REPEATS and sum(cpu for cpu, _ in times) < REPEAT_SECONDS:
+        times.append(solve(work, X, tolerance, math.inf)[1:])
+    cpu, wall = np.min(times, axis=0).tolist()
+    return {"cpu": cpu, "wall": wall, "objective": objective, "tolerance": tolerance}
 
 
 if __name__ == "__main__":
