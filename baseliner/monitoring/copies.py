@@ -13,6 +13,7 @@ from baseliner.modeling.keys import Keys, copy_numbers, scramble
 from baseliner.monitoring.periods import ID, TIME
 
 RARE = 0.02  # the share of rows with a twin, up to which equal cells name a row
+UNEVENNESS = 1000  # how much likelier than among evenly spread kinds two rows may be equal
 SHORTEST_RUN, LONGEST_RUN = 8, 32
 PROBES, TELLING_COLUMNS = 2000, 8
 # How far the outcomes of paired rows agree, from 0 (as by chance) to 1.
@@ -106,8 +107,10 @@ class _Comparison:
         if not (hits := int(_meet(old, new).sum())):
             return np.full(len(new), -1)
         kinds = math.prod(max(1, self.likeness.cells[name]) for name in cells)
-        # Good and Turing: a new row meets its like about as often as an earlier one has a twin.
-        chance = 0.0 if self.named else _twins(old) + len(old) / kinds
+        # Good and Turing: a new row meets its like about as often as an earlier one has a twin. A few
+        # twins may have failed to show, unless the columns allow far more kinds of row than there are rows.
+        unshown = max(len(old) / kinds, min(3 / len(old), UNEVENNESS * len(old) / kinds))
+        chance = 0.0 if self.named else _twins(old) + unshown
         if chance > RARE:
             if (source := _in_runs(old, new)) is not None:
                 return source
@@ -117,7 +120,7 @@ class _Comparison:
                     return source
         if hits <= 3 * chance * len(new) + 4 * math.sqrt(chance * len(new)):
             return np.full(len(new), -1)
-        return _equal(old, new, one_each=chance > RARE)
+        return _equal(old, new, one_each=chance * len(new) > 1)
 
     def _changed_column(self) -> set[str]:
         """The column without which the most rows, of those with no like so far, have just one."""
@@ -154,7 +157,7 @@ def _twins(keys: Keys) -> float:
 
 
 def _equal(old: Keys, new: Keys, one_each: bool) -> Positions:
-    """Twins are paired in their order."""
+    """Twins are paired in their order. With `one_each`, a twin too many is a case of its own."""
     order = np.argsort(old, kind="stable")
     ordered = old[order]
     first, end = (np.searchsorted(ordered, new, side) for side in ("left", "right"))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baseliner.monitoring.copies import Likeness, find_copies
+from baseliner.monitoring.copies import RARE, Likeness, find_copies
 from baseliner.monitoring.periods import ID, TIME, UNDATED
 
 LEVELS = [2, 4, 8, 16, 10**6]
@@ -27,7 +27,7 @@ def shuffled(rows):
     return rows.sample(fraction=1, shuffle=True, seed=0)
 
 
-@pytest.mark.parametrize("levels", LEVELS)
+@pytest.mark.parametrize("levels", [*LEVELS, 60, 200, 600])
 @pytest.mark.parametrize("ordered", [False, True])
 def test_fresh_rows_are_not_taken_for_copies(levels, ordered):
     for seed, rows in enumerate([20, 300, 1000, 5000] * 3):
@@ -45,7 +45,14 @@ def test_an_export_that_overlaps_is_found_row_by_row(levels):
     assert source.tolist() == [*range(600, 1000), *[-1] * 500]
 
 
-@pytest.mark.parametrize("levels", LEVELS[1:])
+def test_where_twins_are_rare_few_are_lost_to_an_overlap():
+    rows = table(1500, 200, 0)
+    found = copies(rows[:1000], rows[600:]).found
+    assert found[:400].all()
+    assert found[400:].mean() <= RARE
+
+
+@pytest.mark.parametrize("levels", [*LEVELS[1:], 200])
 def test_a_whole_table_is_found_in_any_order(levels):
     old, new = table(1000, levels, 0), table(200, levels, 1)
     later = shuffled(pl.concat([old, new]))

@@ -19,7 +19,6 @@ from baseliner.db.schema import now
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS
-from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import Reference
 from baseliner.services.decisions.live import live_promotion
 from baseliner.services.monitoring import watches
@@ -63,9 +62,8 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
         rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]
     verdict, detail = "No alert so far. ", "The figures are estimates until outcomes can be judged."
-    if health.judged and (
-        found := (health.judged.summary.realized or {}).get(name := WATCHED_METRIC[live.task])
-    ):
+    if health.judged and health.judged.summary.realized:
+        name, found = next(iter(health.judged.summary.realized.items()))
         verdict = "The model is still good. "
         known = counted(health.judged.summary.outcomes, "outcome")
         detail = f"On the latest {known}, {METRICS[name].label} was {score(found.value)}."
