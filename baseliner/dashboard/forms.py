@@ -11,13 +11,13 @@ from dash import dcc, html, stringify_id
 
 from baseliner.dashboard.components import Id, Scripted, attributes
 
-Options = Mapping[Any, Any] | Iterable[str]
+Options = Mapping[Any, Any] | Iterable[Any]
 
 
-def field(label: Any, control: Any, hint: Any = None) -> Any:
+def field(label: Any, control: Any, hint: Any = None) -> html.Div:
     hint = hint and html.Div(hint, className="muted small")
     if control._type == "Ticks":
-        return html.Fieldset([html.Legend(label), control, hint], className="field")
+        return html.Div(html.Fieldset([html.Legend(label), control, hint], className="field"))
     control_id = getattr(control, "id", None)
     name = html.Label(label, **attributes(htmlFor=control_id and stringify_id(control_id)))
     return html.Div([name, control, hint], className="field")
@@ -63,7 +63,7 @@ def text_input(id: Id, value: str | None, **props: Any) -> dcc.Input:
     return dcc.Input(value or "", type="text", id=id, autoComplete="off", **props)
 
 
-def share_slider(id: Id, value: float, **others: Any) -> Scripted:
+def share_slider(id: Id, value: float | None, **others: Any) -> Scripted:
     return Scripted("Slider", id, value=value, max=1, step=0.001, attributes=attributes(**others))
 
 

@@ -23,7 +23,7 @@ def expect_counts_at(page, server, run, threshold):
     expect(page.locator("#drag-cost")).to_have_text(f"{cost:,.0f}")
     recall = counts["tp"].sum() / case.sum()
     page.wait_for_function(
-        "y => Math.abs(document.querySelector('#drag-roc .js-plotly-plot').data.at(-1).y[0] - y) < 1e-5",
+        "y => Math.abs(document.querySelector('#drag-roc .js-plotly-plot')?.data?.at(-1)?.y[0] - y) < 1e-5",
         arg=recall,
     )
 

@@ -10,6 +10,7 @@ import xlsxwriter
 from playwright.sync_api import expect
 
 from tests.support.browser import upload
+from tests.support.dashboard import CALLBACKS, page_request
 from tests.support.server import wait_for
 from tests.support.tables import churn
 
@@ -42,13 +43,7 @@ def press(page, name):
 
 def test_the_sample_is_offered_until_there_is_a_project(client):
     def home():
-        outputs = [("page", "children"), ("navigation", "children"), ("shown", "data")]
-        request = {
-            "output": ".." + "...".join(map(".".join, outputs)) + "..",
-            "outputs": [{"id": id, "property": name} for id, name in outputs],
-            "inputs": [{"id": "address", "property": "data", "value": {"url": "/", "moved": True}}],
-        }
-        return client.post("/_dash-update-component", json=request).text
+        return client.post(CALLBACKS, json=page_request("/")).text
 
     assert "start_sample" in home()
     client.post("/api/projects?filename=first.csv", data=churn(50).write_csv())
@@ -172,6 +167,10 @@ def test_settings_reach_the_training_and_a_late_predictor_is_dropped(page, serve
     expect(page).not_to_have_url(re.compile("run="))
     page.get_by_label("Scaling").select_option("Min-max")
     expect(page.locator("summary", has_text="More settings")).to_contain_text("2 settings changed")
+    page.get_by_label("Columns to leave out").select_option("region")
+    expect(page.locator(".plan")).to_contain_text("region (your choice)")
+    page.get_by_role("button", name="Remove region").click()
+    expect(page.locator(".plan")).not_to_contain_text("region")
     page.get_by_label("Seed").fill("7")
     press(page, "Train")
 

@@ -2,10 +2,12 @@
 
 import dataclasses
 
+import msgspec
 import polars as pl
 import pytest
 from msgspec.structs import replace
 
+from baseliner.dashboard.projects import actions
 from baseliner.dashboard.projects.data import data_page
 from baseliner.dashboard.projects.draft import open_draft
 from baseliner.dashboard.projects.settings_form import read_form
@@ -76,6 +78,16 @@ def test_the_form_can_express_every_setting(workspace, draft_of):
 def test_an_untouched_form_changes_nothing(workspace, draft_of, render):
     draft = draft_of(churn(100))
     assert read_form(draft, form_of(render(workspace, Visit("/", {"project": "p"}, {})))) == draft.settings
+
+
+def test_an_edit_on_a_page_that_is_behind_keeps_the_edit_before_it(workspace, draft_of, monkeypatch):
+    monkeypatch.setattr(actions, "revise", lambda url: None)
+    shown = draft_of(churn(100))
+    context = {"project": "p", "dataset": shown.dataset.id, "settings": shown.settings}
+    context = msgspec.to_builtins(context) | {"from_run": False, "after_edit": "/"}
+    actions.Actions(workspace, context, {"scaler": "minmax", "seed": 0}).edit()
+    actions.Actions(workspace, context, {"scaler": "standard", "seed": 7}).edit()
+    assert open_draft(workspace, "p", None).settings == replace(shown.settings, scaler="minmax", seed=7)
 
 
 def test_another_target_forgets_what_was_said_of_the_last(draft_of):

@@ -47,11 +47,7 @@ def answer_card(advice: Recommendation, costs: Costs) -> Any:
         html.P(limits) if (limits := wording.limits_sentence(advice, costs)) else None,
         notice(wording.unmet_sentence(advice.unmet), "warning") if advice.unmet else None,
         stats(
-            *(
-                _alternative(other, advice, costs)
-                for other in advice.alternatives
-                if _worth_showing(other, advice)
-            )
+            *(_alternative(other, advice, costs) for other in advice.alternatives if _worth_showing(other))
         ),
         _row_by_row(advice.row_by_row, costs) if advice.row_by_row else None,
         html.P(
@@ -77,7 +73,16 @@ def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCos
         return f"{MODEL_LABELS[best.model]} #{best.run}"
 
     return table(
-        ["If a catch is worth", "Best threshold", "Flagged", "Not moving loses", "Cheapest run"],
+        [
+            "If a catch is worth",
+            "Best threshold",
+            "Flagged",
+            term(
+                "Lost by not moving",
+                f"What keeping the recommended threshold would then lose, {per_volume(costs)}.",
+            ),
+            "Cheapest run",
+        ],
         [
             [
                 "what you typed" if scenario.factor == 1 else f"{scenario.factor:g} × that",
@@ -137,10 +142,10 @@ def segments_table(segments: list[SegmentDecisions], column: str, costs: Costs, 
     ]
 
 
-def _worth_showing(other: Alternative, advice: Recommendation) -> bool:
+def _worth_showing(other: Alternative) -> bool:
     """What the limits rule out is no choice, unless it is what happens today."""
     if other.name == "live":
-        return other.confusion != advice.confusion
+        return other.saving_per_row.value != 0
     return other.allowed or other.name == "nobody"
 
 

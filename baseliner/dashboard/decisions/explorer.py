@@ -62,7 +62,9 @@ def counting_note(advice: Recommendation, costs: Costs) -> list[Any]:
     return [
         f"Drag along the curve. Counted on {count(advice.confusion.rows)} ",
         term("out-of-fold"),
-        f" rows; money is {per_volume(costs)}. Shaded: as good as the cheapest, within the noise.",
+        f" rows; money is {per_volume(costs)}. Shaded: as good as the cheapest, within the noise. ",
+        term("Break-even", "The chance at which acting and not acting cost the same."),
+        " follows from the costs alone.",
     ]
 
 

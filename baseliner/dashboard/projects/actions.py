@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from dash import set_props
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.controls import WAITING
@@ -37,16 +37,16 @@ class Actions:
     def edit(self) -> None:
         draft = shown_draft(self.workspace, self.context)
         if (settings := read_form(draft, self.form)) != draft.settings:
-            self._save(settings)
+            self._save(draft, settings)
 
     def assign_role(self, column: str, value: str) -> None:
         draft = shown_draft(self.workspace, self.context)
-        self._save(with_role(draft.settings, column_named(draft.profile, column), value))
+        self._save(draft, with_role(draft.settings, column_named(draft.profile, column), value))
 
     def remedy(self, remedy: dict[str, Any]) -> None:
         change, draft = msgspec.convert(remedy, Remedy), shown_draft(self.workspace, self.context)
         if change.changes == "settings":
-            self._save(with_remedy(read_form(draft, self.form), change))
+            self._save(draft, with_remedy(read_form(draft, self.form), change))
         else:
             self._reread(draft, with_remedy(draft.dataset.options, change))
 
@@ -100,7 +100,13 @@ class Actions:
     def _project(self) -> str:
         return str(self.context["project"])
 
-    def _save(self, settings: TrainingSettings) -> None:
+    def _save(self, shown: Draft, settings: TrainingSettings) -> None:
+        """Only what differs from the page is changed, since the page may be one edit behind."""
+        latest = open_draft(self.workspace, self._project, shown.dataset.id)
+        if latest and latest.settings.target == shown.settings.target and not self.context["from_run"]:
+            before = asdict(shown.settings)
+            changes = {name: value for name, value in asdict(settings).items() if value != before[name]}
+            settings = replace(latest.settings, **changes)
         projects.remember_settings(self.workspace, self._project, settings)
         revise(self.context["after_edit"])
 

@@ -26,7 +26,8 @@ from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import TrainingSettings
 
 DEFAULTS = TrainingSettings(target="")
-SHOWN_OUTSIDE = ("target", "positive", "models", "exclude", "include")
+# A run's settings name the task even where it was inferred.
+NOT_COUNTED = ("target", "positive", "task", "models", "exclude", "include")
 SWITCHES = ("log_target", "interactions", "splines", "drop_duplicates")
 WHOLE_NUMBERS = {"folds": "The number of folds", "seed": "The seed"}
 TASKS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A number (regression)"}
@@ -46,7 +47,7 @@ def settings_card(draft: Draft) -> html.Section:
     changed = sum(
         value != getattr(DEFAULTS, name)
         for name, value in asdict(settings).items()
-        if name not in SHOWN_OUTSIDE
+        if name not in NOT_COUNTED
     )
     return card(
         field("Models", checkboxes(setting("models"), models, settings.models)),

@@ -48,6 +48,7 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
         "dataset": draft.dataset.id,
         "settings": draft.settings,
         "after_edit": visit.link(run=None, dataset=draft.dataset.id) if "run" in visit.query else visit.url,
+        "from_run": "run" in visit.query,
         "after_reread": newest,
     }
     reads = [job for job in project_jobs(workspace, visit.project, READ.name) if job.state in ACTIVE]
