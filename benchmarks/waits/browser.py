@@ -16,6 +16,7 @@ MARK = "performance.clearResourceTimings()"  # so that only a later answer of th
 DRAWN = """() => {
     const shown = (kind) => [...document.querySelectorAll(kind)].filter((one) => one.checkVisibility());
     return performance.getEntriesByType("resource").some(({ name }) => name.includes("_dash-update"))
+        && !baseliner.isBusy()
         && !shown(".skeleton, .job, .drop-zone[data-state=busy]").length
         && shown(".graph").every((plot) => plot.querySelector(".main-svg"));
 }"""
@@ -42,6 +43,8 @@ def _work(watch: Watch, files: Files, page: Page) -> None:
             drawn(page.locator("main h1"))
 
     def click(feature: str, control: Locator, sign: Locator | None = None) -> None:
+        control.first.wait_for()
+        page.wait_for_function("() => !baseliner.isBusy()")
         page.evaluate(MARK)
         with watch(feature):
             control.first.dispatch_event("click")
@@ -76,9 +79,10 @@ def _work(watch: Watch, files: Files, page: Page) -> None:
     click("promote", button("Promote"), page.get_by_text("is live"))
     drop("score a file", page.locator(".drop-target"), files.batch, link("Download"))
     click("health", link("Monitoring"), button("Send a batch"))
-    drop("monitor a batch", button("Send a batch"), files.batch, button("Send outcomes"))
+    drop("monitor a batch", button("Send a batch"), files.batch, page.locator("main table"))
+    link("Upload").click()
     drop("join outcomes", button("Send outcomes"), files.outcomes)
-    click("retraining page", link("Retraining"))
+    link("Retraining").click()
     click("retrain", button("Retrain"), page.locator("main table"))
-    click("replay page", link("Replay"))
+    link("Replay").click()
     click("replay", button("Replay"), page.locator("main .graph"))
