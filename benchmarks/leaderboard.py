@@ -34,7 +34,7 @@ from baseliner.services.sample import churn_table
 from baseliner.services.trainings import get_training, train_file
 from baseliner.services.workspace import open_workspace
 from baseliner.settings import Settings
-from benchmarks.environments import peer_python
+from benchmarks.environments import MLFLOW, peer_python
 from tests.support.server import Server, wait_for
 
 SIZES = (2_000, 20_000)
@@ -89,7 +89,7 @@ def fill_baseliner(home: Path, scores: Scores) -> None:
 
 @contextmanager
 def mlflow_server(folder: Path, scores: Scores) -> Iterator[tuple[str, int]]:
-    python, store = peer_python("mlflow", "mlflow==3.18.0"), f"sqlite:///{folder}/mlflow.db"
+    python, store = peer_python("mlflow", MLFLOW), f"sqlite:///{folder}/mlflow.db"
     subprocess.run(
         [python, "-c", FILL_MLFLOW, store, folder], input=json.dumps(scores), text=True, check=True
     )
