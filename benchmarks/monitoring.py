@@ -134,8 +134,6 @@ def history() -> None:
         return io.BytesIO(pl.concat(dated).write_csv().encode())
 
     with tempfile.TemporaryDirectory() as home:
-        for name in [name for name in os.environ if name.startswith("BASELINER_")]:
-            del os.environ[name]
         os.environ["BASELINER_HOME"] = home
         workspace = open_workspace(Settings.from_environment())
         attempt, client = Direct(workspace), create_app(workspace).test_client()

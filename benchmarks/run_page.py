@@ -70,8 +70,6 @@ def main() -> None:
     arguments = parser.parse_args()
     queue: list[int] = []
     with tempfile.TemporaryDirectory() as home:
-        for name in [name for name in os.environ if name.startswith("BASELINER_")]:
-            del os.environ[name]
         os.environ["BASELINER_HOME"] = home
         workspace = replace(open_workspace(Settings.from_environment()), enqueue=queue.append)
         print(
