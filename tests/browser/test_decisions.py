@@ -54,6 +54,7 @@ def test_from_costs_to_rollback(page, server, tmp_path):
     page.mouse.up()
     expect(page.locator("#drag-typed")).to_have_value("0.6")
     expect_counts_at(page, server, run, 0.6)
+    expect(page.locator("#promote-card")).to_contain_text("more than the recommended")
     page.locator("#drag-slider").press("ArrowLeft")
     page.wait_for_url("**threshold=0.599*")
     assert [url for url in requests if "logo" not in url] == []  # Chromium asks for the icon at each address

@@ -55,7 +55,8 @@
 
   function dragOnPlot(event) {
     const surface = event.target.closest?.("#drag-surface");
-    if (!surface) return;
+    // A finger on the plot is more likely scrolling past it, and has the slider.
+    if (!surface || event.pointerType === "touch") return;
     if (event.type === "pointerdown" && event.button === 0) surface.setPointerCapture(event.pointerId);
     if (!surface.hasPointerCapture(event.pointerId)) return;
     const box = surface.getBoundingClientRect();

@@ -41,14 +41,13 @@ def invitation() -> Any:
 
 
 def answer_card(advice: Recommendation, costs: Costs) -> Any:
+    others = [_alternative(other, advice, costs) for other in advice.alternatives if _worth_showing(other)]
     action, benefit = wording.headline(advice, costs)
     return card(
         html.P([html.Strong(action), " ", benefit], className="answer", id="answer-sentence"),
         html.P(limits) if (limits := wording.limits_sentence(advice, costs)) else None,
         notice(wording.unmet_sentence(advice.unmet), "warning") if advice.unmet else None,
-        stats(
-            *(_alternative(other, advice, costs) for other in advice.alternatives if _worth_showing(other))
-        ),
+        stats(*others) if len(others) > 1 else None,  # one alone would repeat the headline
         _row_by_row(advice.row_by_row, costs) if advice.row_by_row else None,
         html.P(
             [

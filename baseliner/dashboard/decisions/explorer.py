@@ -107,7 +107,7 @@ def _texts(curve: CostCurve, index: int, advice: Recommendation, costs: Costs) -
     return [
         money_per_volume(cost, costs),
         verdict,
-        describe_threshold(threshold),
+        f"{describe_threshold(threshold)} ({verdict.replace('The ', 'the ')})",
         *shares,
         *map(count, (tp, fp, counted.fn, counted.tn)),
     ]
