@@ -104,9 +104,8 @@ def print_verdict(verdict: Verdict) -> None:
             console.say(
                 f"It flags {counted.flag_rate:.1%} of them, and catches {counted.tp:,} of {cases:,} cases."
             )
-        if costs := verdict.holdout.costs:
-            cost = money_estimate(verdict.holdout.metrics["cost_per_row"], costs)
-            console.say(f"That comes to {cost} {wording.per_volume(costs)}.")
+        if sentence := wording.saving_sentence(verdict.holdout):
+            console.say(sentence)
         rows = [
             [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
         ]

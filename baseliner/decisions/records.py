@@ -184,6 +184,7 @@ class Performance(Struct, frozen=True):
     metrics: dict[str, Estimate]  # with cost_per_row where there are costs
     confusion: Confusion | None = None
     costs: Costs | None = None  # that it was charged
+    saving_per_row: Estimate | None = None  # over doing nothing
 
 
 class Contest(Struct, frozen=True):

@@ -27,13 +27,14 @@ def performance(
     metrics, rows = estimate_metrics(predictions), len(predictions.row)
     if predictions.task != "binary":
         return Performance(rows, metrics), None
-    flagged, row_costs = flag(point, predictions.score, amounts_of(point, frame)), None
-    if priced.costs is not None:
-        row_costs = prices_of(priced.costs).row_costs(predictions.actual, flagged, amounts_of(priced, frame))
-        metrics["cost_per_row"] = cost_estimate(row_costs, predictions.block)
-    return Performance(
-        rows, metrics, confusion(predictions.actual, flagged, row_costs), priced.costs
-    ), row_costs
+    actual, flagged = predictions.actual, flag(point, predictions.score, amounts_of(point, frame))
+    if priced.costs is None:
+        return Performance(rows, metrics, confusion(actual, flagged)), None
+    prices, amounts = prices_of(priced.costs), amounts_of(priced, frame)
+    row_costs = prices.row_costs(actual, flagged, amounts)
+    metrics["cost_per_row"] = cost_estimate(row_costs, predictions.block)
+    saving = mean_estimate(flagged * prices.gains(actual, amounts), predictions.block)
+    return Performance(rows, metrics, confusion(actual, flagged, row_costs), priced.costs, saving), row_costs
 
 
 def contest(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baseliner.decisions.records import Action, Costs, OperatingPoint, Promotion, Recommendation
+from baseliner.decisions.records import Action, Costs, OperatingPoint, Performance, Promotion, Recommendation
 from baseliner.modeling.records import Estimate
 
 DEFAULT_VOLUME = 1000.0
@@ -128,6 +128,14 @@ def limits_sentence(advice: Recommendation, costs: Costs) -> str:
             share = other.confusion.flag_rate
             return f"Without the limits, flagging {share:.0%} would save about {extra} more."
     return ""
+
+
+def saving_sentence(found: Performance) -> str:
+    if found.costs is None or (saving := found.saving_per_row) is None:
+        return ""
+    return (
+        f"Against doing nothing, that saves {money_estimate(saving, found.costs)} {per_volume(found.costs)}."
+    )
 
 
 def band_sentence(advice: Recommendation) -> str:

@@ -42,6 +42,8 @@ def test_promotion_opens_the_holdout_and_refits_on_all_rows(workspace, ridge, pr
     assert metrics["cost_per_row"].value == pytest.approx(
         np.mean(10 * flagged * (1 - actual) + 50 * ~flagged * actual)
     )
+    saving = promotion.verdict.holdout.saving_per_row.value
+    assert saving == pytest.approx(50 * actual.mean() - metrics["cost_per_row"].value)
 
     model = live.require_live(workspace, "p").model
     assert model.coefficients == pytest.approx(fit_model(problem, ridge.recipe, np.arange(2000)).coefficients)

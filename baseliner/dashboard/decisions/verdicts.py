@@ -11,7 +11,7 @@ from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
 from baseliner.decisions.records import Contest, Costs, Refit, Verdict
-from baseliner.decisions.wording import per_volume, times
+from baseliner.decisions.wording import per_volume, saving_sentence, times
 from baseliner.modeling.metric_catalog import standing
 from baseliner.modeling.records import Estimate
 from baseliner.services.comparisons.pricing import COST
@@ -40,6 +40,8 @@ def verdict_parts(verdict: Verdict, validated: dict[str, Estimate]) -> list[Any]
             muted(f"On {count(holdout.rows)} holdout rows that played no part in training. {opened}{wear}"),
             stats(*shown),
         ]
+        if sentence := saving_sentence(holdout):
+            parts.append(html.P(sentence))
     else:
         parts.append(
             stats(*(stat(metric_term(name), estimate(validated[name])) for name in _main(validated)))
