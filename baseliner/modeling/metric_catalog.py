@@ -33,7 +33,12 @@ METRICS = {
         "Brier score", "The mean squared gap between probability and outcome. Lower is better.", False
     ),
     "accuracy": Metric("Accuracy", "The share of rows whose likeliest class is the right one.", True),
-    "r2": Metric("R²", "The share of squared error saved over predicting the mean. 1 is perfect.", True),
+    "r2": Metric(
+        "R²",
+        "The share of squared error saved over predicting the training rows' mean. 1 is perfect. "
+        "A trend makes it look better.",
+        True,
+    ),
     "rmse": Metric(
         "RMSE",
         "The typical error in the target's units, with large errors counting most. Lower is better.",

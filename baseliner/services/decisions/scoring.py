@@ -66,7 +66,8 @@ def doubts(live: Live, table: Table, flagged: int) -> list[Finding]:
     needed = {None, *scoring.needed_columns(live.model, live.promotion)}
     found = [one for one in table.profile.findings if one.column in needed and one.severity != "note"]
     if (costs := live.promotion.point.costs) and (over := over_capacity(costs, flagged, table.frame.height)):
-        message = f"This file is past your limits: {'; '.join(over)}. Act on the highest scores first."
+        first = "scores" if live.promotion.point.min_gain is None else "scores and amounts"
+        message = f"This file is past your limits: {'; '.join(over)}. Act on the highest {first} first."
         found.append(Finding("capacity", None, message, "warning"))
     return found
 
