@@ -20,6 +20,7 @@ from benchmarks.fitting_workloads import FOLDS, Array, Workload, deviations, gen
 
 Solution = tuple[Any, Any, Any]  # coefficients, intercepts and held-out losses, each by fit and penalty
 TOLERANCES = (1e-7, 3e-8, 1e-8, 1e-9)  # the peers' default, then tighter until they reach our objective
+SLOW_SECONDS = 30  # a peer that takes longer is not run again tighter, which can only flatter it
 REPEATS, REPEAT_SECONDS = 7, 3
 
 
@@ -115,7 +116,7 @@ def measure(
         except TimeoutError:
             return {}
         objective = math.nan if goal is None else work.objective(coefs, intercepts)
-        if goal is None or objective <= goal:
+        if goal is None or objective <= goal or first[0] > SLOW_SECONDS:
             break
     times: list[Sequence[float]] = [first]
     while len(times) < REPEATS and sum(cpu for cpu, _ in times) < REPEAT_SECONDS:
