@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from baseliner.db.alerts import notices
+from baseliner.db.monitoring import batches
 from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
@@ -55,17 +56,18 @@ def test_an_alert_on_outcomes_outlasts_batches_without_any_and_a_moved_threshold
 
 
 @pytest.mark.parametrize(
-    ("days", "length", "expected"),
+    ("days", "expected"),
     [
-        ([0, 0, 0], "day", 11.5),  # history that is sent at once tells no rhythm
-        ([0], None, 47.5),
-        (range(9), "month", 2.5),
-        ([day for day in range(40) if day % 7 < 5], "day", 5.5),
-        ([0, *range(50, 120, 7), 120], "week", 11.5),
+        ([0, 0, 0], None),  # history that is sent at once tells no rhythm
+        ([0, 1], None),
+        (range(9), 2.5),
+        ([day for day in range(40) if day % 7 < 5], 5.5),
+        ([0, *range(50, 120, 7), 120], 11.5),
     ],
 )
-def test_a_feed_is_overdue_by_its_own_rhythm(days, length, expected):
-    assert feeds.patience([date(2024, 1, 1) + timedelta(day) for day in days], length) == timedelta(expected)
+def test_a_feed_is_overdue_by_its_own_rhythm(days, expected):
+    wait = feeds.patience([date(2024, 1, 1) + timedelta(day) for day in days])
+    assert wait == (expected and timedelta(expected))
 
 
 def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspace, live, send, client):
@@ -73,14 +75,23 @@ def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspa
         for duty in jobs.TICKS:
             duty(workspace)
 
+    def wait_long():
+        with workspace.database.write() as connection:
+            connection.execute(schedules.update().values(due=now()))
+        tick()
+
     live(customers(400, ids="train"))
+    for ago in (14, 7):
+        send(customers(50, ago, ids=ago))
+        with workspace.database.write() as connection:
+            latest = batches.update().where(batches.c.received_at > now() - timedelta(1))
+            connection.execute(latest.values(received_at=now() - timedelta(ago)))
+        wait_long()
     table = customers(100, 1, ids="new")
     send(table.drop("churned"))
     tick()
     assert open_kinds(workspace) == []
-    with workspace.database.write() as connection:
-        connection.execute(schedules.update().values(due=now()))
-    tick()
+    wait_long()
     send.outcomes(table.select("customer_id", "churned"))
     tick()
     assert open_kinds(workspace) == ["stopped"]
@@ -88,7 +99,7 @@ def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspa
         client.post("/api/projects/p/score", json={"rows": [row]})
         client.post("/api/projects/p/gatherings")
     assert open_kinds(workspace) == []
-    assert [batch.rows for batch in watches.list_batches(workspace, "p", 9)] == [2, 100, 100]
+    assert [batch.rows for batch in watches.list_batches(workspace, "p", 9)] == [2, 100, 100, 50, 50]
 
 
 def test_webhooks_are_retried_until_each_has_taken_the_notice_once(workspace, live, send):

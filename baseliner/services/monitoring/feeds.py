@@ -11,27 +11,25 @@ from baseliner.db.decisions import live_id, promotions
 from baseliner.db.monitoring import batches
 from baseliner.db.projects import ensure_project
 from baseliner.db.schema import now
-from baseliner.monitoring.records import Alert, Length
+from baseliner.monitoring.records import Alert
 from baseliner.services.workspace import Workspace
 
 GAPS = 14  # between the latest days with rows: enough for two weekends
-ASSUMED_DAYS: dict[Length | None, int] = {"day": 7, "week": 7, "month": 31, None: 31}
 
 
-def patience(days: Sequence[date], length: Length | None) -> timedelta:
+def patience(days: Sequence[date]) -> timedelta | None:
     """Half as long again as the longer gaps between the days on which rows came, and a day.
 
-    One outage among ten gaps is passed over. Until there are two gaps, the periods' length stands in.
+    One outage among ten gaps is passed over. Rows on one or two days are a trial, not a feed.
     """
     gaps = sorted((later - earlier).days for earlier, later in pairwise(sorted(set(days))[-GAPS - 1 :]))
-    usual = max(gaps[:-1] if len(gaps) >= 10 else gaps, default=0)
-    return timedelta(days=1.5 * (usual if len(gaps) > 1 else max(usual, ASSUMED_DAYS[length])) + 1)
+    return timedelta(days=1.5 * gaps[-2 if len(gaps) >= 10 else -1] + 1) if len(gaps) > 1 else None
 
 
 def expect_more(connection: sa.Connection, project_id: int) -> None:
     """Rows have just come, and are among the batches. The caller holds the project's lock."""
-    wait = patience(_days(connection, project_id), monitoring.calendar_length(connection, project_id))
-    schedules.set_schedule(connection, project_id, "feed", due=now() + wait)
+    if wait := patience(_days(connection, project_id)):
+        schedules.set_schedule(connection, project_id, "feed", due=now() + wait)
     stopped = [one for one in alerts.open_alerts(connection, project_id) if one.alert.kind == "stopped"]
     ended = [alerts.resolve(connection, one.id, "Rows came again.") for one in stopped]
     alerts.announce(connection, project_id, ended)
