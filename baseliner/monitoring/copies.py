@@ -13,10 +13,11 @@ from baseliner.modeling.keys import Keys, copy_numbers, scramble
 from baseliner.monitoring.periods import ID, TIME
 
 RARE = 0.02  # the share of rows with a twin, up to which equal cells name a row
+SNAPSHOT = 0.8  # the share of a file's ids that came before, from which it is the same people again
 UNEVENNESS = 1000  # how much likelier than among evenly spread kinds two rows may be equal
 SHORTEST_RUN, LONGEST_RUN = 8, 32
 PROBES, TELLING_COLUMNS = 2000, 8
-# How far the outcomes of paired rows agree, from 0 (as by chance) to 1.
+# How far the outcomes or cells of paired rows agree, from 0 (as by chance) to 1.
 NEW_CASES, SAME_CASES = 0.7, 0.95
 
 
@@ -53,7 +54,7 @@ def find_copies(
         new = new.filter(pl.col(mark).is_in(old[mark].implode(), nulls_equal=True))
     if old.is_empty() or new.is_empty():
         return Copies(source)
-    copies = _Comparison(old, new, likeness, marks).copies(set(mended) & shared)
+    copies = _Comparison(old, new, likeness, marks).copies(set(mended) & shared, later.height)
     source[new[" row"].to_numpy()[copies.found]] = old[" row"].to_numpy()[copies.source[copies.found]]
     return Copies(source, copies.proven)
 
@@ -64,23 +65,36 @@ class _Comparison:
         self.cells = [name for name in likeness.cells if name in old.columns]
         self.named = ID in marks and not likeness.id_is_group and not old[ID].has_nulls()
 
-    def copies(self, mended: set[str]) -> Copies:
-        dated = TIME in self.marks
-        if self.named:
-            by_id = self._pair(self.cells)
-            if dated or (self._agreement(by_id) or 0) >= SAME_CASES:
-                return Copies(by_id, proven=True)
+    def copies(self, mended: set[str], file_rows: int) -> Copies:
+        if not self.named:
+            return self._by_cells(mended)
+        by_id = self._pair(self.cells)
+        if TIME in self.marks or (
+            self._same_outcomes(by_id)
+            # Files that are sorted by outcome and then numbered from 1 agree on nothing else.
+            and any((self._agreement(by_id, name) or 0) >= NEW_CASES for name in self.cells)
+        ):
+            return Copies(by_id, proven=True)
+        copies = self._by_cells(mended)
+        # Where some of a snapshot's rows have changed, time has passed for the unchanged ones too.
+        moved_on = (by_id >= 0).sum() > max(copies.found.sum(), SNAPSHOT * file_rows)
+        if moved_on and not (mended or self._same_outcomes(copies.source)):
+            return Copies(np.full(len(by_id), -1))
+        return copies
+
+    def _by_cells(self, mended: set[str]) -> Copies:
+        dated, target = TIME in self.marks, self.likeness.target
         if not (mended or self._may_share_rows()):
             return Copies(np.full(self.sides[1].height, -1))
         exact = self._pair(())
-        borne_out = None if dated else self._agreement(exact)
+        borne_out = None if dated else self._agreement(exact, target)
         if borne_out is not None and borne_out < NEW_CASES:
             return Copies(np.full(len(exact), -1))
         left = (exact < 0).any() and np.count_nonzero(exact >= 0) < self.sides[0].height
         if left and (changed := mended or self._changed_column()):
             loose = self._pair(changed)
             loose = np.where((exact < 0) & ~np.isin(loose, exact), loose, -1)
-            gained, agreement = loose[loose >= 0], self._agreement(loose)
+            gained, agreement = loose[loose >= 0], self._agreement(loose, target)
             # Rows that differ in one column may also be those of another store, or of another month.
             was_blank = all(self.sides[0][name].gather(gained).is_null().all() for name in changed)
             repaired = bool(mended) or was_blank or (dated and len(gained) < (exact >= 0).sum())
@@ -133,12 +147,15 @@ class _Comparison:
             gains[name] = rest.filter(rest.is_in(sought.implode())).is_unique().sum()
         return {max(gains, key=gains.__getitem__)} if any(gains.values()) else set()
 
-    def _agreement(self, source: Positions) -> float | None:
-        """Cohen's kappa, or None where the outcomes are too few or too alike to tell."""
-        (old, new), target, found = self.sides, self.likeness.target, source >= 0
-        if target not in old.columns:
+    def _same_outcomes(self, source: Positions) -> bool:
+        return (self._agreement(source, self.likeness.target) or 0) >= SAME_CASES
+
+    def _agreement(self, source: Positions, name: str) -> float | None:
+        """Cohen's kappa in one column, or None where its values are too few or too alike to tell."""
+        (old, new), found = self.sides, source >= 0
+        if name not in old.columns:
             return None
-        both = pl.DataFrame({"old": old[target].gather(source[found]), "new": new[target].filter(found)})
+        both = pl.DataFrame({"old": old[name].gather(source[found]), "new": new[name].filter(found)})
         before, after = both.drop_nulls()
         differing, by_chance = (int((before != one).sum()) for one in (after, after.shuffle(seed=0)))
         return 1 - differing / max(by_chance, 1) if differing or by_chance >= 5 else None

@@ -61,7 +61,7 @@ def test_a_whole_table_is_found_in_any_order(levels):
 
 @pytest.mark.parametrize("levels", LEVELS)
 def test_ids_settle_it(levels):
-    rows = table(1000, levels, 0).with_columns(pl.int_range(1000).cast(pl.String).alias(ID))
+    rows = numbered(table(1000, levels, 0))
     assert copies(rows, shuffled(rows).with_columns(a=pl.col("a") + 1, b=-pl.col("b"))).found.all()
     assert not copies(rows, rows.with_columns(pl.col(ID) + "x")).found.any()
     assert not copies(rows, rows.with_columns(shuffled(rows)["y"])).found.any()
@@ -75,3 +75,22 @@ def test_one_changed_column_is_a_repair_only_with_evidence():
     assert copies(rows, other_store).found.all()
     assert copies(rows, other_store.drop("y"), "c").found.all()
     assert copies(rows, pl.concat([rows[:490], other_store[490:]]).drop("y")).found.all()
+
+
+def numbered(rows):
+    return rows.with_columns(pl.int_range(pl.len()).cast(pl.String).alias(ID))
+
+
+def test_files_sorted_by_outcome_and_numbered_afresh_are_not_copies():
+    earlier, later = (numbered(table(5000, 10**6, seed).sort("y")) for seed in (0, 1))
+    assert (earlier["y"] == later["y"]).mean() > 0.98
+    assert not copies(earlier, later).found.any()
+
+
+@pytest.mark.parametrize("changed", [5, 100])
+def test_unchanged_customers_are_new_cases_when_others_have_changed(changed):
+    rows = numbered(table(1000, 10**6, 0))
+    later = rows.with_columns(a=pl.col("a") + (pl.int_range(1000) < changed))
+    assert not copies(rows, later.drop("y")).found.any()
+    assert copies(rows, later).found.all()
+    assert copies(rows, rows.drop("y")).found.all()

@@ -96,3 +96,19 @@ def test_dated_outcomes_find_their_rows_in_undated_files(workspace, live, send):
     send(march.drop("day", "churned"))
     realized = [period.summary.realized["roc_auc"].value for period in periods(workspace)]
     assert realized == [auc(workspace, january), auc(workspace, march)]
+
+
+def test_the_receipt_counts_the_dated_rows_that_were_replaced(workspace, live, send):
+    live(weeks(range(-6, 0), rows=60), settings={"time": "day", "id": "customer_id"})
+    table = weeks([0], rows=100)
+    assert not send(table[:70])["notes"]
+    assert send(table[40:])["notes"] == ["30 earlier rows with the same id and date replaced."]
+    assert sizes(workspace) == [(100, 100)]
+
+
+def test_a_cumulative_file_with_a_corrected_cell_still_brings_the_outcomes(workspace, live, send):
+    live(customers(200, ids="train"))
+    first, second = (customers(200, seed, ids=seed) for seed in (1, 2))
+    send(first.drop("churned"))
+    send(pl.concat([first.with_columns(first["usage"].clone().scatter(0, 0.5)), second]))
+    assert sizes(workspace) == [(200, 199), (201, 201)]

@@ -10,11 +10,7 @@ from msgspec.structs import asdict, replace
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted, listed
 from baseliner.monitoring.alerts import worst_first
-from baseliner.monitoring.periods import (
-    ID,
-    STEPS,
-    TIME,
-)
+from baseliner.monitoring.periods import ID, STEPS, TIME
 from baseliner.monitoring.records import fitted_note
 from baseliner.monitoring.watch_records import BatchReceipt
 from baseliner.services.attempts import Attempt
@@ -45,8 +41,13 @@ def prepare_batch(
         parts = dated_parts(ledger, monitor, frame, [ID, TIME])
         if not parts:
             raise UserError(f"The periods of these rows are {PRUNED}. Delete them to send their rows again.")
-        if len(parts) < frame[TIME].dt.truncate(STEPS[parts[0][0].length or "day"]).n_unique():
-            notes.append(f"Rows were left out where their period is {PRUNED}.")
+        starts = frame[TIME].dt.truncate(STEPS[parts[0][0].length or "day"])
+        placed = int(starts.is_in([period.starts.replace(tzinfo=None) for period, _ in parts]).sum())
+        if placed < frame.height:
+            notes.append(f"{counted(frame.height - placed, 'row')} left out, as the period is {PRUNED}.")
+        if replaced := placed - sum(rows.height - period.rows for period, rows in parts):
+            known_by = "cells" if frame[ID].is_null().all() else "id"
+            notes.append(f"{counted(replaced, 'earlier row')} with the same {known_by} and date replaced.")
     else:
         if monitor.time:
             notes.append(f"Most rows have no date in '{monitor.time}', so the file counts as one period.")
