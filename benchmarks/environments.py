@@ -16,6 +16,6 @@ def peer_python(name: str, *requirements: str) -> Path:
     python, stamp, wanted = ROOT / name / "bin/python", ROOT / name / "installed", " ".join(requirements)
     if not stamp.exists() or stamp.read_text() != wanted:
         venv.create(ROOT / name, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "--no-compile", *requirements], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
         stamp.write_text(wanted)
     return python

@@ -9,6 +9,8 @@ from baseliner.cli import console
 from baseliner.cli.options import run_argument
 from baseliner.cli.runs import print_training
 
+SHOWN_ROWS, SHOWN_COLUMNS = 50, 12
+
 
 @click.command()
 @run_argument
@@ -50,8 +52,12 @@ def view(
             click.echo(f"{answer.headline}. {answer.reason}")
     else:
         columns = view_table(name, found)
-        rows = zip(*columns.values(), strict=True)
-        console.print_table(list(columns), rows)
+        rows = list(zip(*columns.values(), strict=True))
+        console.print_table(list(columns)[:SHOWN_COLUMNS], (row[:SHOWN_COLUMNS] for row in rows[:SHOWN_ROWS]))
+        if len(rows) > SHOWN_ROWS or len(columns) > SHOWN_COLUMNS:
+            click.echo(
+                f"\nThat is the start of {len(rows):,} rows and {len(columns):,} columns. --csv prints all."
+            )
 
 
 @click.command()

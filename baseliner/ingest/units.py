@@ -63,7 +63,7 @@ def _change(numbers: NDArray[np.float64], unit: str | None, like: Column) -> _Ch
     # Numbers that would lie far outside the earlier range as fractions are just small per cents.
     if like.unit != "%" or not sizes.max() <= 1 < abs(like.mean) or 50 * sizes.max() > max(-low, high):
         return None
-    if are_many or sizes.max() < low / 2:
+    if are_many or sizes.max() < min(low / 2, high / 100):
         message = f"'{name}' holds fractions, and the earlier file held per cents, so 0.12 is read as 12%."
         return _Change(message, 100)
     if (sizes == sizes.round()).all():

@@ -180,7 +180,12 @@ def test_json_rows_keep_the_unit(read, before, sent, values):
 
 
 @pytest.mark.parametrize(
-    ("before", "sent", "cause"), [(["0%", "90%"], 0.12, r"0\.12% or 12%"), (["$5", "$9"], "7 €", "is in €")]
+    ("before", "sent", "cause"),
+    [
+        (["0%", "90%"], 0.12, r"0\.12% or 12%"),
+        (["5%", "30%"], 0.5, r"0\.5% or 50%"),
+        (["$5", "$9"], "7 €", "is in €"),
+    ],
 )
 def test_a_json_row_in_an_uncertain_unit_is_refused(read, before, sent, cause):
     with pytest.raises(UserError, match=cause):
