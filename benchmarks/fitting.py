@@ -12,6 +12,7 @@ import os
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import Any
 
@@ -21,6 +22,7 @@ from benchmarks.fitting_workloads import SHAPES, parse_shape
 PEERS = {"glmstar": ["glmstar==0.6.0"], "adelie": ["adelie==1.1.52", "numpy<2"]}
 LOSSES = ["logistic", "squared", "softmax"]
 SAME_OBJECTIVE = 1e-6
+ROUNDS = 5
 
 
 def run(solver: str, job: dict[str, Any], threads: int = 1, **options: Any) -> dict[str, float]:
@@ -55,10 +57,19 @@ def against_peers(job: dict[str, Any]) -> tuple[float, bool]:
 
 
 def second_core(job: dict[str, Any]) -> None:
-    one, two = (run("baseliner", job, threads, goal=None)["wall"] for threads in (1, 2))
+    """A virtual machine's two cores are not always two, so each round also asks what the machine can give."""
+
+    def wall(threads: int) -> float:
+        return run("baseliner", job, threads, goal=None)["wall"]
+
+    with ThreadPoolExecutor(2) as pool:
+        rounds = [(wall(1), wall(2), max(pool.map(wall, (1, 1)))) for _ in range(ROUNDS)]
+    print("each round:", *(f"{one / two:.2f}×" for one, two, _ in rounds))
+    one, two, both = map(min, zip(*rounds, strict=True))
     print(
-        f"{job['shape']:8} {one / two:5.2f}×  by the clock: one thread {one:.3g} s  two threads {two:.3g} s"
+        f"{job['shape']:8} {one / two:5.2f}×  at best, by the clock: one thread {one:.3g} s, two {two:.3g} s"
     )
+    print(f"two separate processes get {2 * one / both:.2f}× from this machine")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """How the rows of a long table are shared among threads."""
 
+import math
 import operator
 import os
 from collections.abc import Callable, Iterator
@@ -13,13 +14,20 @@ from baseliner.modeling.solver.kernels import Array
 
 Result = TypeVar("Result")
 
-CHUNK = 1 << 16  # rows in a thread's task; fixed, so that results do not depend on the number of threads
+CHUNK = 1 << 16  # the most rows in a thread's task
+GRAIN = 1 << 10  # a task starts on a multiple of this, which keeps the kernels' vectors aligned
 
 
 def over_chunks(work: Callable[[int, int], Result], rows: int) -> Iterator[Result]:
-    """The results of `work(start, stop)` on each chunk of rows, in order."""
-    starts = range(0, rows, CHUNK)
-    stops = (min(start + CHUNK, rows) for start in starts)
+    """The results of `work(start, stop)` on each chunk of rows, in order.
+
+    The chunks are alike and even in number, so that no thread is left alone with the last. They do not depend
+    on the number of threads, and so neither do the results.
+    """
+    count = 1 if rows <= CHUNK else 2 * math.ceil(rows / CHUNK / 2)
+    size = GRAIN * max(1, math.ceil(rows / count / GRAIN))
+    starts = range(0, rows, size)
+    stops = (min(start + size, rows) for start in starts)
     if rows <= CHUNK or (threads := _thread_count()) == 1:
         return map(work, starts, stops)
     return _pool(os.getpid(), threads).map(work, starts, stops)
