@@ -43,6 +43,7 @@ def create_server(app: flask.Flask, listener: socket.socket, settings: Settings)
         """Waitress puts a whole body on disk before the app sees it, so anybody could fill the disk."""
 
         checked = False
+        completed: bool
 
         def received(self, data: bytes) -> int:
             consumed: int = super().received(data)
