@@ -14,7 +14,7 @@ from baseliner.modeling.solver.kernels import Array
 
 Result = TypeVar("Result")
 
-CHUNK = 1 << 16  # the most rows in a thread's task
+CHUNK = 1 << 16  # up to this many rows are one task; more are cut into tasks of at most half as many
 GRAIN = 1 << 10  # a task starts on a multiple of this, which keeps the kernels' vectors aligned
 
 
@@ -24,7 +24,7 @@ def over_chunks(work: Callable[[int, int], Result], rows: int) -> Iterator[Resul
     The chunks are alike and even in number, so that no thread is left alone with the last. They do not depend
     on the number of threads, and so neither do the results.
     """
-    count = 1 if rows <= CHUNK else 2 * math.ceil(rows / CHUNK / 2)
+    count = 1 if rows <= CHUNK else 2 * math.ceil(rows / CHUNK)
     size = GRAIN * max(1, math.ceil(rows / count / GRAIN))
     starts = range(0, rows, size)
     stops = (min(start + size, rows) for start in starts)
