@@ -8,7 +8,7 @@ YEAR = 365 * 24 * 3600
 
 
 def install_delivery(server: flask.Flask) -> None:
-    server.config["COMPRESS_LEVEL"] = 1  # of gzip; the default takes three times as long to save a seventh
+    server.config["COMPRESS_LEVEL"] = 1  # of gzip; higher levels take far longer and save little more
     Compress(server)
     server.after_request(_cache)  # runs before the compression, having been added after it
 

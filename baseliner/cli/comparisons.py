@@ -29,7 +29,8 @@ def compare(first: int, second: int, metric: str | None, costs: str | None, as_j
     if as_json:
         console.print_json(found)
         return
-    console.say(f"{found.sentence}\n")
+    console.say(found.sentence)
+    click.echo()
     console.print_table(
         ["Metric", f"#{first} minus #{second} (95% interval)", f"#{first} is"],
         [
@@ -68,7 +69,8 @@ def leaderboard(
     elif board.objective is None or not board.runs:
         click.echo("No runs match.")
     else:
-        console.say(f"Predicting {board.objective.label}\n")
+        console.say(f"Predicting {board.objective.label}")
+        click.echo()
         # What fits a terminal: the two leading metrics, and the one that ranks.
         names = [name for place, name in enumerate(board.runs[0].metrics) if place < 2 or name == sort]
         console.print_table(

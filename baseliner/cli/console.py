@@ -51,8 +51,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def say(text: str) -> None:
-    click.echo("\n".join(map(printable, text.split("\n"))))
+def say(*lines: str | None) -> None:
+    """Each on one line, whatever line breaks the user's text has. An empty one is left out."""
+    for line in filter(None, lines):
+        click.echo(printable(line))
 
 
 def print_json(value: object) -> None:

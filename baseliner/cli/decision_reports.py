@@ -36,8 +36,7 @@ def print_recommendation(
         f"{counted.fp:,} false alarms, {counted.fn:,} missed."
     )
     console.say(f"The costs break even at {advice.break_even:.3g}. {wording.band_sentence(advice)}".strip())
-    if sentence := wording.limits_sentence(advice, costs):
-        console.say(sentence)
+    console.say(wording.limits_sentence(advice, costs))
     if rule := advice.row_by_row:
         console.say(
             f"Weighing each row's {costs.amount} saves another {money_estimate(rule.saving_per_row, costs)}."
@@ -91,7 +90,7 @@ def print_recommendation(
         ],
     )
     if saved:
-        console.say(f"\nSaved. To put it live: baseliner promote {saved.run}")
+        click.echo(f"\nSaved. To put it live: baseliner promote {saved.run}")
 
 
 def print_verdict(verdict: Verdict) -> None:
@@ -104,8 +103,7 @@ def print_verdict(verdict: Verdict) -> None:
             console.say(
                 f"It flags {counted.flag_rate:.1%} of them, and catches {counted.tp:,} of {cases:,} cases."
             )
-        if sentence := wording.saving_sentence(verdict.holdout):
-            console.say(sentence)
+        console.say(wording.saving_sentence(verdict.holdout))
         rows = [
             [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
         ]
@@ -124,8 +122,7 @@ def print_verdict(verdict: Verdict) -> None:
                 for name in contest.difference
             ],
         )
-    for note in verdict.notes:
-        console.say(note)
+    console.say(*verdict.notes)
 
 
 def print_promotion(promotion: Promotion) -> None:

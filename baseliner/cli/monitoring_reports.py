@@ -21,12 +21,14 @@ MOST_COLUMNS = 20
 
 def print_receipt(receipt: BatchReceipt | OutcomeReceipt) -> None:
     if receipt.repeated:
-        _say("This file was sent before, and counts once. This is what it showed then.")
+        console.say("This file was sent before, and counts once. This is what it showed then.")
     if isinstance(receipt, BatchReceipt):
         print_report(receipt)
     else:
-        _say(f"{receipt.matched:,} outcomes joined their rows; {receipt.corrected:,} replaced another value.")
-    _say(
+        console.say(
+            f"{receipt.matched:,} outcomes joined their rows; {receipt.corrected:,} replaced another value."
+        )
+    console.say(
         *(
             note
             for note in receipt.notes
@@ -38,7 +40,9 @@ def print_receipt(receipt: BatchReceipt | OutcomeReceipt) -> None:
 
 
 def print_report(report: Report) -> None:
-    _say(f"{counted(report.rows, 'row')}, {counted(len(report.alerts), 'alert')}.", fitted_note(report))
+    console.say(
+        f"{counted(report.rows, 'row')}, {counted(len(report.alerts), 'alert')}.", fitted_note(report)
+    )
     console.print_findings(_finding(alert) for alert in report.alerts)
     if report.estimated:
         realized = report.realized or {}
@@ -51,7 +55,7 @@ def print_report(report: Report) -> None:
             ],
         )
     if report.outcomes:
-        _say(report.outcomes.withheld, report.outcomes.note)
+        console.say(report.outcomes.withheld, report.outcomes.note)
     click.echo()
     console.print_table(
         ["Column", "Rows moved", "Drift limit", "Drifted", "Score shift", "Blank"],
@@ -82,7 +86,7 @@ def print_periods(periods: Sequence[Period]) -> None:
 
 
 def print_health(health: Health) -> None:
-    _say(health.label + (f". The latest period is {health.latest.label}." if health.latest else "."))
+    console.say(health.label + (f". The latest period is {health.latest.label}." if health.latest else "."))
     console.print_findings(
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts
@@ -91,17 +95,17 @@ def print_health(health: Health) -> None:
 
 def print_retraining(retraining: Retraining) -> None:
     challenge = retraining.challenge
-    _say(
+    console.say(
         f"Run {retraining.run} was trained on {challenge.rows:,} rows.", challenge.sentence, *challenge.notes
     )
     if retraining.promoted:
-        _say(f"It went live, as promotion {retraining.promoted}.")
+        console.say(f"It went live, as promotion {retraining.promoted}.")
     else:
-        _say(challenge.held_back or "Add --promote to put it live.")
+        console.say(challenge.held_back or "Add --promote to put it live.")
 
 
 def print_replay(replay: Replay) -> None:
-    _say(*replay.story)
+    console.say(*replay.story)
     click.echo()
     task, costs = replay.task, replay.order.costs
     console.print_table(
@@ -117,12 +121,7 @@ def print_replay(replay: Replay) -> None:
         ],
     )
     click.echo()
-    _say(*replay.notes)
-
-
-def _say(*lines: str | None) -> None:
-    for line in filter(None, lines):
-        console.say(line)
+    console.say(*replay.notes)
 
 
 def _cell(found: Estimate | None) -> str:

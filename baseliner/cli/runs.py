@@ -113,7 +113,8 @@ def print_training(result: TrainingResult, as_json: bool) -> None:
         return console.print_json(result)
     goal = result.target if result.positive is None else f"{result.target} = {result.positive}"
     sealed = f"; {result.holdout_rows:,} more are sealed in the holdout" if result.holdout_rows else ""
-    console.say(f"Project {result.project}: {goal}, cross-validated on {result.rows:,} rows{sealed}.\n")
+    console.say(f"Project {result.project}: {goal}, cross-validated on {result.rows:,} rows{sealed}.")
+    click.echo()
     _print_runs(result.runs)
     return console.print_findings(result.findings)
 

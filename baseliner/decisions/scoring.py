@@ -119,17 +119,15 @@ def _reason_text(model: Model, frame: pl.DataFrame, scores: Scores) -> pl.Expr:
         return pl.lit(None, pl.String)
     # Only the cells that are cited are turned into text, a column at a time.
     causes, effects = scores.causes.ravel(), scores.effects.ravel()
-    places, texts, done = (
-        np.zeros(len(causes), np.int64),
-        [pl.DataFrame({"text": [None]}, {"text": pl.String}).lazy()],
-        1,
-    )
+    places = np.zeros(len(causes), np.int64)  # among the texts, of which the first stands for no reason
+    texts, done = [pl.LazyFrame({"text": [None]}, {"text": pl.String})], 1
+    sign = pl.when(pl.col("effect") > 0).then(pl.lit(" (+")).otherwise(pl.lit(" ("))
     for column, name in enumerate(model.columns):
         cited = np.flatnonzero((causes == column) & (effects != 0))
         if len(cited):
-            places[cited] = np.arange(done, done := done + len(cited))
+            places[cited] = done + np.arange(len(cited))
+            done += len(cited)
             cells = as_text(frame[name].gather(cited // scores.causes.shape[1])).fill_null("blank")
-            sign = pl.when(pl.col("effect") > 0).then(pl.lit(" (+")).otherwise(pl.lit(" ("))
             text = pl.concat_str(pl.lit(f"{name} = "), "cell", sign, "effect", pl.lit(")"))
             texts.append(pl.LazyFrame({"cell": cells, "effect": effects[cited]}).select(text=text))
     every = pl.concat(texts).collect().to_series()

@@ -49,6 +49,13 @@ def test_tables_for_people_hold_no_commands_for_the_terminal(cli, tmp_path):
     assert cli.json("projects") == []
 
 
+def test_a_label_with_a_line_break_stays_on_its_line(cli, tmp_path):
+    table = churn(300).with_columns(pl.col("churned").replace("yes", "left\nearly"))
+    table.write_csv(tmp_path / "t.csv")
+    options = "--target", "churned", "--positive", "left\nearly", "--model", "dummy"
+    assert "churned = left early, cross-validated" in cli("train", tmp_path / "t.csv", *options).stdout
+
+
 def test_every_training_setting_has_an_option_with_the_same_default():
     options, settings = {option.name: option for option in train.params}, TrainingSettings(target="y")
     assert set(settings.__struct_fields__) <= set(options)
