@@ -38,14 +38,17 @@ def drop_zone(
 
 
 def job_progress(
-    job_id: int | str, label: str, then: str | None = None, store: str | None = None
+    job_id: int | str, label: str, then: str | None = None, store: str | None = None, steps: str | None = None
 ) -> html.Div:
-    """Fills the `store` at each change of a job, or at its end goes to `then` or draws the page again."""
+    """At a job's end, fills the `store`, or goes to `then`, or draws the page again.
+
+    The store `steps` is filled at each change on the way. Dash may drop a callback that a redraw overtakes.
+    """
     return html.Div(
         _meter(label),
         id=f"job-{job_id}",
         className="job card",
-        **attributes(data_job=str(job_id), data_then=then, data_store=store),
+        **attributes(data_job=str(job_id), data_then=then, data_store=store, data_steps=steps),
     )
 
 

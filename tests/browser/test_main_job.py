@@ -76,3 +76,20 @@ def test_a_training_survives_a_reload_and_is_cancelled(page, server):
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("No runs yet")).to_be_visible()
     assert server.get(f"/api/jobs/{job}")["state"] == "cancelled"
+
+
+def test_the_end_of_a_training_is_shown_though_its_last_callback_is_dropped(page, server):
+    def drop_progress(route):  # as Dash does when a redraw overtakes it
+        about_progress = "leaderboard-job" in route.request.post_data
+        return route.fulfill(status=204) if about_progress else route.fallback()
+
+    page.route("**/_dash-update-component*", drop_progress)
+    order = {"dataset": server.upload("overtaken", churn(500)), "target": "churned", "models": ["dummy"]}
+    blocker = {"dataset": server.upload("blocker", churn(30_000)), "models": ["forest"], "folds": 20}
+    ahead = server.post("/api/projects/blocker/trainings", order | blocker)["job"]
+    server.post("/api/projects/overtaken/trainings", order)
+    page.goto("/projects/overtaken/runs")
+    expect(page.locator(".job")).to_be_visible()
+    server.post(f"/api/jobs/{ahead}/cancel")
+    expect(page.locator("#leaderboard tbody tr")).to_have_count(1)
+    expect(page.locator(".job")).to_have_count(0)

@@ -67,9 +67,10 @@
 
   async function followJob(host) {
     followed.add(host);
-    const { job: id, store } = host.dataset;
-    const job = await follow(host, id, store && ((data) => dash_clientside.set_props(store, { data })));
+    const { job: id, store, steps } = host.dataset;
+    const job = await follow(host, id, steps && ((data) => dash_clientside.set_props(steps, { data })));
     if (!job) return;
+    if (store) dash_clientside.set_props(store, { data: job });
     if (job.state === "failed") return fail(host, job.error);
     host.dataset.state = "ended";
     if (!store) moveOn(host, job.state === "done" ? host.dataset.then : null);

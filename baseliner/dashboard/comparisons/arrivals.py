@@ -21,7 +21,7 @@ def is_training(jobs: Sequence[Job]) -> bool:
 def training_status(workspace: Workspace, project: str, jobs: Sequence[Job]) -> html.Div:
     """Call it before reading the runs: one that lands in between then causes a redraw, and is not missed."""
     parts: list[Any] = [
-        job_progress(job.id, "Training", store="leaderboard-job")
+        job_progress(job.id, "Training", steps="leaderboard-job")
         for job in reversed(jobs)
         if job.state in ACTIVE
     ]
@@ -39,9 +39,9 @@ def register_arrivals(app: Dash, workspace: Workspace) -> None:
         Input("leaderboard-job", "data"), State("leaderboard-shown", "data"), prevent_initial_call=True
     )
     def follow(job: dict[str, Any] | None, shown: dict[str, Any]) -> None:
-        if not job:
+        if not job or job["state"] in ("done", "cancelled"):  # the browser then redraws by itself
             raise PreventUpdate
-        if job["state"] not in ACTIVE or _newest(workspace, shown["project"]) != shown["newest"]:
+        if job["state"] == "failed" or _newest(workspace, shown["project"]) != shown["newest"]:
             refresh()
 
 
