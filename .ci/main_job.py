@@ -6,7 +6,7 @@ import subprocess
 import time
 from urllib.request import urlopen
 
-from baseliner.services.sample import churn_table
+from baseliner.services.data.sample import churn_table
 
 with subprocess.Popen(["baseliner", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
     try:

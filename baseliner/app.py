@@ -2,12 +2,12 @@
 
 import flask
 
+from baseliner.api.authentication import Gate
 from baseliner.api.blueprint import api_blueprint, error_response
 from baseliner.api.delivery import install_delivery
-from baseliner.api.gate import Gate
 from baseliner.api.routing import MAX_JSON_BYTES
 from baseliner.dashboard.app import create_dashboard
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 
 def create_app(workspace: Workspace, loopback: str | None = "127.0.0.1") -> flask.Flask:

@@ -21,7 +21,7 @@ from baseliner.decisions import advice
 from baseliner.decisions.optimiser import Optimiser
 from baseliner.decisions.records import Action, Costs, Limits, Matrix
 from baseliner.modeling.predictions import Predictions
-from baseliner.services.sample import churn_table
+from baseliner.services.data.sample import churn_table
 from tests.support.server import Server
 
 ROWS = 1_000_000

@@ -20,8 +20,8 @@ import psutil
 import redis
 import sqlalchemy as sa
 
-from baseliner.services.datasets import PROFILE_FILE, TABLE_FILE
-from baseliner.services.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
+from baseliner.services.data.datasets import PROFILE_FILE, TABLE_FILE
+from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
 from tests.support.backends import PostgreSQL, Redis
 from tests.support.server import Program, Server, wait_for
 from tests.support.tables import churn

@@ -29,10 +29,10 @@ from baseliner.db.schema import insert_returning_id
 from baseliner.ingest.records import ReadOptions
 from baseliner.modeling.metric_catalog import TASK_METRICS
 from baseliner.modeling.records import Estimate, Recipe, TrainingSettings
-from baseliner.services.attempts import Direct
-from baseliner.services.sample import churn_table
-from baseliner.services.trainings import get_training, train_file
-from baseliner.services.workspace import open_workspace
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.workspace import open_workspace
+from baseliner.services.data.sample import churn_table
+from baseliner.services.training.trainings import get_training, train_file
 from baseliner.settings import Settings
 from benchmarks.environments import MLFLOW, peer_python
 from tests.support.server import Server, wait_for

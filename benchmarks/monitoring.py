@@ -26,10 +26,10 @@ from baseliner.ingest.records import Reading, ReadOptions
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.training import fit_runs
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
-from baseliner.monitoring.subject import Subject
 from benchmarks.environments import peer_python
 
 PEERS = {"nannyml": ("nannyml==0.13.1", "statsmodels"), "evidently": ("evidently==0.7.23", "pandas<3")}
@@ -121,11 +121,11 @@ def speed() -> None:
 
 def history() -> None:
     from baseliner.app import create_app
-    from baseliner.services.attempts import Direct
-    from baseliner.services.decisions.promotions import promote
+    from baseliner.services.core.attempts import Direct
+    from baseliner.services.core.workspace import open_workspace
+    from baseliner.services.deployment.promotions import promote
     from baseliner.services.monitoring import intake, jobs, watches
-    from baseliner.services.trainings import train_file
-    from baseliner.services.workspace import open_workspace
+    from baseliner.services.training.trainings import train_file
     from baseliner.settings import Settings
     from tests.support.dashboard import CALLBACKS, page_request
 

@@ -16,12 +16,12 @@ from flask.testing import FlaskClient
 from baseliner.app import create_app
 from baseliner.dashboard.run.pages import TABS
 from baseliner.ingest.records import ReadOptions
-from baseliner.services.attempts import Direct
-from baseliner.services.execution import run_job
-from baseliner.services.sample import churn_table
-from baseliner.services.trainings import train_file
-from baseliner.services.views.source import open_run
-from baseliner.services.workspace import Workspace, open_workspace
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.execution import run_job
+from baseliner.services.core.workspace import Workspace, open_workspace
+from baseliner.services.data.sample import churn_table
+from baseliner.services.evaluation.views.source import open_run
+from baseliner.services.training.trainings import train_file
 from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
 from tests.support.dashboard import CALLBACKS, page_request

@@ -14,14 +14,14 @@ import pandas as pd
 
 from baseliner.decisions.records import PromotionOrder
 from baseliner.ingest.records import ReadOptions
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions.live import require_live
-from baseliner.services.decisions.promotions import promote
-from baseliner.services.decisions.scoring import score_frame
-from baseliner.services.exports import export_run
-from baseliner.services.sample import churn_table
-from baseliner.services.trainings import train_file
-from baseliner.services.workspace import open_workspace
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.workspace import open_workspace
+from baseliner.services.data.sample import churn_table
+from baseliner.services.deployment.exports import export_run
+from baseliner.services.deployment.live import require_live
+from baseliner.services.deployment.promotions import promote
+from baseliner.services.deployment.scoring import score_frame
+from baseliner.services.training.trainings import train_file
 from baseliner.settings import Settings
 
 

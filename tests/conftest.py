@@ -40,7 +40,7 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def migrated_home(tmp_path_factory):
-    from baseliner.services.workspace import open_workspace
+    from baseliner.services.core.workspace import open_workspace
 
     home = tmp_path_factory.mktemp("migrated")
     with pytest.MonkeyPatch.context() as patch:
@@ -59,8 +59,8 @@ def home(migrated_home, tmp_path, monkeypatch):
 @pytest.fixture
 def workspace(home):
     """Runs each job as soon as it is submitted, in this process, through the job protocol."""
-    from baseliner.services.execution import run_job
-    from baseliner.services.workspace import open_workspace
+    from baseliner.services.core.execution import run_job
+    from baseliner.services.core.workspace import open_workspace
     from baseliner.worker.kinds import KINDS
 
     workspace = replace(
@@ -96,8 +96,8 @@ def cli(home):
 @pytest.fixture
 def trained(workspace):
     from baseliner.ingest.records import ReadOptions
-    from baseliner.services.attempts import Direct
-    from baseliner.services.trainings import train_file
+    from baseliner.services.core.attempts import Direct
+    from baseliner.services.training.trainings import train_file
 
     def train(frame, target, project="p", **given):
         file = io.BytesIO(frame.write_csv().encode())

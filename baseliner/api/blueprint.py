@@ -20,7 +20,7 @@ from baseliner.errors import (
     disk_is_full,
     explain,
 )
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 ROUTES = [
     route

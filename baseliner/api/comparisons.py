@@ -8,9 +8,10 @@ from baseliner.api.routing import Download, Routes
 from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import RunDetail
 from baseliner.modeling.records import ModelName, Task
-from baseliner.services.comparisons import annotations, history, leaderboard, pairs
-from baseliner.services.comparisons.leaderboard import Ranking
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation import history, leaderboard, pairs
+from baseliner.services.evaluation.leaderboard import Ranking
+from baseliner.services.training import annotations
 
 routes = Routes()
 

@@ -8,9 +8,10 @@ from baseliner.api.routing import Routes
 from baseliner.db.datasets import Dataset
 from baseliner.db.projects import Project
 from baseliner.ingest.records import Profile, ReadOptions
-from baseliner.services import datasets, deletion, projects, reading
-from baseliner.services.reading import Accepted
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import deletion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import datasets, projects, reading
+from baseliner.services.data.reading import Accepted
 
 routes = Routes()
 

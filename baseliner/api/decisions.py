@@ -21,9 +21,9 @@ from baseliner.decisions.records import (
     SegmentDecisions,
 )
 from baseliner.errors import NotFound
-from baseliner.services.decisions import history, jobs, live
-from baseliner.services.runs import get_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment import history, jobs, live
+from baseliner.services.training.runs import get_run
 
 routes = Routes()
 
@@ -56,7 +56,7 @@ class ScoredRows(Struct):
 @routes.get("/projects/<project>/costs")
 def list_costs(workspace: Workspace, project: str) -> SavedCosts:
     """A project's saved costs, the latest first."""
-    from baseliner.services.decisions import costs
+    from baseliner.services.deployment import costs
 
     return SavedCosts(costs.saved_costs(workspace, project))
 
@@ -64,7 +64,7 @@ def list_costs(workspace: Workspace, project: str) -> SavedCosts:
 @routes.post("/projects/<project>/costs")
 def save_costs(workspace: Workspace, project: str, body: Costs) -> Costs:
     """Save costs under their name, in place of any that have it."""
-    from baseliner.services.decisions import costs
+    from baseliner.services.deployment import costs
 
     return costs.save_costs(workspace, project, body)
 
@@ -72,7 +72,7 @@ def save_costs(workspace: Workspace, project: str, body: Costs) -> Costs:
 @routes.delete("/projects/<project>/costs")
 def delete_costs(workspace: Workspace, project: str, name: str) -> None:
     """Delete saved costs."""
-    from baseliner.services.decisions import costs
+    from baseliner.services.deployment import costs
 
     costs.delete_costs(workspace, project, name)
 
@@ -80,7 +80,7 @@ def delete_costs(workspace: Workspace, project: str, name: str) -> None:
 @routes.post("/runs/<run>/threshold")
 def recommend(workspace: Workspace, run: int, body: Costs) -> Recommendation:
     """The cheapest threshold under these costs, and its expected cost on new rows. Stores nothing."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return thresholds.recommend(workspace, run, body)
 
@@ -88,7 +88,7 @@ def recommend(workspace: Workspace, run: int, body: Costs) -> Recommendation:
 @routes.post("/runs/<run>/cost-curve")
 def cost_curve(workspace: Workspace, run: int, body: Costs, at: tuple[float, ...] = ()) -> CostCurve:
     """Counts and costs at 1,001 thresholds, and at those given as `at`."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return thresholds.cost_curve(workspace, run, body, list(at))
 
@@ -96,7 +96,7 @@ def cost_curve(workspace: Workspace, run: int, body: Costs, at: tuple[float, ...
 @routes.post("/runs/<run>/cost-ranking")
 def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> CostRanking:
     """The runs of this run's training, cheapest first."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return CostRanking(thresholds.rank_training(workspace, run, body))
 
@@ -104,7 +104,7 @@ def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> CostRanking:
 @routes.post("/runs/<run>/decisions-by-segment")
 def decisions_by_segment(workspace: Workspace, run: int, column: str, body: PointOrder) -> Segments:
     """Flag rates and errors at an operating point, within each level of a column."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return Segments(thresholds.segments(workspace, run, body, column))
 
@@ -112,7 +112,7 @@ def decisions_by_segment(workspace: Workspace, run: int, column: str, body: Poin
 @routes.put("/runs/<run>/operating-point")
 def save_point(workspace: Workspace, run: int, body: PointOrder) -> OperatingPoint:
     """Save the run's operating point. Nothing goes live until it is promoted."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return thresholds.save_point(workspace, run, body)
 
@@ -120,7 +120,7 @@ def save_point(workspace: Workspace, run: int, body: PointOrder) -> OperatingPoi
 @routes.get("/runs/<run>/operating-point")
 def get_point(workspace: Workspace, run: int) -> OperatingPoint:
     """The run's saved operating point."""
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     return thresholds.operating_point(workspace, run, PointOrder())
 
@@ -175,7 +175,7 @@ def withdraw(workspace: Workspace, project: str, body: Reversal) -> Promotion:
 @routes.post("/projects/<project>/score")
 def score(workspace: Workspace, project: str, body: Rows) -> ScoredRows:
     """Score up to 10,000 rows with the live model, in order."""
-    from baseliner.services.decisions import scoring
+    from baseliner.services.deployment import scoring
 
     return ScoredRows(scoring.score_rows(workspace, project, body.rows))
 

@@ -2,8 +2,8 @@
 
 from baseliner.api.routing import Routes
 from baseliner.db.jobs import Job
-from baseliner.services import jobs, operations
-from baseliner.services.workspace import Workspace
+from baseliner.services.core import jobs, operations
+from baseliner.services.core.workspace import Workspace
 
 routes = Routes()
 

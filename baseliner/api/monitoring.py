@@ -12,12 +12,13 @@ from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
 from baseliner.monitoring.retraining_records import Replay, ReplayOrder
 from baseliner.monitoring.watch_records import Period, WatchSettings
-from baseliner.services.decisions.jobs import submit_promotion
-from baseliner.services.monitoring import jobs, remedies, replays, watches
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.jobs import submit_promotion
+from baseliner.services.monitoring import jobs, watches
 from baseliner.services.monitoring.jobs import ProjectOrder
 from baseliner.services.monitoring.watches import Health, PeriodReport
-from baseliner.services.runs import get_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.retraining import remedies, replays
+from baseliner.services.training.runs import get_run
 
 routes = Routes()
 

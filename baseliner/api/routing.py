@@ -13,7 +13,7 @@ import flask
 import msgspec
 
 from baseliner.errors import TooLarge, UserError
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 

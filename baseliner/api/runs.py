@@ -9,9 +9,12 @@ from baseliner.api.routing import Download, Queued, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services import datasets, deletion, exports, runs, trainings
-from baseliner.services.runs import RunPage
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import deletion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import datasets
+from baseliner.services.deployment import exports
+from baseliner.services.training import runs, trainings
+from baseliner.services.training.runs import RunPage
 
 routes = Routes()
 

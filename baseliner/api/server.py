@@ -11,9 +11,9 @@ from waitress.parser import HTTPRequestParser
 from waitress.task import ErrorTask
 from waitress.utilities import Error
 
-from baseliner.api.gate import may_upload
+from baseliner.api.authentication import may_upload
 from baseliner.api.routing import MAX_JSON_BYTES
-from baseliner.services.uploads import too_large
+from baseliner.services.data.uploads import too_large
 from baseliner.settings import Settings
 
 THREADS = 8

@@ -7,8 +7,9 @@ from msgspec import Meta, Struct
 from baseliner.api.routing import Routes
 from baseliner.db.accounts import Account, Role, Token
 from baseliner.db.audit import Entry
-from baseliner.services import accounts, audit, logins
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import accounts, logins
+from baseliner.services.core import audit
+from baseliner.services.core.workspace import Workspace
 
 routes = Routes()
 

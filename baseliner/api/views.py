@@ -5,14 +5,14 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from baseliner.api.routing import Download, Queued, Routes
-from baseliner.services import jobs
-from baseliner.services.trainings import TRAIN
-from baseliner.services.views import catalog, refits
-from baseliner.services.views.keeping import Pending
-from baseliner.services.views.report import render_report
-from baseliner.services.views.source import open_run
-from baseliner.services.views.tables import view_csv
-from baseliner.services.workspace import Workspace
+from baseliner.services.core import jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.views import catalog, refits
+from baseliner.services.evaluation.views.cache import Pending
+from baseliner.services.evaluation.views.report import render_report
+from baseliner.services.evaluation.views.source import open_run
+from baseliner.services.evaluation.views.tables import view_csv
+from baseliner.services.training.trainings import TRAIN
 
 routes = Routes()
 

@@ -23,7 +23,7 @@ positive_option = click.option("--positive", help="The positive label, where the
 def compare(first: int, second: int, metric: str | None, costs: str | None, as_json: bool) -> None:
     """Say whether run FIRST is better than run SECOND, row by row."""
     from baseliner.modeling.metric_catalog import METRICS, format_estimate, standing
-    from baseliner.services.comparisons.pairs import compare_runs
+    from baseliner.services.evaluation.pairs import compare_runs
 
     found = compare_runs(console.workspace(), first, second, metric, costs)
     if as_json:
@@ -60,7 +60,7 @@ def leaderboard(
     """Rank a project's runs on one target."""
     from baseliner.db.leaderboard import Filter
     from baseliner.modeling.metric_catalog import METRICS, format_estimate
-    from baseliner.services.comparisons.leaderboard import Ranking, rank_runs
+    from baseliner.services.evaluation.leaderboard import Ranking, rank_runs
 
     ranking = Ranking(sort=sort, reverse=reverse, costs=costs)
     board = rank_runs(console.workspace(), project, Filter(**wanted), ranking, limit)
@@ -99,7 +99,7 @@ def leaderboard(
 @console.json_option
 def annotate(run: int, tags: str | None, as_json: bool, **change: Any) -> None:
     """Change a run's name, tags or notes, or archive it."""
-    from baseliner.services.comparisons.annotations import Annotation, annotate_run
+    from baseliner.services.training.annotations import Annotation, annotate_run
 
     found = annotate_run(
         console.workspace(), run, Annotation(tags=None if tags is None else (tags,), **change)
@@ -120,8 +120,8 @@ def history(project: str, as_json: bool, **wanted: Any) -> None:
     """Show the best score of each training, the oldest first."""
     from baseliner.db.leaderboard import Filter
     from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, format_estimate
-    from baseliner.services.comparisons.history import project_history
-    from baseliner.services.comparisons.pairs import run_title
+    from baseliner.services.evaluation.history import project_history
+    from baseliner.services.evaluation.pairs import run_title
 
     found = project_history(console.workspace(), project, Filter(**wanted))
     if as_json:

@@ -12,14 +12,14 @@ import click
 if TYPE_CHECKING:
     from baseliner.ingest.records import Finding
     from baseliner.modeling.records import Estimate
-    from baseliner.services.attempts import Attempt
-    from baseliner.services.workspace import Workspace
+    from baseliner.services.core.attempts import Attempt
+    from baseliner.services.core.workspace import Workspace
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value instead of tables.")
 
 
 def workspace() -> Workspace:
-    from baseliner.services.workspace import open_workspace
+    from baseliner.services.core.workspace import open_workspace
     from baseliner.settings import Settings
 
     opened = open_workspace(Settings.from_environment())
@@ -30,7 +30,7 @@ def workspace() -> Workspace:
 @contextmanager
 def in_process(workspace: Workspace) -> Iterator[Attempt]:
     """An attempt for work that the command does itself, with a progress bar on a terminal."""
-    from baseliner.services.attempts import Direct
+    from baseliner.services.core.attempts import Direct
 
     if not sys.stderr.isatty():
         yield Direct(workspace)

@@ -10,7 +10,7 @@ from baseliner.cli.options import F, share
 
 if TYPE_CHECKING:
     from baseliner.decisions.records import Costs
-    from baseliner.services.workspace import Workspace
+    from baseliner.services.core.workspace import Workspace
 
 # The option, the field that it fills, its kind of value, and its help.
 _COSTS = [
@@ -51,7 +51,7 @@ def point_options(command: F) -> F:
 def take_costs(workspace: Workspace, project: str, values: dict[str, Any]) -> Costs | None:
     """Removes the values of `cost_options` from a command's keyword arguments."""
     from baseliner.decisions.entry import assemble, flatten
-    from baseliner.services.decisions.costs import get_costs
+    from baseliner.services.deployment.costs import get_costs
 
     given = {field: value for _, field, _, _ in _COSTS if (value := values.pop(field)) is not None}
     if name := given.pop("name", None):
@@ -62,7 +62,7 @@ def take_costs(workspace: Workspace, project: str, values: dict[str, Any]) -> Co
 
 def take_point(workspace: Workspace, run: int, values: dict[str, Any]) -> dict[str, Any]:
     """The same for `point_options`, as the fields of an order."""
-    from baseliner.services.runs import get_run
+    from baseliner.services.training.runs import get_run
 
     return {
         "run": run,

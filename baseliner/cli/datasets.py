@@ -16,7 +16,7 @@ from baseliner.cli.options import file_argument, project_option, read_options, t
 def inspect(file: Path, as_json: bool, **values: Any) -> None:
     """Show how a file is read: its columns, their types, and findings. Stores nothing."""
     from baseliner.ingest.names import counted
-    from baseliner.services.inspection import inspect_file
+    from baseliner.services.data.inspection import inspect_file
     from baseliner.settings import Settings
 
     profile = inspect_file(Settings.from_environment(), file, take_read_options(values))
@@ -35,7 +35,7 @@ def inspect(file: Path, as_json: bool, **values: Any) -> None:
 @console.json_option
 def projects(as_json: bool) -> None:
     """List the projects."""
-    from baseliner.services.projects import list_projects
+    from baseliner.services.data.projects import list_projects
 
     found = list_projects(console.workspace())
     if as_json:
@@ -49,8 +49,8 @@ def projects(as_json: bool) -> None:
 @console.json_option
 def datasets(project: str, as_json: bool) -> None:
     """List a project's datasets, newest first."""
-    from baseliner.services.datasets import list_datasets
-    from baseliner.services.projects import get_project
+    from baseliner.services.data.datasets import list_datasets
+    from baseliner.services.data.projects import get_project
 
     workspace = console.workspace()
     found = list_datasets(workspace, get_project(workspace, project).name)
@@ -67,7 +67,7 @@ def datasets(project: str, as_json: bool) -> None:
 @click.confirmation_option(prompt="Delete it for good, files included?")
 def delete(run: int | None, dataset: str | None, project: str | None) -> None:
     """Delete a run, a dataset or a project."""
-    from baseliner.services import deletion
+    from baseliner.services.admin import deletion
 
     match run, dataset, project:
         case int(), None, None:
@@ -86,7 +86,7 @@ def delete(run: int | None, dataset: str | None, project: str | None) -> None:
 @click.option("--seed", type=click.IntRange(0), default=0, help="Each seed gives other customers.")
 def sample(rows: int, seed: int) -> None:
     """Print a generated churn table as CSV, to try things on."""
-    from baseliner.services.sample import churn_table
+    from baseliner.services.data.sample import churn_table
 
     console.print_bytes(churn_table(rows, seed).write_csv().encode())
 

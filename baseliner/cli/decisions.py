@@ -53,8 +53,8 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
 
     from baseliner.cli import decision_reports as reports
     from baseliner.decisions.records import PointOrder
-    from baseliner.services.decisions import costs, thresholds
-    from baseliner.services.runs import get_run
+    from baseliner.services.deployment import costs, thresholds
+    from baseliner.services.training.runs import get_run
 
     workspace = console.workspace()
     project = get_run(workspace, run).project
@@ -94,7 +94,7 @@ def costs(project: str, save: str | None, delete: str | None, as_json: bool, **v
 
     from baseliner.decisions.entry import assemble
     from baseliner.decisions.wording import describe_costs, per_volume
-    from baseliner.services.decisions.costs import delete_costs, save_costs, saved_costs
+    from baseliner.services.deployment.costs import delete_costs, save_costs, saved_costs
 
     workspace = console.workspace()
     given = take_costs(workspace, project, values)
@@ -120,7 +120,7 @@ def holdout(run: int, as_json: bool, **values: Any) -> None:
     """Open a run's holdout without promoting it. Every opening is counted."""
     from baseliner.cli.decision_reports import print_verdict
     from baseliner.decisions.records import HoldoutOrder
-    from baseliner.services.decisions.holdout import open_holdout
+    from baseliner.services.deployment.holdout import open_holdout
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
@@ -142,7 +142,7 @@ def promote(run: int, as_json: bool, **values: Any) -> None:
     """
     from baseliner.cli.decision_reports import print_promotion
     from baseliner.decisions.records import PromotionOrder
-    from baseliner.services.decisions import promotions
+    from baseliner.services.deployment import promotions
 
     workspace = console.workspace()
     point = take_point(workspace, run, values)
@@ -157,7 +157,7 @@ def promote(run: int, as_json: bool, **values: Any) -> None:
 def promotions(project: str, as_json: bool) -> None:
     """Show a project's promotions, newest first."""
     from baseliner.cli.decision_reports import print_history
-    from baseliner.services.decisions.live import promotion_history
+    from baseliner.services.deployment.live import promotion_history
 
     (console.print_json if as_json else print_history)(promotion_history(console.workspace(), project))
 
@@ -171,7 +171,7 @@ def rollback(project: str, to: int | None, as_json: bool, **note: Any) -> None:
     """Make an earlier promotion live again."""
     from baseliner.cli.decision_reports import print_change
     from baseliner.decisions.records import Reversal
-    from baseliner.services.decisions.history import roll_back
+    from baseliner.services.deployment.history import roll_back
 
     (console.print_json if as_json else print_change)(
         roll_back(console.workspace(), project, Reversal(**note), to)
@@ -186,7 +186,7 @@ def withdraw(project: str, as_json: bool, **note: Any) -> None:
     """Take the live model out of service."""
     from baseliner.cli.decision_reports import print_change
     from baseliner.decisions.records import Reversal
-    from baseliner.services.decisions import history
+    from baseliner.services.deployment import history
 
     (console.print_json if as_json else print_change)(
         history.withdraw(console.workspace(), project, Reversal(**note))
@@ -200,9 +200,9 @@ def withdraw(project: str, as_json: bool, **note: Any) -> None:
 @console.json_option
 def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
     """Print a file's rows as CSV, each with the live model's score, decision and reasons."""
-    from baseliner.services.decisions import scoring
-    from baseliner.services.decisions.live import require_live
-    from baseliner.services.reading import overridden
+    from baseliner.services.data.reading import overridden
+    from baseliner.services.deployment import scoring
+    from baseliner.services.deployment.live import require_live
 
     workspace = console.workspace()
     live = require_live(workspace, project)

@@ -59,10 +59,10 @@ def outcomes(file: Path, project: str, period: str | None, as_json: bool) -> Non
 def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> None:
     """Show the live model's health and its open alerts."""
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.monitoring import feeds, watches
+    from baseliner.services.monitoring import freshness, watches
 
     workspace = console.workspace()
-    feeds.check_feeds(workspace)  # with no server running, nothing else would
+    freshness.check_feeds(workspace)  # with no server running, nothing else would
     if acknowledge is not None:
         watches.acknowledge(workspace, project, acknowledge, by)
     (console.print_json if as_json else reports.print_health)(watches.health(workspace, project))
@@ -129,10 +129,10 @@ def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
     }
     settings = watches.change_settings(workspace, project, changes)
     if pick_up:
-        from baseliner.services.monitoring import pickup
+        from baseliner.services.monitoring import polling
 
         with console.in_process(workspace) as attempt:
-            for picked in pickup.pick_up(workspace, attempt, project):
+            for picked in polling.pick_up(workspace, attempt, project):
                 click.echo(console.printable(f"{picked.name}: {picked.error or 'taken in'}"), err=True)
     if as_json:
         console.print_json(settings)
@@ -159,8 +159,9 @@ def retrain(project: str, window: int | None, promoting: bool, by: str, as_json:
     from msgspec.structs import replace
 
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.decisions.promotions import promote
-    from baseliner.services.monitoring import jobs, remedies, retraining
+    from baseliner.services.deployment.promotions import promote
+    from baseliner.services.monitoring import jobs
+    from baseliner.services.retraining import remedies, retraining
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
@@ -196,8 +197,8 @@ def replay(run: int, as_json: bool, **values: Any) -> None:
     """Replay a run's table in time order: what keeping the first model, or retraining, would have cost."""
     from baseliner.cli import monitoring_reports as reports
     from baseliner.monitoring.retraining_records import ReplayOrder
-    from baseliner.services.monitoring import replays
-    from baseliner.services.runs import get_run
+    from baseliner.services.retraining import replays
+    from baseliner.services.training.runs import get_run
 
     workspace = console.workspace()
     costs = take_costs(workspace, get_run(workspace, run).project, values)

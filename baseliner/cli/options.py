@@ -30,7 +30,7 @@ def share(text: str | float) -> float:
 def _project(_context: click.Context, _option: click.Parameter, name: str | None) -> str:
     if name is not None:
         return name
-    from baseliner.services.projects import only_project
+    from baseliner.services.data.projects import only_project
 
     return only_project(console.workspace()).name
 

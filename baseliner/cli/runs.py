@@ -21,8 +21,8 @@ from baseliner.cli.options import (
 
 if TYPE_CHECKING:
     from baseliner.db.runs import Run
-    from baseliner.services.exports import Dialect
-    from baseliner.services.trainings import TrainingResult
+    from baseliner.services.deployment.exports import Dialect
+    from baseliner.services.training.trainings import TrainingResult
 
 MODELS = ["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting"]
 
@@ -90,8 +90,8 @@ def train(context: click.Context, /, file: Path, project: str | None, as_json: b
     A project remembers its columns' roles and how its files are read. Options override that; an empty value,
     as in --time "", clears a role.
     """
-    from baseliner.services.projects import name_from_file
-    from baseliner.services.trainings import train_file
+    from baseliner.services.data.projects import name_from_file
+    from baseliner.services.training.trainings import train_file
 
     options = take_read_options(values)
     given = {
@@ -125,7 +125,7 @@ def print_training(result: TrainingResult, as_json: bool) -> None:
 @console.json_option
 def runs(project: str, limit: int | None, as_json: bool) -> None:
     """List a project's runs, newest first."""
-    from baseliner.services.runs import list_runs
+    from baseliner.services.training.runs import list_runs
 
     found = list_runs(console.workspace(), project, limit=limit).runs
     return console.print_json(found) if as_json else _print_runs(found, dated=True)
@@ -137,7 +137,7 @@ def runs(project: str, limit: int | None, as_json: bool) -> None:
 def predictions(run: int, as_json: bool) -> None:
     """Print a run's out-of-fold predictions as CSV."""
     from baseliner.ingest.spreadsheet import safe_csv
-    from baseliner.services.runs import predictions_table
+    from baseliner.services.training.runs import predictions_table
 
     table = predictions_table(console.workspace(), run)
     return console.print_json(table.to_dicts()) if as_json else console.print_bytes(safe_csv(table))
@@ -155,7 +155,7 @@ def predictions(run: int, as_json: bool) -> None:
 @console.json_option
 def export(run: int, out: Path, dialect: Dialect, as_json: bool) -> None:
     """Write a run's model and threshold, to use without Baseliner."""
-    from baseliner.services.exports import export_run
+    from baseliner.services.deployment.exports import export_run
 
     made = export_run(console.workspace(), run, out.suffix.lower().removeprefix("."), dialect)
     out.write_bytes(made.data)

@@ -51,7 +51,7 @@ def serve(host: str, port: int, workers: int | None, demo: bool) -> None:
     """Start the dashboard, the API and a worker."""
     _run_until_signalled()
     with suppress(KeyboardInterrupt):
-        from baseliner.services.logins import login_required
+        from baseliner.services.admin.logins import login_required
         from baseliner.settings import Settings
         from baseliner.worker.queue import open_with_queue
         from baseliner.worker.supervisor import supervised
@@ -77,7 +77,7 @@ def serve(host: str, port: int, workers: int | None, demo: bool) -> None:
             click.echo(f"Baseliner is at http://{name}:{listener.getsockname()[1]}  (Ctrl-C stops it)")
             click.echo(f"Its data is in {settings.home}")
             if demo:
-                from baseliner.services.monitoring.demo import submit_demo
+                from baseliner.services.admin.demo import submit_demo
 
                 click.echo(f"The demo is loading into the project {submit_demo(workspace)!r}")
             server.run()

@@ -34,7 +34,7 @@ def accounts() -> None:
 @click.option("--role", type=ROLES, help="[default: admin for the first account, then viewer]")
 def add_account(name: str, role: Role | None) -> None:
     """Make an account. The password is asked for, or read from standard input."""
-    from baseliner.services.accounts import add_account, list_accounts
+    from baseliner.services.admin.accounts import add_account, list_accounts
 
     workspace = console.workspace()
     made = add_account(
@@ -47,7 +47,7 @@ def add_account(name: str, role: Role | None) -> None:
 @console.json_option
 def list_accounts(as_json: bool) -> None:
     """List the accounts."""
-    from baseliner.services.accounts import list_accounts
+    from baseliner.services.admin.accounts import list_accounts
 
     found = list_accounts(console.workspace())
     if as_json:
@@ -62,7 +62,7 @@ def list_accounts(as_json: bool) -> None:
 @click.argument("role", type=ROLES)
 def set_role(name: str, role: Role) -> None:
     """Change an account's role."""
-    from baseliner.services.accounts import set_role
+    from baseliner.services.admin.accounts import set_role
 
     set_role(console.workspace(), name, role)
 
@@ -71,7 +71,7 @@ def set_role(name: str, role: Role) -> None:
 @click.argument("name")
 def set_password(name: str) -> None:
     """Set an account's password, and end its sessions."""
-    from baseliner.services.accounts import set_password
+    from baseliner.services.admin.accounts import set_password
 
     set_password(console.workspace(), name, _ask_password())
 
@@ -80,7 +80,7 @@ def set_password(name: str) -> None:
 @click.argument("name")
 def remove_account(name: str) -> None:
     """Remove an account with its tokens."""
-    from baseliner.services.accounts import remove_account
+    from baseliner.services.admin.accounts import remove_account
 
     remove_account(console.workspace(), name)
 
@@ -95,7 +95,7 @@ def tokens() -> None:
 @click.option("--label", required=True, help="What will use it.")
 def add_token(account: str, label: str) -> None:
     """Print a new token, which has its account's role. It is shown only this once."""
-    from baseliner.services.accounts import create_token
+    from baseliner.services.admin.accounts import create_token
 
     click.echo(create_token(console.workspace(), label, account).token)
 
@@ -104,7 +104,7 @@ def add_token(account: str, label: str) -> None:
 @console.json_option
 def list_tokens(as_json: bool) -> None:
     """List the tokens."""
-    from baseliner.services.accounts import list_tokens
+    from baseliner.services.admin.accounts import list_tokens
 
     found = list_tokens(console.workspace())
     if as_json:
@@ -117,7 +117,7 @@ def list_tokens(as_json: bool) -> None:
 @click.argument("token", type=int)
 def revoke_token(token: int) -> None:
     """Revoke a token, by its number in the list."""
-    from baseliner.services.accounts import revoke_token
+    from baseliner.services.admin.accounts import revoke_token
 
     revoke_token(console.workspace(), token)
 
@@ -127,7 +127,7 @@ def revoke_token(token: int) -> None:
 @console.json_option
 def audit(limit: int, as_json: bool) -> None:
     """Show the audit log, newest first."""
-    from baseliner.services.audit import entries
+    from baseliner.services.core.audit import entries
 
     found = entries(console.workspace(), limit=limit)
     if as_json:
@@ -147,8 +147,8 @@ def jobs(retry: int | None, cancel: int | None, check: bool, as_json: bool) -> N
     """Show the workers, the queue and the failed jobs."""
     import socket
 
-    from baseliner.services.jobs import cancel_job
-    from baseliner.services.operations import overview, retry_job
+    from baseliner.services.core.jobs import cancel_job
+    from baseliner.services.core.operations import overview, retry_job
 
     workspace = console.workspace()
     if retry is not None:
@@ -171,7 +171,7 @@ def jobs(retry: int | None, cancel: int | None, check: bool, as_json: bool) -> N
 @click.argument("archive", type=click.Path(dir_okay=False, path_type=Path))
 def backup(archive: Path) -> None:
     """Write all rows and files into one zip file. The server may keep running."""
-    from baseliner.services.backup import back_up
+    from baseliner.services.admin.backup import back_up
 
     click.echo(f"Wrote the database and {back_up(console.workspace(), archive):,} files to {archive}.")
 
@@ -180,7 +180,7 @@ def backup(archive: Path) -> None:
 @click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(archive: Path) -> None:
     """Fill an empty install from a backup. This is also how to move to PostgreSQL and S3."""
-    from baseliner.services.backup import restore
+    from baseliner.services.admin.backup import restore
 
     click.echo(f"Restored the database and {restore(console.workspace(), archive):,} files.")
 

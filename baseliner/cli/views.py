@@ -29,9 +29,9 @@ def view(
     run: int, name: str | None, edits: list[tuple[str, str]], as_csv: bool, as_json: bool, **options: Any
 ) -> None:
     """Show one view of a run, or list those that apply to it."""
-    from baseliner.services.views import catalog
-    from baseliner.services.views.source import open_run
-    from baseliner.services.views.tables import view_csv, view_table
+    from baseliner.services.evaluation.views import catalog
+    from baseliner.services.evaluation.views.source import open_run
+    from baseliner.services.evaluation.views.tables import view_csv, view_table
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
@@ -65,8 +65,8 @@ def view(
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="[default: run-RUN-report.html]")
 def report(run: int, out: Path | None) -> None:
     """Write a run's report: one HTML file, with no rows of the table."""
-    from baseliner.services.views.report import render_report
-    from baseliner.services.views.source import open_run
+    from baseliner.services.evaluation.views.report import render_report
+    from baseliner.services.evaluation.views.source import open_run
 
     workspace, out = console.workspace(), out or Path(f"run-{run}-report.html")
     with console.in_process(workspace) as attempt:
@@ -81,9 +81,9 @@ def report(run: int, out: Path | None) -> None:
 @console.json_option
 def refit(run: int, penalty: float, as_json: bool) -> None:
     """Store a run's model at another penalty as a new run, on the same folds."""
-    from baseliner.services.trainings import train
-    from baseliner.services.views.refits import at_penalty
-    from baseliner.services.views.source import open_run
+    from baseliner.services.evaluation.views.refits import at_penalty
+    from baseliner.services.evaluation.views.source import open_run
+    from baseliner.services.training.trainings import train
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:

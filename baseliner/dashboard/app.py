@@ -14,7 +14,7 @@ from baseliner.dashboard.routing import Router
 from baseliner.dashboard.run import pages as run
 from baseliner.dashboard.tables import register_downloads
 from baseliner.dashboard.team import pages as team
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 AREAS = (projects, comparisons, run, decisions, monitoring, team)
 

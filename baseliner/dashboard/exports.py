@@ -5,7 +5,7 @@ from typing import Any
 from baseliner.dashboard.components import card, link_button, row
 from baseliner.dashboard.routing import with_query
 from baseliner.db.runs import Run
-from baseliner.services.exports import formats_of
+from baseliner.services.deployment.exports import formats_of
 
 BUTTONS = [
     ("scikit-learn pipeline", "joblib", None),

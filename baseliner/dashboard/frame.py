@@ -8,8 +8,8 @@ from baseliner.dashboard.components import empty_state, link_button, tabs
 from baseliner.dashboard.routing import Router, notify, project_url
 from baseliner.dashboard.team.pages import site_links
 from baseliner.errors import NotFound, explain
-from baseliner.services.projects import get_project
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
 
 TABS = {
     "data": "Data",

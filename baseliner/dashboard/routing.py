@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.routing import Map, Rule
 
 from baseliner.errors import NotFound, UserError
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from baseliner.decisions.wording import (
 )
 from baseliner.ingest.names import listed
 from baseliner.modeling.metric_catalog import METRICS, format_score
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import (
     SEVERITIES,
@@ -26,7 +27,6 @@ from baseliner.monitoring.records import (
     Report,
 )
 from baseliner.monitoring.reference_records import ColumnReference, Reference
-from baseliner.monitoring.subject import Subject
 
 SLIGHT_IMPORTANCE = 0.1  # of an even share
 SERIOUS_FAULT = 0.05  # the share of broken rows times the column's importance

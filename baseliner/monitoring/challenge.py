@@ -15,9 +15,9 @@ from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import Task
 from baseliner.modeling.training import predict_rows
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.outcomes import Sample
 from baseliner.monitoring.records import WATCHED_METRIC
-from baseliner.monitoring.subject import Subject
 
 CONTEST_ROWS = 1000  # at the least, where there are twice as many new ones
 FEWEST_ROWS = 30

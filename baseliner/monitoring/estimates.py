@@ -12,8 +12,8 @@ from baseliner.modeling.metrics import measure
 from baseliner.modeling.model import respond
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
+from baseliner.monitoring.monitored import Rows, Subject, evenly
 from baseliner.monitoring.reference_records import Errors, Relation
-from baseliner.monitoring.subject import Rows, Subject, evenly
 
 Z_95 = 1.96
 SCORE_GROUPS = 2000  # neighbouring scores are pooled into so many, which hardly moves a metric

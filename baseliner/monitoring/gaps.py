@@ -9,10 +9,10 @@ from baseliner.modeling.metric_catalog import METRICS
 from baseliner.modeling.metrics import measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring.estimates import expectation, standard_error
+from baseliner.monitoring.monitored import Rows, Subject
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import WATCHED_METRIC, Gap
 from baseliner.monitoring.reference_records import Relation
-from baseliner.monitoring.subject import Rows, Subject
 
 SHORTFALL_THAT_MATTERS = 0.03  # of AUC or accuracy
 ERROR_THAT_MATTERS = 0.2  # of the expected error

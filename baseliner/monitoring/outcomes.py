@@ -17,10 +17,10 @@ from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
 from baseliner.monitoring.estimates import estimate, standard_error
+from baseliner.monitoring.monitored import Rows, Subject
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import WATCHED_METRIC, ActionEffect, Coverage, Judgement, Regret, Segment
 from baseliner.monitoring.reference_records import Relation
-from baseliner.monitoring.subject import Rows, Subject
 
 LOPSIDED = 0.8  # the lesser share of rows with outcomes, over the greater
 REGRET_THAT_MATTERS = 0.02  # of the cost

@@ -14,11 +14,11 @@ from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
 from baseliner.monitoring.bins import describe_column
 from baseliner.monitoring.estimates import estimate, expectation, learn_relation
+from baseliner.monitoring.monitored import Rows, Subject, evenly
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
 from baseliner.monitoring.spreads import measure_spreads
-from baseliner.monitoring.subject import Rows, Subject, evenly
 
 ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
 MOST_SCORED_ROWS = 200_000

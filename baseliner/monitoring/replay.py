@@ -21,12 +21,12 @@ from baseliner.modeling.records import Recipe
 from baseliner.modeling.splits import Rows
 from baseliner.modeling.training import fit_model, predict_rows
 from baseliner.monitoring import replay_story
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.periods import STEPS, label_of
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayOrder, Strategy
-from baseliner.monitoring.subject import Subject
 
 POSITION = " position"
 USUAL_PERIODS = 24

@@ -10,12 +10,12 @@ from baseliner.decisions.costs import Flags
 from baseliner.monitoring.alerts import raise_alerts
 from baseliner.monitoring.columns import conform, flag_rate_moved, report_column, report_score, with_shifts
 from baseliner.monitoring.estimates import estimate
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.outcomes import choose_sample, judge
 from baseliner.monitoring.records import Judgement, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.spreads import time_covered
-from baseliner.monitoring.subject import Subject
 
 
 def measure_rows(

@@ -10,10 +10,10 @@ from baseliner.modeling.features import Floats, numbers
 from baseliner.monitoring import gaps
 from baseliner.monitoring.bins import distance, tally
 from baseliner.monitoring.estimates import estimate
+from baseliner.monitoring.monitored import Rows, Subject, evenly
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Spread, Variation
-from baseliner.monitoring.subject import Rows, Subject, evenly
 
 CALENDAR_SPANS = (1.0, 7.0, 30.44, 91.3)
 CUTS = (256, 64, 16, 6)  # of a clock that is no calendar

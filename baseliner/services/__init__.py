@@ -1,1 +1,1 @@
-"""One module for each use case. Services own the transactions."""
+"""The use cases, in the order that the data flows. Services own the transactions."""

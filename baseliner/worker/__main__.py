@@ -18,8 +18,8 @@ from sqlalchemy.exc import OperationalError
 
 from baseliner.db import workers
 from baseliner.logs import start_logging
-from baseliner.services import execution
-from baseliner.services.workspace import Workspace
+from baseliner.services.core import execution
+from baseliner.services.core.workspace import Workspace
 from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
 from baseliner.worker.queue import LONG, SHORT, TASK, open_with_queue

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from baseliner.services import checks, reading, retention, trainings
-from baseliner.services.comparisons import jobs as comparisons
-from baseliner.services.decisions import jobs as decisions
-from baseliner.services.jobs import JobKind
+from baseliner.services.admin import retention
+from baseliner.services.core.jobs import JobKind
+from baseliner.services.data import reading
+from baseliner.services.deployment import jobs as decisions
+from baseliner.services.evaluation import jobs as comparisons
+from baseliner.services.evaluation.views import jobs as views
 from baseliner.services.monitoring import jobs as monitoring
-from baseliner.services.views import jobs as views
+from baseliner.services.training import checks, trainings
 
 _ALL: list[JobKind[Any]] = [
     reading.READ,

@@ -11,7 +11,7 @@ from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from baseliner.db.database import Database
 from baseliner.db.jobs import is_long
-from baseliner.services.workspace import Workspace, open_workspace
+from baseliner.services.core.workspace import Workspace, open_workspace
 from baseliner.settings import Settings
 
 log = logging.getLogger(__name__)

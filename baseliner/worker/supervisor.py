@@ -13,9 +13,10 @@ from functools import partial
 
 from sqlalchemy.exc import OperationalError
 
-from baseliner.services import execution, retention
+from baseliner.services.admin import retention
+from baseliner.services.core import execution
+from baseliner.services.core.workspace import Workspace
 from baseliner.services.monitoring.jobs import TICKS
-from baseliner.services.workspace import Workspace
 from baseliner.worker.queue import LONG, SHORT, Queue
 
 log = logging.getLogger(__name__)

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import run_metrics
 from baseliner.decisions.records import Costs, Matrix
-from baseliner.services.comparisons.leader import find_leader
-from baseliner.services.comparisons.leaderboard import Ranking, rank_runs, run_groups
-from baseliner.services.decisions.costs import save_costs
-from baseliner.services.decisions.thresholds import run_cost
+from baseliner.services.deployment.costs import save_costs
+from baseliner.services.deployment.thresholds import run_cost
+from baseliner.services.evaluation.leader import find_leader
+from baseliner.services.evaluation.leaderboard import Ranking, rank_runs, run_groups
 from tests.support.tables import churn
 
 

@@ -15,9 +15,9 @@ from baseliner.dashboard.projects.train import train_page
 from baseliner.dashboard.routing import Visit
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.request import candidate_columns
-from baseliner.services.access import Actor, acting_as
-from baseliner.services.projects import remember_settings
-from baseliner.services.reading import submit_upload
+from baseliner.services.core.access import Actor, acting_as
+from baseliner.services.data.projects import remember_settings
+from baseliner.services.data.reading import submit_upload
 from tests.support.tables import churn, csv_file
 
 UNUSUAL = TrainingSettings(

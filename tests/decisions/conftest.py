@@ -1,8 +1,8 @@
 import pytest
 
 from baseliner.decisions.records import PromotionOrder
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions import promotions
+from baseliner.services.core.attempts import Direct
+from baseliner.services.deployment import promotions
 from tests.support.tables import churn
 
 

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from baseliner.errors import UserError
 from baseliner.modeling.model import load_model
-from baseliner.services.exports import export_run
+from baseliner.services.deployment.exports import export_run
 from tests.support.tables import churn
 
 ODD = 'it\'s "odd" %s'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from baseliner.services.runs import load_predictions
+from baseliner.services.training.runs import load_predictions
 from tests.support.tables import churn
 
 MATRIX = {"prices": {"form": "matrix", "fp": 10, "fn": 50}}

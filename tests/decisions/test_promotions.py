@@ -18,9 +18,11 @@ from baseliner.decisions.records import (
 )
 from baseliner.errors import Conflict, NotFound, UserError
 from baseliner.modeling.training import fit_model
-from baseliner.services import access, audit, deletion, runs, trainings
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions import history, holdout, live, promotions, thresholds
+from baseliner.services.admin import deletion
+from baseliner.services.core import access, audit
+from baseliner.services.core.attempts import Direct
+from baseliner.services.deployment import history, holdout, live, promotions, thresholds
+from baseliner.services.training import runs, trainings
 from tests.support.tables import churn
 
 COSTS = Costs(prices=Matrix(fp=10, fn=50), currency="$")

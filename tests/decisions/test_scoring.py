@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from baseliner.decisions.records import Action, Costs
-from baseliner.services.decisions import live, scoring
+from baseliner.services.deployment import live, scoring
 from tests.support.tables import churn
 
 NEW = churn(300, 9).drop("churned")

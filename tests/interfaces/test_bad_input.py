@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from baseliner.services.projects import list_projects
-from baseliner.services.runs import list_runs
+from baseliner.services.data.projects import list_projects
+from baseliner.services.training.runs import list_runs
 from tests.support.tables import stored_files
 
 

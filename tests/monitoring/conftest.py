@@ -4,9 +4,9 @@ import io
 import pytest
 
 from baseliner.decisions.records import PromotionOrder
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions.promotions import promote
-from baseliner.services.jobs import get_job
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.jobs import get_job
+from baseliner.services.deployment.promotions import promote
 from baseliner.services.monitoring.jobs import submit_file
 from tests.monitoring.laws import COSTS, customers, watched
 

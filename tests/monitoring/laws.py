@@ -12,10 +12,10 @@ from baseliner.ingest.records import Reading
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.training import fit_runs
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
-from baseliner.monitoring.subject import Subject
 
 COSTS = Costs(prices=Matrix(fp=10, fn=40), currency="$")
 MONDAY = date(2024, 1, 1)

@@ -10,9 +10,9 @@ from baseliner.db.monitoring import batches
 from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
-from baseliner.services.decisions.history import withdraw
-from baseliner.services.decisions.live import live_promotion
-from baseliner.services.monitoring import feeds, jobs, watches, webhooks
+from baseliner.services.deployment.history import withdraw
+from baseliner.services.deployment.live import live_promotion
+from baseliner.services.monitoring import freshness, jobs, watches, webhooks
 from baseliner.services.monitoring.exposition import prometheus_text
 from tests.monitoring.laws import customers, weeks
 from tests.monitoring.mocks import webhook
@@ -66,7 +66,7 @@ def test_an_alert_on_outcomes_outlasts_batches_without_any_and_a_moved_threshold
     ],
 )
 def test_a_feed_is_overdue_by_its_own_rhythm(days, expected):
-    wait = feeds.patience([date(2024, 1, 1) + timedelta(day) for day in days])
+    wait = freshness.patience([date(2024, 1, 1) + timedelta(day) for day in days])
     assert wait == (expected and timedelta(expected))
 
 

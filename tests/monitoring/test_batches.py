@@ -11,10 +11,10 @@ from baseliner.db.monitoring import periods as period_rows
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
 from baseliner.monitoring.watch_records import Period
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions.history import withdraw
-from baseliner.services.decisions.live import require_live
-from baseliner.services.deletion import delete_project
+from baseliner.services.admin.deletion import delete_project
+from baseliner.services.core.attempts import Direct
+from baseliner.services.deployment.history import withdraw
+from baseliner.services.deployment.live import require_live
 from baseliner.services.monitoring import intake, jobs, pruning, watches
 from tests.monitoring.laws import customers, weeks
 from tests.support.tables import stored_files

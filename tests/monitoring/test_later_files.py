@@ -5,7 +5,7 @@ import io
 import polars as pl
 
 from baseliner.decisions.records import Costs, Matrix
-from baseliner.services.attempts import Direct
+from baseliner.services.core.attempts import Direct
 from baseliner.services.monitoring import intake, jobs, watches
 from tests.monitoring.laws import customers, weeks
 

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from baseliner.services.monitoring import demo, watches
+from baseliner.services.admin import demo
+from baseliner.services.monitoring import watches
 from tests.monitoring.laws import amounts, customers, outside, tiers
 from tests.support.dashboard import CALLBACKS, page_request
 

@@ -11,15 +11,15 @@ from baseliner.errors import UserError
 from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
 from baseliner.monitoring.retraining_records import ReplayOrder
-from baseliner.services.attempts import Direct
-from baseliner.services.datasets import get_dataset
-from baseliner.services.decisions.live import live_promotion, require_live
-from baseliner.services.decisions.scoring import score_frame
+from baseliner.services.core.attempts import Direct
+from baseliner.services.data.datasets import get_dataset
+from baseliner.services.data.reading import submit_upload, uploaded_datasets
+from baseliner.services.deployment.live import live_promotion, require_live
+from baseliner.services.deployment.scoring import score_frame
 from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.retraining import retrain
-from baseliner.services.reading import submit_upload, uploaded_datasets
-from baseliner.services.runs import get_run, load_predictions
-from baseliner.services.trainings import get_training
+from baseliner.services.retraining.retraining import retrain
+from baseliner.services.training.runs import get_run, load_predictions
+from baseliner.services.training.trainings import get_training
 from tests.monitoring.laws import COSTS, amounts, customers, problem_of, weeks
 
 DATED = {"time": "day", "id": "customer_id"}

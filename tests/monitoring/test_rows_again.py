@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from baseliner.services.attempts import Direct
-from baseliner.services.decisions.live import require_live
+from baseliner.services.core.attempts import Direct
+from baseliner.services.deployment.live import require_live
 from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.retraining import retrain
+from baseliner.services.retraining.retraining import retrain
 from tests.monitoring.laws import customers, weeks
 from tests.support.dashboard import CALLBACKS, page_request
 

@@ -11,9 +11,9 @@ from baseliner.db.jobs import jobs as job_rows
 from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.errors import UserError
-from baseliner.services.attempts import Direct
-from baseliner.services.monitoring import jobs, pickup, watches
-from baseliner.services.workspace import open_workspace
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.workspace import open_workspace
+from baseliner.services.monitoring import jobs, polling, watches
 from tests.monitoring.laws import customers
 
 
@@ -54,16 +54,16 @@ def test_a_folder_is_picked_up_file_by_file(workspace, live, tmp_path):
     (inbox / "still being written.csv").write_text(table[:9].write_csv())
     workspace = allowing(workspace, inbox)
     watches.change_settings(workspace, "p", {"source": str(inbox)})
-    picked = pickup.pick_up(workspace, Direct(workspace), "p")
+    picked = polling.pick_up(workspace, Direct(workspace), "p")
     assert [(one.name, one.error is None) for one in picked] == [
         ("1.csv", True),
         ("2.csv", False),
         ("3.csv", True),
     ]
     assert [period.summary.outcomes for period in watches.list_periods(workspace, "p", 9)] == [300]
-    assert pickup.pick_up(workspace, Direct(workspace), "p") == []
+    assert polling.pick_up(workspace, Direct(workspace), "p") == []
     with pytest.raises(UserError, match="BASELINER_BATCH_SOURCES"):
-        pickup.pick_up(allowing(workspace), Direct(workspace), "p")
+        polling.pick_up(allowing(workspace), Direct(workspace), "p")
 
 
 def test_only_allowed_places_can_be_named(workspace, live, tmp_path):
@@ -90,6 +90,6 @@ def test_an_s3_prefix_is_picked_up(s3, workspace, live, monkeypatch):
     with fsspec.open(f"{s3}/in/week.csv", "wb", skip_instance_cache=True) as file:
         file.write(customers(300, 1).write_csv().encode())
     watches.change_settings(workspace, "p", {"source": f"{s3}/in"})
-    assert [one.name for one in pickup.pick_up(workspace, Direct(workspace), "p")] == ["week.csv"]
+    assert [one.name for one in polling.pick_up(workspace, Direct(workspace), "p")] == ["week.csv"]
     assert [period.rows for period in watches.list_periods(workspace, "p", 9)] == [300]
-    assert pickup.pick_up(workspace, Direct(workspace), "p") == []
+    assert polling.pick_up(workspace, Direct(workspace), "p") == []

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from baseliner.services import accounts
+from baseliner.services.admin import accounts
 from tests.support.server import Server, wait_for
 from tests.support.tables import churn, stored_files
 

@@ -9,11 +9,14 @@ import sqlalchemy as sa
 
 from baseliner.errors import NotFound, TooLarge
 from baseliner.ingest.records import ReadOptions
-from baseliner.services import deletion, jobs, reading, trainings
-from baseliner.services.attempts import Direct
-from baseliner.services.datasets import get_dataset, list_datasets, load_frame
-from baseliner.services.projects import list_projects
-from baseliner.services.runs import get_run
+from baseliner.services.admin import deletion
+from baseliner.services.core import jobs
+from baseliner.services.core.attempts import Direct
+from baseliner.services.data import reading
+from baseliner.services.data.datasets import get_dataset, list_datasets, load_frame
+from baseliner.services.data.projects import list_projects
+from baseliner.services.training import trainings
+from baseliner.services.training.runs import get_run
 from tests.support.tables import churn, csv_file, stored_files
 
 JANUARY = "day,plan,spend\n01/02/2024,1,10\n03/02/2024,2,-200\n"

@@ -1,5 +1,5 @@
-from baseliner.services.hindsight import retrain_without
-from baseliner.services.runs import list_runs
+from baseliner.services.evaluation.leakage_review import retrain_without
+from baseliner.services.training.runs import list_runs
 from tests.monitoring.laws import customers
 
 

@@ -10,10 +10,11 @@ from polars.exceptions import ComputeError
 
 from baseliner.db import jobs as rows
 from baseliner.errors import Busy, Conflict, UserError
-from baseliner.services import execution, jobs, operations, trainings
-from baseliner.services.attempts import Lease, Superseded
-from baseliner.services.reading import submit_upload
-from baseliner.services.runs import list_runs
+from baseliner.services.core import execution, jobs, operations
+from baseliner.services.core.attempts import Lease, Superseded
+from baseliner.services.data.reading import submit_upload
+from baseliner.services.training import trainings
+from baseliner.services.training.runs import list_runs
 from baseliner.worker.kinds import KINDS
 from tests.support.tables import churn, csv_file
 

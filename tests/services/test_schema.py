@@ -11,8 +11,8 @@ from baseliner.db import upgrade
 from baseliner.db.copying import all_tables
 from baseliner.db.schema import metadata
 from baseliner.errors import UserError
-from baseliner.services.runs import list_runs
-from baseliner.services.workspace import open_workspace
+from baseliner.services.core.workspace import open_workspace
+from baseliner.services.training.runs import list_runs
 from tests.support.server import COMMAND, environment
 from tests.support.tables import churn
 

@@ -2,7 +2,7 @@
 
 import io
 
-from baseliner.services.sample import churn_table as churn
+from baseliner.services.data.sample import churn_table as churn
 
 __all__ = ["churn", "csv_file", "stored_files"]
 

@@ -2,7 +2,8 @@ import pytest
 
 from baseliner.app import create_app
 from baseliner.errors import Conflict, UserError
-from baseliner.services import accounts, audit, logins
+from baseliner.services.admin import accounts, logins
+from baseliner.services.core import audit
 from tests.support.tables import churn
 
 PASSWORD = "a long password"
@@ -108,7 +109,7 @@ def test_the_audit_log_names_who_did_what(client, workspace, admin):
 
 
 def test_behind_a_proxy_the_public_address_is_the_only_other_origin(workspace, admin, monkeypatch):
-    from baseliner.services.workspace import open_workspace
+    from baseliner.services.core.workspace import open_workspace
     from baseliner.settings import Settings
 
     monkeypatch.setenv("BASELINER_PUBLIC_URL", "https://baseliner.example/")

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from baseliner.errors import Conflict, UserError
-from baseliner.services import backup, deletion, retention
-from baseliner.services.attempts import Direct
-from baseliner.services.runs import list_runs
-from baseliner.services.workspace import open_workspace
+from baseliner.services.admin import backup, deletion, retention
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.workspace import open_workspace
+from baseliner.services.training.runs import list_runs
 from tests.support.tables import churn, stored_files
 
 VIEWS = ["runs", "datasets", "promotions", "periods", "batches"]

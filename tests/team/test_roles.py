@@ -11,8 +11,8 @@ import pytest
 from baseliner.api.blueprint import ROUTES
 from baseliner.app import create_app
 from baseliner.dashboard.app import AREAS
-from baseliner.services import accounts
-from baseliner.services.access import RANKS
+from baseliner.services.admin import accounts
+from baseliner.services.core.access import RANKS
 from tests.support.dashboard import CALLBACKS, components, page_request, requests_for
 from tests.support.tables import churn, stored_files
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from baseliner.app import create_app
 from baseliner.db.upgrade import MIGRATIONS
-from baseliner.services.execution import run_job
-from baseliner.services.workspace import open_workspace
+from baseliner.services.core.execution import run_job
+from baseliner.services.core.workspace import open_workspace
 from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
 from tests.support.tables import churn

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 from baseliner.decisions.records import Costs, Matrix, PointOrder
 from baseliner.decisions.wording import exact, money_estimate
 from baseliner.modeling.metric_catalog import format_score
-from baseliner.services.decisions import costs, thresholds
+from baseliner.services.deployment import costs, thresholds
 from tests.views import tables
 
 

@@ -18,11 +18,14 @@ from sklearn.preprocessing import StandardScaler
 from baseliner.app import create_app
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.run.pages import TABS, run_page
-from baseliner.services import datasets, deletion, jobs, projects, runs
-from baseliner.services.execution import run_job
-from baseliner.services.views import catalog, keeping
-from baseliner.services.views.keeping import Pending
-from baseliner.services.views.source import open_run
+from baseliner.services.admin import deletion
+from baseliner.services.core import jobs
+from baseliner.services.core.execution import run_job
+from baseliner.services.data import datasets, projects
+from baseliner.services.evaluation.views import cache, catalog
+from baseliner.services.evaluation.views.cache import Pending
+from baseliner.services.evaluation.views.source import open_run
+from baseliner.services.training import runs
 from baseliner.worker.kinds import KINDS
 from tests.views.tables import table_for
 
@@ -228,7 +231,7 @@ def test_a_stored_penalty_is_the_model_shown_there_and_says_how_it_was_chosen(
 
 def test_a_costly_view_is_queued_once_then_kept_and_goes_with_its_run(trained, workspace, monkeypatch):
     (run,) = trained(*table_for("binary"), models=["ridge"])
-    monkeypatch.setattr(keeping, "QUICK_ROWS", 100)
+    monkeypatch.setattr(cache, "QUICK_ROWS", 100)
     queue = []
     waiting = replace(workspace, enqueue=queue.append)
     client = create_app(waiting).test_client()
@@ -246,15 +249,15 @@ def test_a_costly_view_is_queued_once_then_kept_and_goes_with_its_run(trained, w
 
 def test_a_view_kept_by_other_code_is_computed_again(trained, workspace, monkeypatch):
     (run,) = trained(*table_for("binary", 200), models=["dummy"])
-    monkeypatch.setattr(keeping, "QUICK_ROWS", 100)
+    monkeypatch.setattr(cache, "QUICK_ROWS", 100)
     queue = []
     source = open_run(replace(workspace, enqueue=queue.append), run.id)
     for edition in ("earlier", "later"):
-        monkeypatch.setattr(keeping, "edition", lambda edition=edition: edition)
+        monkeypatch.setattr(cache, "edition", lambda edition=edition: edition)
         with pytest.raises(Pending):
             catalog.CLASSES.get(source)
         with monkeypatch.context() as worker:
-            worker.setattr(keeping, "edition", lambda: "the worker's")
+            worker.setattr(cache, "edition", lambda: "the worker's")
             run_job(workspace, KINDS, queue.pop())
         assert catalog.CLASSES.get(source).threshold == 0.5
 

@@ -10,8 +10,8 @@ from baseliner.dashboard.components import link_button, notice, signal_store
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import project_url, refresh
 from baseliner.db.jobs import ACTIVE, Job
-from baseliner.services.runs import list_runs
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.training.runs import list_runs
 
 
 def is_training(jobs: Sequence[Job]) -> bool:

@@ -12,8 +12,8 @@ from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
 from baseliner.ingest.names import counted
 from baseliner.modeling.summary import RunSummary
-from baseliner.services.comparisons.contrasts import FeatureCoefficients, line_up_coefficients
-from baseliner.services.comparisons.pairs import run_title
+from baseliner.services.evaluation.contrasts import FeatureCoefficients, line_up_coefficients
+from baseliner.services.evaluation.pairs import run_title
 
 LARGEST = 15
 MOST_FLIPS = 10  # beyond the largest

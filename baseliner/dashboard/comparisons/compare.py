@@ -29,13 +29,13 @@ from baseliner.decisions.records import Costs
 from baseliner.errors import TooLarge, UserError
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
 from baseliner.modeling.summary import RunSummary
-from baseliner.services.comparisons.contrasts import differences
-from baseliner.services.comparisons.leaderboard import find_runs
-from baseliner.services.comparisons.pairs import check_comparable, compare_runs, run_title
-from baseliner.services.comparisons.pricing import COST
-from baseliner.services.decisions.costs import saved_costs
-from baseliner.services.runs import load_summary
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.costs import saved_costs
+from baseliner.services.evaluation.contrasts import differences
+from baseliner.services.evaluation.leaderboard import find_runs
+from baseliner.services.evaluation.pairs import check_comparable, compare_runs, run_title
+from baseliner.services.evaluation.pricing import COST
+from baseliner.services.training.runs import load_summary
 
 
 def compare_page(workspace: Workspace, visit: Visit) -> list[Any]:

@@ -12,13 +12,13 @@ from baseliner.db.runs import Run
 from baseliner.decisions.records import CostCurve, Costs, Matrix
 from baseliner.decisions.wording import describe_costs
 from baseliner.errors import UserError
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 EXAMPLES = {f"A miss costs {k}×": Costs(prices=Matrix(fp=1, fn=k)) for k in (5, 1, 2, 20)}
 
 
 def cost_card(workspace: Workspace, visit: Visit, runs: Sequence[Run], saved: Sequence[Costs]) -> Any:
-    from baseliner.services.decisions.thresholds import cost_curve
+    from baseliner.services.deployment.thresholds import cost_curve
 
     choices, key = ({costs.name: costs for costs in saved}, "costs") if saved else (EXAMPLES, "example")
     name = visit.query[key] if visit.query.get(key) in choices else next(iter(choices))

@@ -13,10 +13,10 @@ from baseliner.db.runs import Run
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import MODEL_LABELS
-from baseliner.services.comparisons.annotations import Annotation, annotate_run
-from baseliner.services.comparisons.pairs import run_title
-from baseliner.services.deletion import delete_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin.deletion import delete_run
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.pairs import run_title
+from baseliner.services.training.annotations import Annotation, annotate_run
 
 
 def edit_form(visit: Visit, run: Run) -> html.Div:

@@ -9,8 +9,8 @@ from baseliner.dashboard.formats import score
 from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.terms import term
 from baseliner.modeling.metric_catalog import METRICS, metric_in_words
-from baseliner.services.comparisons.leader import Leader
-from baseliner.services.comparisons.pairs import run_title
+from baseliner.services.evaluation.leader import Leader
+from baseliner.services.evaluation.pairs import run_title
 
 
 def headline(leader: Leader, training: bool) -> list[Any]:

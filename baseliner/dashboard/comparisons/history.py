@@ -29,11 +29,11 @@ from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.leaderboard import Filter
 from baseliner.errors import UserError
 from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS, metric_in_words
-from baseliner.services.comparisons.history import MOST_RUNS, History, coefficient_history, project_history
-from baseliner.services.comparisons.leaderboard import metric_columns, run_groups
-from baseliner.services.comparisons.pairs import compare_runs, run_title
-from baseliner.services.datasets import list_datasets
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import list_datasets
+from baseliner.services.evaluation.history import MOST_RUNS, History, coefficient_history, project_history
+from baseliner.services.evaluation.leaderboard import metric_columns, run_groups
+from baseliner.services.evaluation.pairs import compare_runs, run_title
 
 LATEST_STEPS = 10
 LINEAR = ("lasso", "elastic-net", "ridge", "unpenalized")

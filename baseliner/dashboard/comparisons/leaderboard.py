@@ -36,8 +36,13 @@ from baseliner.decisions.wording import describe_costs
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
-from baseliner.services.comparisons.leader import Leader, find_leader
-from baseliner.services.comparisons.leaderboard import (
+from baseliner.services.core.jobs import project_jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import list_datasets
+from baseliner.services.deployment.costs import saved_costs
+from baseliner.services.deployment.live import live_promotion
+from baseliner.services.evaluation.leader import Leader, find_leader
+from baseliner.services.evaluation.leaderboard import (
     AGE,
     Leaderboard,
     Ranking,
@@ -45,14 +50,9 @@ from baseliner.services.comparisons.leaderboard import (
     rank_runs,
     run_groups,
 )
-from baseliner.services.comparisons.pricing import COST
-from baseliner.services.datasets import list_datasets
-from baseliner.services.decisions.costs import saved_costs
-from baseliner.services.decisions.live import live_promotion
-from baseliner.services.jobs import project_jobs
-from baseliner.services.runs import load_summary
-from baseliner.services.trainings import TRAIN, get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.evaluation.pricing import COST
+from baseliner.services.training.runs import load_summary
+from baseliner.services.training.trainings import TRAIN, get_training
 
 PAGE_SIZE = 20
 PRESELECTED = 5

@@ -21,9 +21,9 @@ from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
 from baseliner.modeling.curve_records import Curve
 from baseliner.modeling.summary import RunSummary
-from baseliner.services.comparisons.pairs import run_title
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.pairs import run_title
+from baseliner.services.training.trainings import get_training
 
 MOST_RUNS = 50
 MOST_NAMED = len(PALETTE)  # in a legend; further runs are drawn faintly, and named on hover

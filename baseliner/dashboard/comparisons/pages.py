@@ -8,7 +8,7 @@ from baseliner.dashboard.comparisons.editing import register_editing
 from baseliner.dashboard.comparisons.history import history_page
 from baseliner.dashboard.comparisons.leaderboard import runs_page
 from baseliner.dashboard.routing import Page
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 PAGES = [
     Page("/projects/<project>/runs", "Runs", runs_page, tab="runs"),

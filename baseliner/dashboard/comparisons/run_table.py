@@ -13,8 +13,8 @@ from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.runs import Run
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, MODEL_LABELS
-from baseliner.services.comparisons.leaderboard import AGE, Leaderboard
-from baseliner.services.comparisons.pairs import run_title
+from baseliner.services.evaluation.leaderboard import AGE, Leaderboard
+from baseliner.services.evaluation.pairs import run_title
 
 NOTE_LENGTH = 140
 MOST_MINOR_COLUMNS = 4

@@ -10,8 +10,8 @@ from typing import Any
 from baseliner.dashboard.figures import GOOD, MUTED, PALETTE, Figure, Trace, band, figure, line, plain, rule
 from baseliner.dashboard.formats import estimate_text, moment
 from baseliner.modeling.metric_catalog import MODEL_LABELS
-from baseliner.services.comparisons.history import History
-from baseliner.services.comparisons.pairs import run_title
+from baseliner.services.evaluation.history import History
+from baseliner.services.evaluation.pairs import run_title
 
 LINE_COLOURS = [colour for colour in PALETTE if colour != GOOD]  # green is kept for promotions
 MODEL_COLOURS = dict(zip(MODEL_LABELS, [MUTED, LINE_COLOURS[-1], *LINE_COLOURS], strict=False))

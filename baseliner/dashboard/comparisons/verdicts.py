@@ -19,9 +19,9 @@ from baseliner.errors import UserError
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS, metric_in_words, standing
 from baseliner.modeling.records import Estimate
-from baseliner.services.comparisons.pairs import Comparison, paired_difference, run_title
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.pairs import Comparison, paired_difference, run_title
+from baseliner.services.training.trainings import get_training
 
 PAIRED = "Both runs are judged on each row, so the luck of the sample cancels out and small gaps can be seen."
 MOST_PAIRED_ROWS = 4_000_000  # over all the pairs on one page; further pairs are a click away

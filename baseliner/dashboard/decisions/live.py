@@ -23,12 +23,12 @@ from baseliner.decisions.records import Promotion, Reversal
 from baseliner.errors import Conflict
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import MODEL_LABELS
-from baseliner.services.decisions import history, jobs
-from baseliner.services.decisions.live import live_model, live_promotion, promotion_history
-from baseliner.services.jobs import project_jobs
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.jobs import project_jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment import history, jobs
+from baseliner.services.deployment.live import live_model, live_promotion, promotion_history
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 PAGE_ROWS = 25
 NAMED_COLUMNS = 30

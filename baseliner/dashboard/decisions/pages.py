@@ -4,7 +4,7 @@ from dash import Dash
 
 from baseliner.dashboard.decisions import live, promotion, threshold
 from baseliner.dashboard.routing import Page
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 PAGES = [
     Page("/projects/<project>/runs/<int:run>/threshold", "Threshold", threshold.threshold_page, tab="runs"),

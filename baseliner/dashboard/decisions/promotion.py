@@ -17,12 +17,12 @@ from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs, HoldoutOrder, Promotion, PromotionOrder, Verdict
 from baseliner.decisions.wording import describe_point, times
 from baseliner.errors import Conflict
-from baseliner.services.access import actor
-from baseliner.services.decisions import jobs
-from baseliner.services.decisions.live import default_id_column
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.access import actor
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment import jobs
+from baseliner.services.deployment.live import default_id_column
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 RULES = {"threshold": "One threshold", "gain": "Row by row"}
 
@@ -106,7 +106,7 @@ def shown_point(
 
 def _keep_first_costs(workspace: Workspace, project: str, costs: Costs | None) -> None:
     """So that other runs can be ranked and compared by them."""
-    from baseliner.services.decisions.costs import save_costs, saved_costs
+    from baseliner.services.deployment.costs import save_costs, saved_costs
 
     if costs and not saved_costs(workspace, project):
         save_costs(workspace, project, costs)
@@ -124,7 +124,7 @@ POINT = [
 def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input("promote-save", "n_clicks"), POINT, prevent_initial_call=True)
     def save(clicks: int | None, *point: Any) -> None:
-        from baseliner.services.decisions import thresholds
+        from baseliner.services.deployment import thresholds
 
         if not clicks:
             raise PreventUpdate

@@ -27,12 +27,12 @@ from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs, OperatingPoint, Promotion
 from baseliner.decisions.wording import describe_point
 from baseliner.errors import NotFound, UserError, explain
-from baseliner.services.comparisons.pairs import run_title
-from baseliner.services.datasets import get_dataset, load_profile
-from baseliner.services.decisions.live import live_promotion
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.deployment.live import live_promotion
+from baseliner.services.evaluation.pairs import run_title
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 FORM = [costs_form.field_id(name) for name in costs_form.FIELDS]
 
@@ -47,7 +47,7 @@ class Advice(NamedTuple):
 
 
 def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
-    from baseliner.services.decisions.costs import saved_costs
+    from baseliner.services.deployment.costs import saved_costs
 
     run = get_run(workspace, visit.args["run"])
     if run.project != visit.project:
@@ -122,8 +122,8 @@ def _starting_point(
     workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
 ) -> tuple[dict[str, Any], OperatingPoint]:
     """The address comes first, then the run's own point, then the project's latest costs."""
-    from baseliner.services.decisions.costs import get_costs
-    from baseliner.services.decisions.thresholds import saved_point
+    from baseliner.services.deployment.costs import get_costs
+    from baseliner.services.deployment.thresholds import saved_point
 
     by_row = 0.0 if visit.query.get("rule") == "gain" else None
     asked = OperatingPoint(run=run.id, threshold=visit.number("threshold"), min_gain=by_row)
@@ -141,7 +141,7 @@ def _starting_point(
 def _advise(
     workspace: Workspace, page: dict[str, Any], values: dict[str, Any], start: float | None
 ) -> Advice:
-    from baseliner.services.decisions import thresholds
+    from baseliner.services.deployment import thresholds
 
     try:
         if (costs := costs_form.costs_of(values)) is None:
@@ -218,7 +218,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         State("threshold-page", "data"),
     )
     def defend(shown: Any, page: dict[str, Any]) -> tuple[Any, Any]:
-        from baseliner.services.decisions import thresholds
+        from baseliner.services.deployment import thresholds
 
         if not shown:
             raise PreventUpdate
@@ -239,7 +239,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         POINT,
     )
     def by_segment(column: str | None, _clicks: Any, _costs: Any, *point: Any) -> Any:
-        from baseliner.services.decisions import thresholds
+        from baseliner.services.deployment import thresholds
 
         order = shown_point(*point)
         if not column or not order.costs:
@@ -258,7 +258,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def save_costs(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
-        from baseliner.services.decisions import costs
+        from baseliner.services.deployment import costs
 
         if not clicks:
             raise PreventUpdate

@@ -15,10 +15,11 @@ from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
 from baseliner.monitoring.retraining_records import ReplayOrder
-from baseliner.services.decisions.jobs import submit_promotion
-from baseliner.services.monitoring import jobs, remedies, watches
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.jobs import submit_promotion
+from baseliner.services.monitoring import jobs, watches
 from baseliner.services.monitoring.jobs import ProjectOrder
-from baseliner.services.workspace import Workspace
+from baseliner.services.retraining import remedies
 
 
 def register_callbacks(app: Dash, workspace: Workspace) -> None:

@@ -12,9 +12,9 @@ from baseliner.dashboard.routing import Visit, api_url
 from baseliner.dashboard.tables import table
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
-from baseliner.services.decisions.live import live_promotion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import live_promotion
 from baseliner.services.monitoring import watches
-from baseliner.services.workspace import Workspace
 
 RECEIPT = "monitoring-receipt"
 LISTED = 30

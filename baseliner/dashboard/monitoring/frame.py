@@ -18,8 +18,8 @@ from baseliner.dashboard.components import (
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.jobs import ACTIVE
-from baseliner.services.jobs import project_jobs
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.jobs import project_jobs
+from baseliner.services.core.workspace import Workspace
 
 PLACE = "monitoring-place"
 SECTIONS = {

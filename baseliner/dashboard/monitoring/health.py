@@ -4,8 +4,8 @@ from dash import html
 
 from baseliner.dashboard.components import Tone, badge
 from baseliner.dashboard.routing import project_url
+from baseliner.services.core.workspace import Workspace
 from baseliner.services.monitoring.watches import Status, health
-from baseliner.services.workspace import Workspace
 
 TONES: dict[Status, Tone] = {"ok": "ok", "warning": "warning", "danger": "danger"}
 

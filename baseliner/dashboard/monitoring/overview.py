@@ -20,11 +20,11 @@ from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.monitoring.reference_records import Reference
-from baseliner.services.decisions.live import live_promotion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import live_promotion
+from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring import watches
-from baseliner.services.monitoring.reference import load_reference
 from baseliner.services.monitoring.watches import Health
-from baseliner.services.workspace import Workspace
 
 MOST_PERIODS = 2000
 LISTED = 15

@@ -22,12 +22,12 @@ from baseliner.ingest.records import Finding
 from baseliner.monitoring.records import ColumnReport, fitted_note
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import Period
-from baseliner.services.decisions.live import get_promotion
-from baseliner.services.monitoring.reference import load_reference
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import get_promotion
+from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring.watches import PeriodReport
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 LEADING, MOST_TROUBLED = 8, 12
 WATERFALL_STEPS = 7

@@ -16,12 +16,12 @@ from baseliner.decisions.wording import volume_of
 from baseliner.modeling.metric_catalog import run_label
 from baseliner.monitoring.replay_story import show_loss
 from baseliner.monitoring.retraining_records import Replay
-from baseliner.services.datasets import get_dataset, load_profile
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.monitoring import watches
-from baseliner.services.monitoring.replays import latest_replay
-from baseliner.services.runs import list_runs
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.retraining.replays import latest_replay
+from baseliner.services.training.runs import list_runs
+from baseliner.services.training.trainings import get_training
 
 START = "monitoring-replay-start"
 FIELD = "monitoring-replay"

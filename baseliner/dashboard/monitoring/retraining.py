@@ -15,9 +15,9 @@ from baseliner.db.retrainings import Retraining
 from baseliner.decisions.records import Promotion
 from baseliner.decisions.wording import describe_point
 from baseliner.ingest.names import counted
-from baseliner.services.decisions.live import live_promotion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import live_promotion
 from baseliner.services.monitoring import watches
-from baseliner.services.workspace import Workspace
 
 LISTED = 30
 RECENT_PERIODS = 4

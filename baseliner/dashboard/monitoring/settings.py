@@ -12,10 +12,10 @@ from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
 from baseliner.dashboard.routing import Visit
 from baseliner.ingest.names import counted
 from baseliner.monitoring.watch_records import WatchSettings
-from baseliner.services.datasets import get_dataset, load_profile
-from baseliner.services.decisions.live import live_promotion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.deployment.live import live_promotion
 from baseliner.services.monitoring import watches
-from baseliner.services.workspace import Workspace
 
 SAVE = "monitoring-settings-save"
 FIELD = "monitoring-setting"

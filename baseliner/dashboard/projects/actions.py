@@ -15,8 +15,11 @@ from baseliner.dashboard.routing import navigate, notify, project_url, refresh, 
 from baseliner.errors import UserError
 from baseliner.ingest.records import ReadOptions, Remedy
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services import checks, deletion, hindsight, projects, reading, sample, trainings
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import deletion
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import projects, reading, sample
+from baseliner.services.evaluation import leakage_review
+from baseliner.services.training import checks, trainings
 
 
 def shown_draft(workspace: Workspace, context: dict[str, Any]) -> Draft:
@@ -78,7 +81,7 @@ class Actions:
         refresh()
 
     def retrain_without(self, column: str, training: int) -> None:
-        hindsight.retrain_without(self.workspace, training, column)
+        leakage_review.retrain_without(self.workspace, training, column)
         navigate(project_url(self._project, "runs"))
         notify(f"Training again without “{column}”. The runs that used it have been archived.")
 

@@ -6,8 +6,8 @@ from baseliner.dashboard.components import card, row
 from baseliner.dashboard.projects.controls import action_button, action_parts
 from baseliner.dashboard.projects.latest import best_run, latest_runs
 from baseliner.dashboard.terms import term
-from baseliner.services.hindsight import unanswered_columns
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.leakage_review import unanswered_columns
 
 
 def availability_card(workspace: Workspace, project: str) -> html.Section | None:

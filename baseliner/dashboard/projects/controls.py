@@ -11,7 +11,7 @@ from dash import dcc, html
 
 from baseliner.dashboard.components import ButtonKind, Scripted, attributes, signal_store
 from baseliner.dashboard.forms import select
-from baseliner.services.access import may
+from baseliner.services.core.access import may
 
 ACTION = "projects-action"
 CONTEXT = "projects-context"

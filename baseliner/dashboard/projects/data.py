@@ -18,10 +18,10 @@ from baseliner.dashboard.projects.versions import (
 )
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.ingest.names import counted
-from baseliner.services.access import may
-from baseliner.services.datasets import list_datasets
-from baseliner.services.reading import uploaded_datasets
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.access import may
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import list_datasets
+from baseliner.services.data.reading import uploaded_datasets
 
 
 def data_page(workspace: Workspace, visit: Visit) -> list[Any]:

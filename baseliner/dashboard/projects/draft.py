@@ -15,11 +15,11 @@ from baseliner.ingest.labels import truth
 from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column, Profile, ReadOptions, Remedy
 from baseliner.modeling.records import TrainingSettings
-from baseliner.services.datasets import get_dataset, load_profile
-from baseliner.services.memory import ROLES, remembered_settings
-from baseliner.services.projects import get_project
-from baseliner.services.reading import uploaded_datasets
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.data.projects import get_project
+from baseliner.services.data.reading import uploaded_datasets
+from baseliner.services.data.schema import ROLES, remembered_settings
 
 Changeable = TypeVar("Changeable", TrainingSettings, ReadOptions)
 

@@ -16,10 +16,10 @@ from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.projects import Project
 from baseliner.ingest.names import counted, fold
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
-from baseliner.services.access import may
-from baseliner.services.projects import list_projects
-from baseliner.services.reading import uploaded_datasets
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.access import may
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import list_projects
+from baseliner.services.data.reading import uploaded_datasets
 
 PAGE_SIZE = 18
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines, plain or zipped"

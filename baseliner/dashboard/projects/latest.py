@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from baseliner.db.runs import RunDetail
 from baseliner.modeling.metric_catalog import LEAD_METRIC, MODEL_LABELS
-from baseliner.services.runs import list_runs
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.training.runs import list_runs
 
 
 def latest_runs(workspace: Workspace, project: str) -> list[RunDetail]:

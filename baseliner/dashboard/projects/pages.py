@@ -12,8 +12,8 @@ from baseliner.dashboard.projects.home import home_page
 from baseliner.dashboard.projects.target import CHECK_JOB, FINDINGS, PLAN, check_results
 from baseliner.dashboard.projects.train import train_page
 from baseliner.dashboard.routing import Page
-from baseliner.services.checks import stored_check
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.training.checks import stored_check
 
 PAGES = [
     Page("/", "Projects", home_page),

@@ -10,7 +10,7 @@ from baseliner.dashboard.forms import fields, select
 from baseliner.dashboard.projects.controls import action_button
 from baseliner.dashboard.projects.draft import Draft
 from baseliner.ingest.records import Reading, ReadOptions
-from baseliner.services.access import may
+from baseliner.services.core.access import may
 
 DETECT = "Automatic"
 FORMATS = {"xlsx": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines"}

@@ -26,11 +26,11 @@ from baseliner.dashboard.terms import folds_term, term
 from baseliner.db.jobs import ACTIVE
 from baseliner.ingest.names import counted, listed, shortened
 from baseliner.ingest.records import Finding
-from baseliner.services.checks import Check, Plan, request_check
-from baseliner.services.jobs import project_jobs
-from baseliner.services.memory import ROLES
-from baseliner.services.reading import READ
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.jobs import project_jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.reading import READ
+from baseliner.services.data.schema import ROLES
+from baseliner.services.training.checks import Check, Plan, request_check
 
 CHECK_JOB = "projects-check-job"
 PLAN = "projects-plan"

@@ -12,10 +12,10 @@ from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.terms import term
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
-from baseliner.services.reading import uploaded_datasets
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.reading import uploaded_datasets
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 
 def train_page(workspace: Workspace, visit: Visit) -> list[Any]:

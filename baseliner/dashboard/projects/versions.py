@@ -15,8 +15,8 @@ from baseliner.dashboard.routing import api_url, project_url
 from baseliner.dashboard.tables import table
 from baseliner.db.datasets import Dataset
 from baseliner.ingest.versions import changes
-from baseliner.services.datasets import load_profile
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import load_profile
 
 MOST_CHANGES = 6
 MOST_LISTED = 50

@@ -8,11 +8,11 @@ from dash.exceptions import PreventUpdate
 from baseliner.dashboard.projects.draft import with_remedy
 from baseliner.dashboard.routing import navigate, project_url
 from baseliner.dashboard.run.parts import RunVisit
-from baseliner.services import jobs
-from baseliner.services.trainings import TRAIN, TrainingOrder
-from baseliner.services.views import catalog, refits
-from baseliner.services.views.source import open_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.core import jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.views import catalog, refits
+from baseliner.services.evaluation.views.source import open_run
+from baseliner.services.training.trainings import TRAIN, TrainingOrder
 
 
 def memory(page: RunVisit) -> dcc.Store:

@@ -13,7 +13,7 @@ from baseliner.dashboard.terms import term
 from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.penalties import labelled, odds_ratio
 from baseliner.modeling.summary import Coefficient
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 PAGE = 15
 

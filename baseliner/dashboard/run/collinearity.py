@@ -11,7 +11,7 @@ from baseliner.dashboard.run.parts import RunVisit, named_axis, rows_axis
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.ingest.names import counted
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 HIGH = 10
 LISTED = 25

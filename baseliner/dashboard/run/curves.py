@@ -30,7 +30,7 @@ from baseliner.errors import UserError
 from baseliner.modeling.curve_records import Curve
 from baseliner.modeling.diagnostics.records import ClassReport
 from baseliner.modeling.records import Estimate
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 Points = Callable[[Curve], tuple[Sequence[float], Sequence[float]]]
 

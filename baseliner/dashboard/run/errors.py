@@ -10,7 +10,7 @@ from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.tables import table
 from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.records import Mistake, Mistakes, Value
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 COLUMNS_SHOWN = 8
 

@@ -13,7 +13,7 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.checks import gap
 from baseliner.modeling.metric_catalog import METRICS
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 
 def draw(page: RunVisit) -> list[Any]:

@@ -12,7 +12,7 @@ from baseliner.dashboard.tables import table
 from baseliner.decisions.wording import times
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import METRICS
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 DRAWN = 20
 

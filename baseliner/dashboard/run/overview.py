@@ -27,7 +27,7 @@ from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.diagnostics.records import Answer, Verdict
 from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 MOST_FINDINGS = 25
 

@@ -28,9 +28,9 @@ from baseliner.dashboard.terms import metric_term, term
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import LEAD_METRIC, run_label
-from baseliner.services.views import catalog
-from baseliner.services.views.source import open_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.views import catalog
+from baseliner.services.evaluation.views.source import open_run
 
 
 class Tab(NamedTuple):

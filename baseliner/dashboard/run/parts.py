@@ -17,8 +17,8 @@ from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.records import Cloud
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
 from baseliner.modeling.records import Estimate
-from baseliner.services.views.keeping import Pending
-from baseliner.services.views.source import Source
+from baseliner.services.evaluation.views.cache import Pending
+from baseliner.services.evaluation.views.source import Source
 
 
 @dataclass(frozen=True)

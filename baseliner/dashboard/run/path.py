@@ -21,7 +21,7 @@ from baseliner.modeling.diagnostics.penalties import inverse_penalty, labelled
 from baseliner.modeling.diagnostics.records import ModelAtPenalty
 from baseliner.modeling.metric_catalog import METRICS
 from baseliner.modeling.summary import PathSummary, ValidationCurve
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 WEIGHTS_SHOWN = 10
 

@@ -13,9 +13,9 @@ from baseliner.dashboard.terms import folds_term, term
 from baseliner.decisions.wording import times
 from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import MODEL_LABELS
-from baseliner.services.comparisons.contrasts import describe_settings
-from baseliner.services.views import catalog
-from baseliner.services.views.report import gather
+from baseliner.services.evaluation.contrasts import describe_settings
+from baseliner.services.evaluation.views import catalog
+from baseliner.services.evaluation.views.report import gather
 
 NESTED = "Each fold's penalty is chosen within its own training rows."
 

@@ -22,7 +22,7 @@ from baseliner.dashboard.run.parts import RunVisit, named_axis, points
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.records import Cloud, Residuals, Trend
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 RESIDUAL = "Actual minus predicted"
 

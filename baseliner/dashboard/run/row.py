@@ -18,7 +18,7 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import term
 from baseliner.ingest.names import counted
 from baseliner.modeling.diagnostics.records import Contribution, Explanation
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 SCALES = {"identity": "prediction", "log": "prediction’s log"}
 

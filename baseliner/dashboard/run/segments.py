@@ -12,7 +12,7 @@ from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 NOTES = {
     "binary": (

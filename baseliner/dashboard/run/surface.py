@@ -10,7 +10,7 @@ from baseliner.dashboard.forms import field, query_select, share_slider
 from baseliner.dashboard.run.parts import RunVisit, class_colour, points
 from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.records import Surface
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 PLOT = {"run-rows": "surface"}
 SYMBOLS = (0, 2, 1, 5)  # so that classes differ by more than colour

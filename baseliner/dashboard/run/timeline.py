@@ -9,7 +9,7 @@ from baseliner.dashboard.figures import MUTED, figure, graph, line, plain, run_c
 from baseliner.dashboard.formats import number
 from baseliner.dashboard.run.parts import RunVisit, brief
 from baseliner.modeling.records import Estimate
-from baseliner.services.views import catalog
+from baseliner.services.evaluation.views import catalog
 
 
 def timeline_card(page: RunVisit) -> html.Section:

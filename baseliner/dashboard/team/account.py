@@ -11,9 +11,9 @@ from baseliner.dashboard.forms import field, fields, text_input
 from baseliner.dashboard.routing import Visit, navigate, notify
 from baseliner.dashboard.tables import table
 from baseliner.errors import NotFound
-from baseliner.services import accounts, logins
-from baseliner.services.access import actor
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import accounts, logins
+from baseliner.services.core.access import actor
+from baseliner.services.core.workspace import Workspace
 
 POWERS = {
     "viewer": "You can see everything and change nothing.",

@@ -10,9 +10,9 @@ from baseliner.dashboard.components import badge, button, card, lead, muted, not
 from baseliner.dashboard.routing import Visit, notify
 from baseliner.dashboard.tables import table
 from baseliner.ingest.names import counted
-from baseliner.services.jobs import cancel_job
-from baseliner.services.operations import JobLine, Overview, overview, retry_job
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.jobs import cancel_job
+from baseliner.services.core.operations import JobLine, Overview, overview, retry_job
+from baseliner.services.core.workspace import Workspace
 
 REFRESH_MS = 2000
 

@@ -7,8 +7,8 @@ from dash import Dash, html
 from baseliner.dashboard.components import link_button
 from baseliner.dashboard.routing import Page
 from baseliner.dashboard.team import account, jobs, people
-from baseliner.services.access import actor, may
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.access import actor, may
+from baseliner.services.core.workspace import Workspace
 
 PAGES = [
     Page("/jobs", "Jobs", jobs.jobs_page),

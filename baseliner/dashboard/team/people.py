@@ -14,9 +14,10 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.team.account import password_input
 from baseliner.db.accounts import Account, Role
 from baseliner.ingest.names import counted
-from baseliner.services import accounts, audit
-from baseliner.services.access import RANKS, actor
-from baseliner.services.workspace import Workspace
+from baseliner.services.admin import accounts
+from baseliner.services.core import audit
+from baseliner.services.core.access import RANKS, actor
+from baseliner.services.core.workspace import Workspace
 
 PAGE_ENTRIES = 50
 ROLES = {role: role.capitalize() for role in RANKS}

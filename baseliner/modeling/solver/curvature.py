@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from baseliner.modeling.solver.kernels import Array, by_form
-from baseliner.modeling.solver.lanes import LANES, load, prefetch, repeat, store, total
+from baseliner.modeling.solver.simd import LANES, load, prefetch, repeat, store, total
 
 Coordinate = Any  # a record of descent.COORDINATE, which starts with these fields
 LOCATION = [

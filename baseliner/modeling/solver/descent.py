@@ -11,8 +11,8 @@ import numpy as np
 
 from baseliner.modeling.solver.curvature import LOCATION, Curvature, locate, push, read
 from baseliner.modeling.solver.kernels import Array, inner, kernel, stage
-from baseliner.modeling.solver.lanes import LANES, load, repeat, store
 from baseliner.modeling.solver.matrix import padded_zeros
+from baseliner.modeling.solver.simd import LANES, load, repeat, store
 from baseliner.modeling.solver.state import MAX_CYCLES, State, violation
 
 DAMPING = 1e-6  # share of the diagonal that is added to it, to outweigh the rounding of a singular Hessian

@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 from baseliner.errors import UserError
 from baseliner.modeling.solver.chunks import sum_chunks
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.lanes import LANES, gather, if_equal, larger, repeat, smaller, store, total
 from baseliner.modeling.solver.matrix import Matrix, dense_matrix, padded_zeros
+from baseliner.modeling.solver.simd import LANES, gather, if_equal, larger, repeat, smaller, store, total
 
 SAMPLE = 63  # rows that give a column's centre and unit
 PANEL = 1 << 20  # cells that are converted to float64 at a time

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.lanes import prefetch
+from baseliner.modeling.solver.simd import prefetch
 
 RUN_CELLS = 1 << 18  # a run of rows stays in the cache
 

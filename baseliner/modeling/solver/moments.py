@@ -4,7 +4,6 @@ import numpy as np
 
 from baseliner.modeling.solver.chunks import sum_chunks
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.lanes import LANES, load, repeat, store, total
 from baseliner.modeling.solver.matrix import Matrix, dense_matrix
 from baseliner.modeling.solver.products import (
     BLOCK,
@@ -14,6 +13,7 @@ from baseliner.modeling.solver.products import (
     block_size,
     empty_tally,
 )
+from baseliner.modeling.solver.simd import LANES, load, repeat, store, total
 from baseliner.modeling.solver.sweep import Scratch, column_list
 
 GRAM_LINES = 6

@@ -12,9 +12,9 @@ from baseliner.modeling.solver.curvature import chances_of, logistic_variance
 from baseliner.modeling.solver.descent import Workspace, descend
 from baseliner.modeling.solver.group import Group
 from baseliner.modeling.solver.kernels import Array, kernel
-from baseliner.modeling.solver.lanes import LANES, load, repeat, store
 from baseliner.modeling.solver.matrix import Matrix, padded_zeros
 from baseliner.modeling.solver.moments import gram
+from baseliner.modeling.solver.simd import LANES, load, repeat, store
 from baseliner.modeling.solver.state import State
 from baseliner.modeling.solver.sweep import LOGISTIC, SQUARED
 

@@ -7,8 +7,8 @@ lines. These read the matrix in place, three lines by four columns at a time: tw
 import numpy as np
 
 from baseliner.modeling.solver.kernels import Array, inner
-from baseliner.modeling.solver.lanes import LANES, load, prefetch, repeat, store, total, transpose
 from baseliner.modeling.solver.matrix import Matrix
+from baseliner.modeling.solver.simd import LANES, load, prefetch, repeat, store, total, transpose
 
 BLOCK = 576  # the most rows that stay in the cache from the scores to the gradient
 STRIDE = BLOCK + 16  # of a block's lines, which must not fall in the same cache sets

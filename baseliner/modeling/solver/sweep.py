@@ -8,7 +8,6 @@ import numpy as np
 
 from baseliner.modeling.solver.chunks import sum_chunks
 from baseliner.modeling.solver.kernels import Array, inner, kernel
-from baseliner.modeling.solver.lanes import LANES, exp, if_equal, larger, load, log, repeat, store, total
 from baseliner.modeling.solver.matrix import Matrix, aligned_zeros
 from baseliner.modeling.solver.products import (
     BLOCK,
@@ -22,6 +21,7 @@ from baseliner.modeling.solver.products import (
     room_for,
     set_sparse_scores,
 )
+from baseliner.modeling.solver.simd import LANES, exp, if_equal, larger, load, log, repeat, store, total
 
 Loss = Literal["squared", "logistic", "softmax"]
 LOSSES: tuple[Loss, ...] = ("squared", "logistic", "softmax")

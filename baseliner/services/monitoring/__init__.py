@@ -1,0 +1,1 @@
+"""The prediction log, its periods and their alerts."""

@@ -13,10 +13,10 @@ from baseliner.monitoring.alerts import worst_first
 from baseliner.monitoring.periods import ID, STEPS, TIME
 from baseliner.monitoring.records import fitted_note
 from baseliner.monitoring.watch_records import BatchReceipt
-from baseliner.services.attempts import Attempt
+from baseliner.services.core.attempts import Attempt
 from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
-from baseliner.services.monitoring.placing import add_parts, dated_parts, undated_parts
+from baseliner.services.monitoring.periods import add_parts, dated_parts, undated_parts
 
 PRUNED = "past the retention period, and closed"
 

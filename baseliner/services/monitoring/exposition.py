@@ -10,9 +10,9 @@ from prometheus_client.registry import Collector
 from baseliner.db.alerts import notices
 from baseliner.db.jobs import ACTIVE, jobs
 from baseliner.monitoring.records import SEVERITIES
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import list_projects
 from baseliner.services.monitoring.watches import health
-from baseliner.services.projects import list_projects
-from baseliner.services.workspace import Workspace
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 GAUGES = {

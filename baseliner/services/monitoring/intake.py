@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from baseliner.db import monitoring
 from baseliner.ingest.reader import Table
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt
-from baseliner.services import uploads
-from baseliner.services.attempts import Attempt
-from baseliner.services.decisions.live import get_promotion, live_model
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import uploads
+from baseliner.services.deployment.live import get_promotion, live_model
 from baseliner.services.monitoring.batches import prepare_batch
-from baseliner.services.monitoring.feeds import expect_more
+from baseliner.services.monitoring.freshness import expect_more
 from baseliner.services.monitoring.jobs import IntakeOrder
 from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.outcomes import prepare_outcomes
-from baseliner.services.workspace import Workspace
 
 Receipt = BatchReceipt | OutcomeReceipt
 

@@ -14,13 +14,14 @@ from baseliner.db.monitoring import BatchKind, periods, scored_rows
 from baseliner.db.projects import projects
 from baseliner.db.schema import now
 from baseliner.monitoring.retraining_records import ReplayOrder
-from baseliner.services import jobs, uploads
-from baseliner.services.attempts import Attempt
-from baseliner.services.decisions.live import require_live
-from baseliner.services.monitoring.feeds import check_feeds
+from baseliner.services.core import jobs
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import uploads
+from baseliner.services.deployment.live import require_live
+from baseliner.services.monitoring.freshness import check_feeds
 from baseliner.services.monitoring.webhooks import deliver
-from baseliner.services.runs import get_run
-from baseliner.services.workspace import Workspace
+from baseliner.services.training.runs import get_run
 
 UPKEEP_PAUSE = timedelta(seconds=60)
 
@@ -119,31 +120,31 @@ def _take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> obje
 
 
 def _keep_up(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
-    from baseliner.services.monitoring.upkeep import keep_up
+    from baseliner.services.monitoring.log_flush import keep_up
 
     return keep_up(workspace, attempt, order.project)
 
 
 def _pick_up(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
-    from baseliner.services.monitoring.pickup import pick_up
+    from baseliner.services.monitoring.polling import pick_up
 
     return pick_up(workspace, attempt, order.project)
 
 
 def _retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
-    from baseliner.services.monitoring.retraining import retrain
+    from baseliner.services.retraining.retraining import retrain
 
     return retrain(workspace, attempt, order)
 
 
 def _replay(workspace: Workspace, attempt: Attempt, order: ReplayOrder) -> object:
-    from baseliner.services.monitoring.replays import replay
+    from baseliner.services.retraining.replays import replay
 
     return replay(workspace, attempt, order)
 
 
 def _load_demo(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
-    from baseliner.services.monitoring.demo_year import play_year
+    from baseliner.services.admin.demo_year import play_year
 
     return play_year(workspace, attempt, order.project)
 

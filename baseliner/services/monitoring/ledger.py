@@ -18,11 +18,11 @@ from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.periods import TIME
 from baseliner.monitoring.records import Alert, Length, Report
 from baseliner.monitoring.watch_records import Period, Summary
-from baseliner.services.attempts import Attempt
-from baseliner.services.monitoring.lasting import follow
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
+from baseliner.services.monitoring.alert_lifecycle import follow
 from baseliner.services.monitoring.monitor import Monitor
-from baseliner.services.projects import get_project
-from baseliner.services.workspace import Workspace
 
 T = TypeVar("T")
 

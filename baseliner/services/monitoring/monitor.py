@@ -18,19 +18,19 @@ from baseliner.ingest.names import match_column
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
 from baseliner.monitoring.copies import Likeness, find_copies
+from baseliner.monitoring.monitored import Subject
 from baseliner.monitoring.outcomes import MOST_SEGMENTS, Sample, choose_sample
 from baseliner.monitoring.periods import ID, TIME, UNDATED, plausible
 from baseliner.monitoring.records import WATCHED_METRIC, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
-from baseliner.monitoring.subject import Subject
 from baseliner.monitoring.watch_records import Summary, WatchSettings
-from baseliner.services.datasets import get_dataset, load_frame, load_profile
-from baseliner.services.decisions.live import Live, default_id_column, get_promotion, live_model
-from baseliner.services.monitoring.reference import load_reference, subject_of
-from baseliner.services.runs import get_run
-from baseliner.services.trainings import get_training
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
+from baseliner.services.deployment.live import Live, default_id_column, get_promotion, live_model
+from baseliner.services.deployment.reference import load_reference, subject_of
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 DEFAULT_SEGMENTS = 3
 TIMELINE_COLUMNS = 12

@@ -14,7 +14,7 @@ from baseliner.ingest.names import counted, find_column, listed, match_column
 from baseliner.monitoring.matching import NAME, OUTCOME, TIME_ZONES, Matches, match, with_outcomes
 from baseliner.monitoring.periods import ID, TIME
 from baseliner.monitoring.watch_records import OutcomeReceipt
-from baseliner.services.attempts import Attempt
+from baseliner.services.core.attempts import Attempt
 from baseliner.services.monitoring.batches import unknown_labels
 from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor

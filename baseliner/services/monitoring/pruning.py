@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from baseliner.db import monitoring
 from baseliner.db.monitoring import periods
 from baseliner.db.projects import ensure_project
-from baseliner.services.projects import list_projects
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import list_projects
 
 
 def forget_rows(workspace: Workspace, old_keys: set[str]) -> int:

@@ -6,8 +6,8 @@ import msgspec
 
 from baseliner.db.monitoring import scored_rows
 from baseliner.db.schema import now
-from baseliner.services.decisions.live import Live
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import Live
 
 _INSERT = scored_rows.insert()
 

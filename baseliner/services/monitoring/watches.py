@@ -20,11 +20,11 @@ from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import counted
 from baseliner.monitoring.records import SEVERITIES, Report
 from baseliner.monitoring.watch_records import Period, WatchSettings
-from baseliner.services import audit
-from baseliner.services.access import actor
+from baseliner.services.core import audit
+from baseliner.services.core.access import actor
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
 from baseliner.services.monitoring.sources import check_source
-from baseliner.services.projects import get_project
-from baseliner.services.workspace import Workspace
 
 Status = Literal["unwatched", "waiting", "ok", "warning", "danger"]
 LONGEST_NAME = 200

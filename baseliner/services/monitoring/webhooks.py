@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from baseliner.db.alerts import LastingAlert, notices
 from baseliner.db.projects import projects
 from baseliner.db.schema import now
-from baseliner.services.workspace import Workspace
+from baseliner.services.core.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Accounts, backups, retention, deletion and the demo."""

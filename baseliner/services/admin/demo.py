@@ -1,0 +1,15 @@
+"""Starts the demo: a generated year of churn, put through the real pipeline."""
+
+from baseliner.services.core import jobs
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import list_projects
+from baseliner.services.monitoring.jobs import DEMO, ProjectOrder
+
+PROJECT = "Demo churn"
+
+
+def submit_demo(workspace: Workspace) -> str:
+    """Returns the project's name. A demo that has been loaded before is left as it is."""
+    if PROJECT not in {project.name for project in list_projects(workspace)}:
+        jobs.submit(workspace, DEMO, ProjectOrder(PROJECT), project=PROJECT, key=PROJECT)
+    return PROJECT

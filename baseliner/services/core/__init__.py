@@ -1,0 +1,1 @@
+"""The workspace, permissions and jobs, which every other service builds on."""

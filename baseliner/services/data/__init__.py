@@ -1,0 +1,1 @@
+"""Projects, uploads, datasets and the schema."""

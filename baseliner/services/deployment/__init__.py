@@ -1,0 +1,1 @@
+"""Costs, promotions, scoring and exports."""

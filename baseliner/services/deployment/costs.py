@@ -1,0 +1,48 @@
+"""Costs that a project has saved by name."""
+
+from msgspec.structs import replace
+
+from baseliner.db import decisions
+from baseliner.db.projects import ensure_project
+from baseliner.decisions.costs import check_costs
+from baseliner.decisions.records import Costs
+from baseliner.errors import NotFound
+from baseliner.ingest.names import listed
+from baseliner.services.core import audit
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
+
+DEFAULT_NAME = "default"
+
+
+def saved_costs(workspace: Workspace, project: str) -> list[Costs]:
+    """The latest saved first."""
+    project_id = get_project(workspace, project).id
+    with workspace.database.read() as connection:
+        return decisions.project_costs(connection, project_id)
+
+
+def get_costs(workspace: Workspace, project: str, name: str) -> Costs:
+    saved = {costs.name: costs for costs in saved_costs(workspace, project)}
+    if name not in saved:
+        remedy = f"Choose one of {listed(list(saved), 20)}." if saved else "Save some first."
+        raise NotFound(f"The project has no costs named {name!r}. {remedy}")
+    return saved[name]
+
+
+def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:
+    """Replaces the costs of the same name. Operating points and promotions keep their own copies."""
+    costs = replace(costs, name=costs.name.strip() or DEFAULT_NAME)
+    check_costs(costs)
+    get_project(workspace, project)
+    with workspace.database.write() as connection:
+        decisions.put_costs(connection, ensure_project(connection, project), costs)
+    return costs
+
+
+def delete_costs(workspace: Workspace, project: str, name: str) -> None:
+    get_costs(workspace, project, name)
+    project_id = get_project(workspace, project).id
+    with workspace.database.write() as connection:
+        decisions.delete_costs(connection, project_id, name)
+        audit.record(connection, "costs deleted", name, project)

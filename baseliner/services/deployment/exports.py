@@ -1,0 +1,111 @@
+"""A run's model in a form that works without Baseliner."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+from msgspec import Struct
+
+from baseliner.db.decisions import find_promotions, promotions
+from baseliner.db.runs import Run
+from baseliner.decisions.records import OperatingPoint
+from baseliner.errors import UserError
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.training import runs
+
+if TYPE_CHECKING:
+    from baseliner.modeling.model import LinearModel, Model
+
+Format = Literal["joblib", "json", "sql", "npz"]
+Dialect = Literal["postgresql", "sqlite"]
+
+TREES = ("forest", "boosting")
+
+
+class Export(Struct, frozen=True):
+    data: bytes
+    note: str  # which model and which decision it holds
+
+
+def formats_of(run: Run) -> tuple[Format, ...]:
+    if run.model in ("external", "dummy"):
+        return ()
+    return ("npz",) if run.model in TREES else ("joblib", "json", "sql")
+
+
+def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = "postgresql") -> Export:
+    from baseliner.modeling.model import LinearModel
+
+    run = runs.get_run(workspace, run_id)
+    if not (offered := formats_of(run)):
+        raise UserError(f"Run {run.id} is the {run.model} run, which has no model to export. Choose another.")
+    if form not in offered:
+        raise UserError(f"A {run.model} run exports as .{', .'.join(offered)}, and not as .{form}.")
+    model, point, note = _as_promoted(workspace, run)
+    if not isinstance(model, LinearModel):
+        return Export(model.to_bytes(), note)
+    columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
+    types = {column.name: column.type for column in columns if column.name in model.columns}
+    dates = {name for name, kind in types.items() if kind == "date"}
+    if form == "sql":
+        from baseliner.decisions.sql import as_query
+
+        return Export(f"-- Baseliner's run {run.id}\n{as_query(model, dates, point, dialect)}".encode(), note)
+    if form == "joblib":
+        return Export(_pipeline(model, dates, point), note)
+    plain = {
+        "run": run.id,
+        "target": run.target,
+        "classes": model.classes,
+        "link": model.link,
+        "columns": types,
+    }
+    arrays = {name: getattr(model, name).tolist() for name in ("fill", "coef", "bias", "ceiling")}
+    document = {"format": 1, **plain, "features": model.features, **arrays, "decision": _decision(point)}
+    return Export(msgspec.json.format(msgspec.json.encode(document)), note)
+
+
+def _as_promoted(workspace: Workspace, run: Run) -> tuple[Model, OperatingPoint | None, str]:
+    """A run that has been promoted exports the model and the decision of its latest promotion."""
+    from baseliner.decisions.wording import describe_point
+    from baseliner.services.deployment.live import live_model
+    from baseliner.services.deployment.thresholds import saved_point
+
+    with workspace.database.read() as connection:
+        found = find_promotions(connection, promotions.c.run_id == run.id, limit=1)
+    point: OperatingPoint | None
+    if found:
+        model, point = live_model(workspace, found[0]).model, found[0].point
+        note = f"It is the model of promotion {found[0].id}, fitted on all rows."
+    else:
+        model, point = runs.load_model(workspace, run), saved_point(workspace, run.id)
+        note = "The run has not been promoted, so its model is fitted without the holdout."
+    if run.task == "binary":
+        note += f" Its decision: {describe_point(point)}." if point else " No threshold is saved for it."
+    if found and found[0].control:
+        note += " It keeps no control group."
+    return model, point, note
+
+
+def _decision(point: OperatingPoint | None) -> dict[str, object] | None:
+    from baseliner.decisions.sql import gain_terms
+
+    if point and point.min_gain is not None and point.costs:
+        amount = {"amount": point.costs.amount, "blank_amount": point.typical_amount}
+        return {**amount, "gain": gain_terms(point), "min_gain": point.min_gain}
+    return None if point is None or point.threshold is None else {"threshold": point.threshold}
+
+
+def _pipeline(model: LinearModel, dates: set[str], point: OperatingPoint | None) -> bytes:
+    import joblib
+
+    from baseliner.decisions.pipeline import as_pipeline
+
+    if point and point.min_gain is not None:
+        raise UserError("This run decides row by row, which a pipeline cannot. Export it as .sql or .json.")
+    file = io.BytesIO()
+    joblib.dump(as_pipeline(model, dates, point.threshold if point else None), file)
+    return file.getvalue()

@@ -1,0 +1,96 @@
+"""Promotion, opening a holdout and scoring a file, as jobs. Only a worker imports the work itself."""
+
+from typing import IO, Any
+
+import msgspec
+from msgspec import Struct
+
+from baseliner.db.datasets import Upload
+from baseliner.decisions.records import HoldoutOrder, Promotion, PromotionOrder, Verdict
+from baseliner.errors import NotFound
+from baseliner.ingest.records import Finding
+from baseliner.services.core import jobs
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import uploads
+from baseliner.services.deployment.history import expect_live
+from baseliner.services.deployment.live import live_promotion, require_live
+from baseliner.services.training.runs import get_run
+
+
+class ScoringOrder(Struct, frozen=True):
+    promotion: int
+    upload: Upload
+
+
+class ScoredFile(Struct, frozen=True):
+    filename: str
+    rows: int
+    flagged: int | None
+    promotion: int
+    findings: list[Finding]
+    key: str
+
+
+def submit_promotion(workspace: Workspace, order: PromotionOrder) -> int:
+    from baseliner.services.deployment.promotions import check_order
+
+    check_order(workspace, order)
+    project = get_run(workspace, order.run).project
+    live = live_promotion(workspace, project)
+    expect_live(live, order.replaces)
+    # Whatever becomes live while the job waits is not what the sender meant to replace.
+    order = msgspec.structs.replace(order, replaces=live.id if live else 0)
+    return jobs.submit(workspace, PROMOTE, order, project=project, key=_key(order))
+
+
+def submit_holdout(workspace: Workspace, order: HoldoutOrder) -> int:
+    from baseliner.services.deployment.thresholds import operating_point
+
+    operating_point(workspace, order.run, order)
+    project = get_run(workspace, order.run).project
+    return jobs.submit(workspace, OPEN_HOLDOUT, order, project=project, key=_key(order))
+
+
+def submit_scoring(workspace: Workspace, project: str, stream: IO[bytes], filename: str) -> int:
+    promotion = require_live(workspace, project).promotion
+    upload = uploads.receive(workspace, stream, filename, project)
+    return jobs.submit(
+        workspace, SCORE, ScoringOrder(promotion.id, upload), project=project, scratch=upload.key
+    )
+
+
+def scored_file(workspace: Workspace, project: str, job_id: int) -> ScoredFile:
+    job = jobs.get_job(workspace, job_id)
+    if (job.kind, job.project, job.state) != (SCORE.name, project, "done"):
+        raise NotFound(f"Job {job_id} has not scored a file for this project. Check its state.")
+    return msgspec.convert(job.result, ScoredFile)
+
+
+def _key(order: HoldoutOrder) -> str:
+    """A double click makes one job."""
+    return msgspec.json.encode(order).decode()
+
+
+def _promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Promotion:
+    from baseliner.services.deployment.promotions import promote
+
+    return promote(workspace, attempt, order)
+
+
+def _open_holdout(workspace: Workspace, attempt: Attempt, order: HoldoutOrder) -> Verdict:
+    from baseliner.services.deployment.holdout import open_holdout
+
+    return open_holdout(workspace, attempt, order)
+
+
+def _score(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> ScoredFile:
+    from baseliner.services.deployment.scoring import score_upload
+
+    return score_upload(workspace, attempt, order)
+
+
+PROMOTE = jobs.JobKind("promotion", PromotionOrder, _promote, long=True)
+OPEN_HOLDOUT = jobs.JobKind("holdout", HoldoutOrder, _open_holdout)
+SCORE = jobs.JobKind("scoring", ScoringOrder, _score)
+JOBS: list[jobs.JobKind[Any]] = [PROMOTE, OPEN_HOLDOUT, SCORE]

@@ -1,0 +1,127 @@
+"""Promoting a run: the holdout's verdict, the refit on all rows, and the record of both."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from baseliner.db.runs import Run, count_holdout_opening
+from baseliner.db.schema import now
+from baseliner.decisions.records import OperatingPoint, Promotion, PromotionOrder, Refit
+from baseliner.decisions.verdict import behaviour, check_refit
+from baseliner.errors import UserError
+from baseliner.ingest.names import find_column
+from baseliner.modeling.model import Model, TreeModel, load_model
+from baseliner.modeling.problem import Problem
+from baseliner.modeling.training import fit_model, predict_rows
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.deployment.history import append, check_note, expect_live
+from baseliner.services.deployment.holdout import judge
+from baseliner.services.deployment.live import REFITTED_FILE, assemble, default_id_column, live_promotion
+from baseliner.services.deployment.reference import store_reference
+from baseliner.services.deployment.thresholds import operating_point
+from baseliner.services.training import runs
+from baseliner.services.training.trainings import get_training, load_problem
+
+LARGEST_CONTROL = 0.5
+CHECKED_ROWS = 200_000
+
+
+def promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Promotion:
+    run = runs.get_run(workspace, order.run)
+    point, live = check_order(workspace, order), live_promotion(workspace, run.project)
+    replaces = live.id if live else 0
+    expect_live(live, order.replaces)
+    attempt.progress(0.05, "Opening the holdout")
+    training = get_training(workspace, run.training)
+    problem = load_problem(workspace, training)
+    verdict = judge(workspace, run, problem, point, live)
+    attempt.progress(0.3, "Refitting on all rows")
+    model = _refitted(
+        workspace, run, problem, lambda done: attempt.progress(0.3 + done / 2, "Refitting on all rows")
+    )
+    attempt.progress(0.8, "Checking the refitted model")
+    promotion = Promotion(
+        id=0,
+        project=run.project,
+        point=point,
+        dataset=run.dataset,
+        model=run.model,
+        task=run.task,
+        target=run.target,
+        positive=run.positive,
+        by=order.by.strip(),
+        reason=order.reason.strip(),
+        created_at=now(),
+        replaces=replaces or None,
+        restores=None,
+        withdrawn=False,
+        control=order.control,
+        id_column=_id_column(workspace, run, order),
+        verdict=verdict,
+        refit=_check(workspace, run, problem, point, model),
+    )
+    store_reference(workspace, assemble(workspace, promotion, model), problem.frame)
+    with attempt.transaction() as connection:
+        promotion = append(connection, promotion)
+        if verdict.holdout:
+            count_holdout_opening(connection, training.id)
+        attempt.finish(connection, promotion)
+    return promotion
+
+
+def check_order(workspace: Workspace, order: PromotionOrder) -> OperatingPoint:
+    """Refuses a bad order before any work is done for it."""
+    run = runs.get_run(workspace, order.run)
+    check_note(order)
+    if not 0 <= order.control <= LARGEST_CONTROL:
+        raise UserError(
+            f"The control group is {100 * order.control:g}% of the rows. Give a share from 0 to "
+            f"{LARGEST_CONTROL:g} ({LARGEST_CONTROL:.0%})."
+        )
+    if order.control and run.task != "binary":
+        raise UserError("Only a run with two classes flags rows, so only it can have a control group.")
+    _id_column(workspace, run, order)
+    return operating_point(workspace, run.id, order)
+
+
+def _id_column(workspace: Workspace, run: Run, order: PromotionOrder) -> str | None:
+    if not order.control:
+        return None
+    if order.id is not None:
+        columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
+        return find_column(order.id, (column.name for column in columns))
+    if (name := default_id_column(workspace, run)) is None:
+        raise UserError("A control group is chosen by id, and this dataset has no id column. Name one.")
+    return name
+
+
+def _refitted(workspace: Workspace, run: Run, problem: Problem, progress: Callable[[float], None]) -> Model:
+    """Fitted once for each run, so that every promotion of it, and every rollback, scores alike."""
+    key = f"{run.folder}/{REFITTED_FILE}"
+    if not workspace.storage.exists(key):
+        whole = len(problem.labelled) == len(problem.rows)
+        model = (
+            runs.load_model(workspace, run)
+            if whole
+            else fit_model(problem, run.recipe, problem.labelled, progress)
+        )
+        workspace.storage.write(key, model.to_bytes())
+    return load_model(workspace.storage.read(key))
+
+
+def _check(workspace: Workspace, run: Run, problem: Problem, point: OperatingPoint, model: Model) -> Refit:
+    scored = runs.load_predictions(workspace, run)
+    scored = scored.take(np.arange(0, len(scored.row), 1 + len(scored.row) // CHECKED_ROWS))
+    frame = problem.frame[scored.row]
+    before, after = (behaviour(p, frame, point) for p in (scored, predict_rows(problem, model, scored.row)))
+    if isinstance(model, TreeModel):
+        # Trees look better than they are on the rows that they were fitted on, and a forest also flags
+        # those rows unlike new ones. There the run's own model, fitted on them too, is the yardstick.
+        alike = behaviour(predict_rows(problem, runs.load_model(workspace, run), scored.row), frame, point)
+        before = (
+            alike if run.model == "forest" else replace(before, calibration_error=alike.calibration_error)
+        )
+    return check_refit(len(problem.labelled), before, after, scored.actual)

@@ -1,0 +1,119 @@
+"""Scores files and rows with the live model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from baseliner.decisions import scoring
+from baseliner.decisions.limits import over_capacity
+from baseliner.decisions.records import ScoredRow
+from baseliner.errors import TooLarge, UserError
+from baseliner.ingest.json_rows import read_rows
+from baseliner.ingest.names import listed
+from baseliner.ingest.reader import Table, require_columns
+from baseliner.ingest.records import Finding, ReadOptions
+from baseliner.ingest.spreadsheet import safe_csv
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data import uploads
+from baseliner.services.data.projects import get_project
+from baseliner.services.deployment.jobs import ScoredFile, ScoringOrder
+from baseliner.services.deployment.live import Live, get_promotion, live_model, require_live
+from baseliner.services.monitoring.scored import gather_scored
+
+MOST_ROWS = 10_000  # in one request
+CELLS_AT_ONCE = 2_000_000
+
+
+def score_frame(live: Live, frame: pl.DataFrame) -> pl.DataFrame:
+    return scoring.as_frame(live.model, live.promotion, frame)
+
+
+def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
+    return scoring.as_rows(live.model, live.promotion, frame)
+
+
+def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:
+    if len(rows) > MOST_ROWS:
+        raise TooLarge(
+            f"A request may hold {MOST_ROWS:,} rows, not {len(rows):,}. Send them in parts, or as a file."
+        )
+    live = require_live(workspace, project)
+    if not rows:
+        return []
+    needed = dict.fromkeys(scoring.needed_columns(live.model, live.promotion))
+    frame = read_rows(rows, live.options, [column for column in live.columns if column.name in needed])
+    present = set(frame.columns)
+    if absent := [name for name in needed if name not in present]:
+        raise UserError(
+            f"The model needs {listed(absent, 20)}, which no row has. Send null where it is blank."
+        )
+    scored = as_rows(live, frame)
+    gather_scored(workspace, live, rows)
+    return scored
+
+
+def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:
+    table = uploads.read_file(workspace, path, filename, options, live.columns, keep_cells=True)
+    require_columns(table, scoring.needed_columns(live.model, live.promotion))
+    return table
+
+
+def doubts(live: Live, table: Table, flagged: int) -> list[Finding]:
+    """What reading showed about the rows and the columns that scoring uses, and any limit that is passed."""
+    needed = {None, *scoring.needed_columns(live.model, live.promotion)}
+    found = [one for one in table.profile.findings if one.column in needed and one.severity != "note"]
+    if (costs := live.promotion.point.costs) and (over := over_capacity(costs, flagged, table.frame.height)):
+        first = "scores" if live.promotion.point.min_gain is None else "scores and amounts"
+        message = f"This file is past your limits: {'; '.join(over)}. Act on the highest {first} first."
+        found.append(Finding("capacity", None, message, "warning"))
+    return found
+
+
+def write_scores(
+    live: Live, table: Table, write: Callable[[bytes], object], progress: Callable[[float, str], None]
+) -> int:
+    """Writes the rows as they came, each with its score, as CSV. Returns how many were flagged."""
+    assert table.cells is not None, "read_file keeps the cells"
+    step, flagged = 1 + CELLS_AT_ONCE // table.frame.width, 0
+    # A refusal must come before the first line is written, not in the middle of a file.
+    if live.promotion.model == "external":
+        live.model.predict(table.frame)
+    for start in range(0, table.frame.height, step):
+        progress(0.3 + 0.7 * start / table.frame.height, "Scoring")
+        scored = score_frame(live, table.frame.slice(start, step))
+        write(safe_csv(beside(table.cells.slice(start, step), scored), header=start == 0))
+        flagged += int(scored["decision"].sum()) if live.promotion.task == "binary" else 0
+    return flagged
+
+
+def beside(cells: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
+    """The file's own columns give way where one of them is named like one of ours."""
+    taken, names = {*cells.columns, *scored.columns}, {}
+    for name in set(cells.columns) & set(scored.columns):
+        names[name] = name
+        while names[name] in taken:
+            names[name] += " (input)"
+    return cells.rename(names).hstack(scored)
+
+
+def score_upload(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> ScoredFile:
+    live = live_model(workspace, get_promotion(workspace, order.promotion))
+    attempt.progress(0.05, "Reading the file")
+    with workspace.storage.reading(order.upload.key) as path:
+        table = read_file(workspace, live, path, order.upload.filename, live.options)
+    key = workspace.storage.new_folder(f"{get_project(workspace, live.promotion.project).folder}/scored")
+    with workspace.storage.removed_on_error(key):
+        with workspace.storage.writing(key) as path, path.open("wb") as out:
+            flagged = write_scores(live, table, out.write, attempt.progress)
+        name = f"{Path(order.upload.filename).stem}-scored.csv"
+        count = flagged if live.promotion.task == "binary" else None
+        result = ScoredFile(
+            name, table.frame.height, count, order.promotion, doubts(live, table, flagged), key
+        )
+        with attempt.transaction() as connection:
+            attempt.finish(connection, result)
+    workspace.storage.remove(order.upload.key)
+    return result

@@ -1,0 +1,1 @@
+"""Views of one run, and comparisons of several."""

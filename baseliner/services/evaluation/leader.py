@@ -1,0 +1,45 @@
+"""Who leads a ranking, and whether the lead is more than noise."""
+
+from msgspec import Struct, structs
+
+from baseliner.db.leaderboard import Filter, dummy_beside
+from baseliner.db.runs import Run
+from baseliner.decisions.records import Costs
+from baseliner.errors import UserError
+from baseliner.modeling.metric_catalog import Standing, standing
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.leaderboard import AGE, Ranking, rank_runs
+from baseliner.services.evaluation.pairs import paired_difference
+
+
+class Leader(Struct, frozen=True):
+    metric: str
+    run: Run
+    rival: Run | None  # the next best, the dummy aside
+    against_rival: Standing
+    against_dummy: Standing
+
+
+def find_leader(workspace: Workspace, project: str, wanted: Filter, ranking: Ranking) -> Leader | None:
+    best = structs.replace(ranking, sort=None if ranking.sort == AGE else ranking.sort, reverse=False)
+    board = rank_runs(workspace, project, wanted, best, limit=10)
+    if not board.runs or board.sort is None or board.runs[0].metrics[board.sort].value is None:
+        return None
+    run, *others = board.runs
+    rival = next((other for other in others if other.model != "dummy"), None)
+    with workspace.database.read() as connection:
+        dummy = dummy_beside(connection, run)
+    against = (_standing(workspace, run, other, board.sort, board.costs) for other in (rival, dummy))
+    return Leader(board.sort, run, rival, *against)
+
+
+def _standing(
+    workspace: Workspace, run: Run, other: Run | None, metric: str, costs: Costs | None
+) -> Standing:
+    if other is None:
+        return "unknown"
+    try:
+        found = paired_difference(workspace, run.id, other.id, (metric,), costs)
+    except UserError:
+        return "unknown"
+    return standing(metric, found.difference[metric])

@@ -1,0 +1,57 @@
+"""Finds the dummy, the baseline and the challenger that a run is judged with."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from baseliner.db.runs import Run
+from baseliner.db.views import runs_beside
+from baseliner.modeling.diagnostics.records import Contender, Contest
+from baseliner.modeling.diagnostics.verdict import CHALLENGERS
+from baseliner.modeling.metric_catalog import LEAD_METRIC
+from baseliner.modeling.records import Estimate, TrainingSettings
+from baseliner.services.evaluation.views.computing import DIFFERENCES
+from baseliner.services.evaluation.views.source import Source
+
+
+def contest(source: Source) -> Contest:
+    """The run takes its own place. The other two go to the best runs with the same folds and columns."""
+    run, metric = source.run, LEAD_METRIC[source.run.task]
+    with source.workspace.database.read() as connection:
+        beside = runs_beside(connection, run)
+    ground = _ground(source.training.settings)
+    peers = [peer for peer in beside if _ground(peer.settings) == ground]
+    dummy, baseline, challenger = (
+        run if _role(run) == role else _best([peer for peer in peers if _role(peer) == role], run, metric)
+        for role in ("dummy", "baseline", "challenger")
+    )
+
+    def lead(first: Run | None, second: Run | None) -> Estimate | None:
+        return DIFFERENCES.get(source, first.id, second.id)[metric] if first and second else None
+
+    def contender(found: Run | None) -> Contender | None:
+        return Contender(found.id, found.model, found.metrics) if found else None
+
+    return Contest(
+        metric,
+        contender(dummy),
+        contender(baseline),
+        contender(challenger),
+        lead(baseline or challenger, dummy),
+        lead(challenger, baseline),
+    )
+
+
+def _ground(settings: TrainingSettings) -> TrainingSettings:
+    """The settings without those that only say which model to fit."""
+    return replace(settings, models=(), penalty="best", l1_ratio=None)
+
+
+def _role(run: Run) -> str:
+    return "dummy" if run.model == "dummy" else "challenger" if run.model in CHALLENGERS else "baseline"
+
+
+def _best(peers: Sequence[Run], run: Run, metric: str) -> Run | None:
+    """From the run's own training if it has one, so that later trainings do not change its verdict."""
+    own = [peer for peer in peers if peer.training == run.training]
+    return max(own or peers, key=lambda peer: peer.metrics[metric].value or 0, default=None)

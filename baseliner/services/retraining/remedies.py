@@ -1,0 +1,51 @@
+"""The promotions that monitoring offers in one click: a retrained run, or a moved threshold."""
+
+from msgspec.structs import replace
+
+from baseliner.db.alerts import alerts, find_alerts
+from baseliner.db.retrainings import find_retrainings, retrainings
+from baseliner.decisions.records import OperatingPoint, Promotion, PromotionOrder
+from baseliner.errors import Conflict, NotFound
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
+from baseliner.services.deployment.live import get_promotion, require_live
+
+
+def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> PromotionOrder:
+    """An order that keeps the control group, and fails if `live` has been replaced meanwhile."""
+    return PromotionOrder(
+        run=point.run,
+        costs=point.costs,
+        threshold=point.threshold,
+        rule="threshold" if point.min_gain is None else "gain",
+        by=by,
+        reason=reason,
+        replaces=live.id,
+        control=live.control,
+        id=live.id_column,
+    )
+
+
+def retraining_order(workspace: Workspace, project: str, retraining_id: int, by: str = "") -> PromotionOrder:
+    project_id = get_project(workspace, project).id
+    with workspace.database.read() as connection:
+        found = find_retrainings(connection, project_id, retrainings.c.id == retraining_id)
+    if not found or found[0].run is None:
+        raise NotFound(
+            f"This project has no retraining {retraining_id}, or its run was deleted. Retrain again."
+        )
+    challenge = found[0].challenge
+    return succession(get_promotion(workspace, challenge.promotion), challenge.point, by, challenge.sentence)
+
+
+def threshold_order(workspace: Workspace, project: str, alert_id: int, by: str = "") -> PromotionOrder:
+    live, project_id = require_live(workspace, project).promotion, get_project(workspace, project).id
+    with workspace.database.read() as connection:
+        found = find_alerts(connection, project_id, alerts.c.id == alert_id, alerts.c.resolved_at.is_(None))
+    if not found or (alert := found[0].alert).threshold is None:
+        raise Conflict(
+            f"Alert {alert_id} does not call for another threshold, or no longer does. Look again."
+        )
+    return succession(
+        live, replace(live.point, threshold=alert.threshold), by, f"{alert.message} {alert.cost}"
+    )

@@ -1,0 +1,1 @@
+"""Trainings and their runs."""
