@@ -26,7 +26,7 @@ from tests.support.server import Server
 
 ROWS = 1_000_000
 TARGET_MS = 100
-SECONDS, MOST_REQUESTS = 8, 10_000
+SECONDS, MAX_REQUESTS = 8, 10_000
 CASES = {
     "two costs": Costs(prices=Matrix(fp=10, fn=200)),
     "amounts and three limits": Costs(
@@ -85,7 +85,7 @@ def load(server: Server, rows: int, clients: int) -> None:
     def client(seconds: float) -> list[float]:
         connection, waits = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=30), []
         end = time.perf_counter() + seconds
-        while (started := time.perf_counter()) < end and len(waits) < MOST_REQUESTS // clients:
+        while (started := time.perf_counter()) < end and len(waits) < MAX_REQUESTS // clients:
             connection.request("POST", "/api/projects/p/score", body, {"Content-Type": "application/json"})
             answer = connection.getresponse()
             text = answer.read()

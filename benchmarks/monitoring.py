@@ -20,13 +20,13 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from baseliner.decisions.records import Costs, Matrix, OperatingPoint, PromotionOrder
+from baseliner.decisions.records import Costs, Matrix, OperatingPoint, PromotionRequest
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.records import Reading, ReadOptions
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.training import fit_runs
-from baseliner.monitoring.monitored import Subject
+from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
@@ -50,21 +50,21 @@ def table(rows: int, seed: int, shift: float = 0.0) -> pl.DataFrame:
     return pl.DataFrame(columns | {"y": (rng.logistic(size=rows) < log_odds).astype(float)})
 
 
-def train(frame: pl.DataFrame) -> tuple[Subject, Callable[[], Reference]]:
+def train(frame: pl.DataFrame) -> tuple[MonitoredModel, Callable[[], Reference]]:
     settings = TrainingSettings(target="y", models=("ridge",), holdout=0)
     problem = prepare(frame, profile_frame(frame, Reading(format="parquet")), settings)
     (run,) = fit_runs(problem, ["ridge"], lambda *_: None)
-    subject = Subject(run.model, OperatingPoint(run=1, threshold=0.2, costs=COSTS), "y")
-    return subject, partial(build_reference, subject, frame, run.predictions, run.metrics)
+    monitored = MonitoredModel(run.model, OperatingPoint(run=1, threshold=0.2, costs=COSTS), "y")
+    return monitored, partial(build_reference, monitored, frame, run.predictions, run.metrics)
 
 
 def ask_peer(
-    name: str, subject: Subject, reference: pl.DataFrame, batches: list[pl.DataFrame], chunk: int = 0
+    name: str, monitored: MonitoredModel, reference: pl.DataFrame, batches: list[pl.DataFrame], chunk: int = 0
 ) -> Any:
     """The peers are handed the scores, which Baseliner computes within its own time."""
     with tempfile.TemporaryDirectory() as folder:
         for part, frame in (("reference", reference), ("batches", pl.concat(batches))):
-            frame.with_columns(score=subject.model.predict(frame)).write_parquet(Path(folder, part))
+            frame.with_columns(score=monitored.model.predict(frame)).write_parquet(Path(folder, part))
         script = Path(__file__).with_name("monitoring_peers.py")
         command = [str(peer_python(name, *PEERS[name])), "-P", str(script), name, folder, str(chunk)]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
@@ -72,7 +72,7 @@ def ask_peer(
 
 def quality() -> None:
     models = [train(table(REFERENCE_ROWS, seed)) for seed in range(REFERENCES)]
-    monitors = [partial(measure_rows, subject, build()) for subject, build in models]
+    monitors = [partial(measure_rows, monitored, build()) for monitored, build in models]
     print("Unchanged batches, with outcomes, that raise any alert")
     for rows, count in BATCHES.items():
         alarms = sum(bool(monitors[n % REFERENCES](table(rows, 100 + n)).alerts) for n in range(count))
@@ -99,8 +99,8 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def from_scratch(subject: Subject, build: Callable[[], Reference], batch: pl.DataFrame) -> None:
-    measure_rows(subject, build(), batch)
+def from_scratch(monitored: MonitoredModel, build: Callable[[], Reference], batch: pl.DataFrame) -> None:
+    measure_rows(monitored, build(), batch)
 
 
 def speed() -> None:
@@ -109,9 +109,9 @@ def speed() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     for rows, names in ((100_000, list(PEERS)), (1_000_000, ["nannyml"])):  # Evidently would take minutes
         reference, batch = table(rows, 0), table(rows, 1, 0.25).drop("y")
-        subject, build = train(reference)
-        ours = min(cpu_seconds(partial(from_scratch, subject, build, batch)) for _ in range(3))
-        theirs = {name: ask_peer(name, subject, reference, [batch])["cpu"] for name in names}
+        monitored, build = train(reference)
+        ours = min(cpu_seconds(partial(from_scratch, monitored, build, batch)) for _ in range(3))
+        theirs = {name: ask_peer(name, monitored, reference, [batch])["cpu"] for name in names}
         peers = ", ".join(f"{name} {seconds:.2f}" for name, seconds in theirs.items())
         print(
             f"  {rows:>9,} × {COLUMNS}  Baseliner {ours:.3f}, {peers}: {min(theirs.values()) / ours:.1f}×",
@@ -139,7 +139,7 @@ def history() -> None:
         attempt, client = Direct(workspace), create_app(workspace).test_client()
         given = {"target": "y", "time": "day", "models": ["ridge"]}
         (run,) = train_file(workspace, attempt, "p", days(0, 50), "t.csv", ReadOptions(), given).runs
-        promote(workspace, attempt, PromotionOrder(run=run.id, costs=COSTS))
+        promote(workspace, attempt, PromotionRequest(run=run.id, costs=COSTS))
         watches.change_settings(workspace, "p", {"period": "day"})
 
         def send(start: int, end: int) -> None:

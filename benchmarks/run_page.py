@@ -26,7 +26,7 @@ from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
 from tests.support.dashboard import CALLBACKS, page_request
 
-MOST_BYTES = 500_000
+MAX_BYTES = 500_000
 REPEATS = 9
 TARGETS = {"binary": "churned", "regression": "tenure_months"}
 
@@ -60,7 +60,7 @@ def measure(workspace: Workspace, queue: list[int], rows: int, target: str) -> N
         seconds, cpu, size = map(median, zip(*(visit(client, url) for _ in range(REPEATS)), strict=True))
         times = "".join(f"{1000 * figure:>11,.0f}" for figure in (first, working, cpu, seconds))
         print(f"{run.task:<11}{rows:>10,}  {tab.label:<13}{times}{size / 1000:>8.0f}", flush=True)
-        assert size < MOST_BYTES
+        assert size < MAX_BYTES
 
 
 def main() -> None:

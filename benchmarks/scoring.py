@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from baseliner.decisions.records import PromotionOrder
+from baseliner.decisions.records import PromotionRequest
 from baseliner.ingest.records import ReadOptions
 from baseliner.services.core.attempts import Direct
 from baseliner.services.core.workspace import open_workspace
@@ -48,7 +48,7 @@ def main():
         {"target": "churned", "models": ["ridge"]},
     )
     (run,) = train_file(workspace, Direct(workspace), "p", file, "t.csv", ReadOptions(), given).runs
-    promote(workspace, Direct(workspace), PromotionOrder(run=run.id, threshold=0.3))
+    promote(workspace, Direct(workspace), PromotionRequest(run=run.id, threshold=0.3))
     print("     rows  pipeline ms  score ms   ratio  with decision, reasons   ratio")
     for rows in (1, 1_000_000):
         compare(workspace, rows)

@@ -9,11 +9,11 @@ from baseliner.db.schema import page_of
 from baseliner.decisions.records import (
     CostCurve,
     Costs,
-    HoldoutOrder,
+    HoldoutRequest,
     OperatingPoint,
-    PointOrder,
+    PointRequest,
     Promotion,
-    PromotionOrder,
+    PromotionRequest,
     Recommendation,
     Reversal,
     RunCosts,
@@ -102,7 +102,7 @@ def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> CostRanking:
 
 
 @routes.post("/runs/<run>/decisions-by-segment")
-def decisions_by_segment(workspace: Workspace, run: int, column: str, body: PointOrder) -> Segments:
+def decisions_by_segment(workspace: Workspace, run: int, column: str, body: PointRequest) -> Segments:
     """Flag rates and errors at an operating point, within each level of a column."""
     from baseliner.services.deployment import thresholds
 
@@ -110,7 +110,7 @@ def decisions_by_segment(workspace: Workspace, run: int, column: str, body: Poin
 
 
 @routes.put("/runs/<run>/operating-point")
-def save_point(workspace: Workspace, run: int, body: PointOrder) -> OperatingPoint:
+def save_point(workspace: Workspace, run: int, body: PointRequest) -> OperatingPoint:
     """Save the run's operating point. Nothing goes live until it is promoted."""
     from baseliner.services.deployment import thresholds
 
@@ -122,18 +122,18 @@ def get_point(workspace: Workspace, run: int) -> OperatingPoint:
     """The run's saved operating point."""
     from baseliner.services.deployment import thresholds
 
-    return thresholds.operating_point(workspace, run, PointOrder())
+    return thresholds.operating_point(workspace, run, PointRequest())
 
 
 @routes.post("/projects/<project>/holdout-openings", status=202)
-def open_holdout(workspace: Workspace, project: str, body: HoldoutOrder) -> Queued:
+def open_holdout(workspace: Workspace, project: str, body: HoldoutRequest) -> Queued:
     """Open a run's holdout without promoting it. Each opening is counted. The job's result is the verdict."""
     _check_owner(workspace, project, body.run)
     return Queued(jobs.submit_holdout(workspace, body))
 
 
 @routes.post("/projects/<project>/promotions", status=202)
-def promote(workspace: Workspace, project: str, body: PromotionOrder) -> Queued:
+def promote(workspace: Workspace, project: str, body: PromotionRequest) -> Queued:
     """Promote a run. The job's result is the promotion.
 
     With `replaces`, the answer is 409 unless that promotion is still the live one (0: none is live).

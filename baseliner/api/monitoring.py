@@ -5,17 +5,17 @@ from typing import IO, Annotated, Any
 from msgspec import Meta, Struct
 
 from baseliner.api.routing import Queued, Routes
-from baseliner.db.alerts import LastingAlert
+from baseliner.db.alerts import Incident
 from baseliner.db.monitoring import Batch
 from baseliner.db.retrainings import Retraining
 from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
-from baseliner.monitoring.retraining_records import Replay, ReplayOrder
+from baseliner.monitoring.retraining_records import Replay, ReplayRequest
 from baseliner.monitoring.watch_records import Period, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
 from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.jobs import ProjectOrder
+from baseliner.services.monitoring.jobs import ProjectRequest
 from baseliner.services.monitoring.watches import Health, PeriodReport
 from baseliner.services.retraining import remedies, replays
 from baseliner.services.training.runs import get_run
@@ -35,7 +35,7 @@ class Periods(Struct):
 
 
 class Alerts(Struct):
-    alerts: list[LastingAlert]
+    alerts: list[Incident]
     next: int | None
 
 
@@ -108,7 +108,7 @@ def list_alerts(workspace: Workspace, project: str, before: int | None = None, l
 
 
 @routes.post("/projects/<project>/alerts/<alert>/acknowledgement")
-def acknowledge(workspace: Workspace, project: str, alert: int, by: str = "") -> LastingAlert:
+def acknowledge(workspace: Workspace, project: str, alert: int, by: str = "") -> Incident:
     """Acknowledge an alert. It stays open until a period shows the fault gone."""
     return watches.acknowledge(workspace, project, alert, by)
 
@@ -116,7 +116,7 @@ def acknowledge(workspace: Workspace, project: str, alert: int, by: str = "") ->
 @routes.post("/projects/<project>/alerts/<alert>/promotion", status=202)
 def move_threshold(workspace: Workspace, project: str, alert: int, by: str = "") -> Queued:
     """Promote the live run again, at the threshold that this alert advises."""
-    return Queued(submit_promotion(workspace, remedies.threshold_order(workspace, project, alert, by)))
+    return Queued(submit_promotion(workspace, remedies.threshold_request(workspace, project, alert, by)))
 
 
 @routes.get("/projects/<project>/monitoring")
@@ -134,13 +134,13 @@ def change_settings(workspace: Workspace, project: str, body: dict[str, Any]) ->
 @routes.post("/projects/<project>/gatherings", status=202)
 def gather(workspace: Workspace, project: str) -> Queued:
     """Gather the rows scored over HTTP into periods now, and not within the next minute."""
-    return Queued(jobs.submit_duty(workspace, jobs.UPKEEP, ProjectOrder(project)))
+    return Queued(jobs.submit_duty(workspace, jobs.UPKEEP, ProjectRequest(project)))
 
 
 @routes.post("/projects/<project>/pickups", status=202)
 def pick_up(workspace: Workspace, project: str) -> Queued:
     """Pick up new files from the project's source now."""
-    return Queued(jobs.submit_duty(workspace, jobs.PICKUP, ProjectOrder(project)))
+    return Queued(jobs.submit_duty(workspace, jobs.PICKUP, ProjectRequest(project)))
 
 
 @routes.post("/projects/<project>/retrainings", status=202)
@@ -148,7 +148,7 @@ def retrain(
     workspace: Workspace, project: str, window: Annotated[int, Meta(ge=0, le=10_000)] | None = None
 ) -> Queued:
     """Retrain the live model, on the latest `window` periods (0: on everything), and compare the two."""
-    return Queued(jobs.submit_duty(workspace, jobs.RETRAIN, ProjectOrder(project, window=window)))
+    return Queued(jobs.submit_duty(workspace, jobs.RETRAIN, ProjectRequest(project, window=window)))
 
 
 @routes.get("/projects/<project>/retrainings")
@@ -160,11 +160,13 @@ def list_retrainings(workspace: Workspace, project: str, limit: Limit = 100) -> 
 @routes.post("/projects/<project>/retrainings/<retraining>/promotion", status=202)
 def promote_retraining(workspace: Workspace, project: str, retraining: int, by: str = "") -> Queued:
     """Promote a retrained run. The answer is 409 if the model that it was compared with is no longer live."""
-    return Queued(submit_promotion(workspace, remedies.retraining_order(workspace, project, retraining, by)))
+    return Queued(
+        submit_promotion(workspace, remedies.retraining_request(workspace, project, retraining, by))
+    )
 
 
 @routes.post("/projects/<project>/replays", status=202)
-def replay(workspace: Workspace, project: str, body: ReplayOrder) -> Queued:
+def replay(workspace: Workspace, project: str, body: ReplayRequest) -> Queued:
     """Replay a run's table in time order, with and without retraining."""
     if get_run(workspace, body.run).project != project:
         raise NotFound(f"Run {body.run} belongs to another project. Check the run and the project's name.")

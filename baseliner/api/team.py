@@ -30,7 +30,7 @@ class PasswordChange(Struct, forbid_unknown_fields=True):
     new: str
 
 
-class TokenOrder(Struct, forbid_unknown_fields=True):
+class TokenRequest(Struct, forbid_unknown_fields=True):
     label: str
     account: str | None = None
 
@@ -75,7 +75,7 @@ def list_tokens(workspace: Workspace) -> list[Token]:
 
 
 @routes.post("/tokens", status=201)
-def create_token(workspace: Workspace, body: TokenOrder) -> accounts.NewToken:
+def create_token(workspace: Workspace, body: TokenRequest) -> accounts.NewToken:
     """Make an API token, to send as `Authorization: Bearer TOKEN`. It is shown only this once."""
     return accounts.create_token(workspace, body.label, body.account)
 

@@ -52,7 +52,7 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
     from msgspec.structs import asdict
 
     from baseliner.cli import decision_reports as reports
-    from baseliner.decisions.records import PointOrder
+    from baseliner.decisions.records import PointRequest
     from baseliner.services.deployment import costs, thresholds
     from baseliner.services.training.runs import get_run
 
@@ -66,17 +66,19 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
         )
     advice, extras = thresholds.recommend(workspace, run, given), dict[str, Any]()
     by_row = values["row_by_row"]
-    order = (
-        PointOrder(costs=given, rule="gain")
+    request = (
+        PointRequest(costs=given, rule="gain")
         if by_row
-        else PointOrder(costs=given, threshold=advice.threshold)
+        else PointRequest(costs=given, threshold=advice.threshold)
     )
     if segment:
-        extras["segments"] = thresholds.segments(workspace, run, order, segment)
+        extras["segments"] = thresholds.segments(workspace, run, request, segment)
     if rank:
         extras["ranking"] = thresholds.rank_training(workspace, run, given)
     if save:
-        extras["saved"] = thresholds.save_point(workspace, run, order if by_row else PointOrder(costs=given))
+        extras["saved"] = thresholds.save_point(
+            workspace, run, request if by_row else PointRequest(costs=given)
+        )
     if as_json:
         return console.print_json({"run": run, **asdict(advice), "costs": given, **extras})
     return reports.print_recommendation(advice, given, **extras)
@@ -119,12 +121,12 @@ def costs(project: str, save: str | None, delete: str | None, as_json: bool, **v
 def holdout(run: int, as_json: bool, **values: Any) -> None:
     """Open a run's holdout without promoting it. Every opening is counted."""
     from baseliner.cli.decision_reports import print_verdict
-    from baseliner.decisions.records import HoldoutOrder
+    from baseliner.decisions.records import HoldoutRequest
     from baseliner.services.deployment.holdout import open_holdout
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
-        verdict = open_holdout(workspace, attempt, HoldoutOrder(**take_point(workspace, run, values)))
+        verdict = open_holdout(workspace, attempt, HoldoutRequest(**take_point(workspace, run, values)))
     (console.print_json if as_json else print_verdict)(verdict)
 
 
@@ -141,13 +143,13 @@ def promote(run: int, as_json: bool, **values: Any) -> None:
     Give --threshold, or costs to choose it, or neither for the run's saved operating point.
     """
     from baseliner.cli.decision_reports import print_promotion
-    from baseliner.decisions.records import PromotionOrder
+    from baseliner.decisions.records import PromotionRequest
     from baseliner.services.deployment import promotions
 
     workspace = console.workspace()
     point = take_point(workspace, run, values)
     with console.in_process(workspace) as attempt:
-        promotion = promotions.promote(workspace, attempt, PromotionOrder(**point, **values))
+        promotion = promotions.promote(workspace, attempt, PromotionRequest(**point, **values))
     (console.print_json if as_json else print_promotion)(promotion)
 
 

@@ -25,9 +25,9 @@ def _send(file: Path, project: str, kind: BatchKind, period: str | None, as_json
 
     workspace = console.workspace()
     with file.open("rb") as stream:
-        order = jobs.receive(workspace, project, stream, file.name, kind, period)
-    with workspace.storage.removed_on_error(order.upload.key), console.in_process(workspace) as attempt:
-        receipt = intake.take_in(workspace, attempt, order)
+        request = jobs.receive(workspace, project, stream, file.name, kind, period)
+    with workspace.storage.removed_on_error(request.upload.key), console.in_process(workspace) as attempt:
+        receipt = intake.take_in(workspace, attempt, request)
     (console.print_json if as_json else reports.print_receipt)(receipt)
     webhooks.deliver(workspace)
 
@@ -165,10 +165,10 @@ def retrain(project: str, window: int | None, promoting: bool, by: str, as_json:
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
-        found = retraining.retrain(workspace, attempt, jobs.ProjectOrder(project, window=window))
+        found = retraining.retrain(workspace, attempt, jobs.ProjectRequest(project, window=window))
         if promoting and not found.promoted and not found.challenge.held_back:
-            order = remedies.retraining_order(workspace, project, found.id, by)
-            found = replace(found, promoted=promote(workspace, attempt, order).id)
+            request = remedies.retraining_request(workspace, project, found.id, by)
+            found = replace(found, promoted=promote(workspace, attempt, request).id)
     (console.print_json if as_json else reports.print_retraining)(found)
 
 
@@ -196,7 +196,7 @@ def retrain(project: str, window: int | None, promoting: bool, by: str, as_json:
 def replay(run: int, as_json: bool, **values: Any) -> None:
     """Replay a run's table in time order: what keeping the first model, or retraining, would have cost."""
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.monitoring.retraining_records import ReplayOrder
+    from baseliner.monitoring.retraining_records import ReplayRequest
     from baseliner.services.retraining import replays
     from baseliner.services.training.runs import get_run
 
@@ -204,7 +204,7 @@ def replay(run: int, as_json: bool, **values: Any) -> None:
     costs = take_costs(workspace, get_run(workspace, run).project, values)
     own = {name: values[name] for name in ("time", "period", "period_rows", "start", "delay")}
     with console.in_process(workspace) as attempt:
-        found = replays.replay(workspace, attempt, ReplayOrder(run=run, costs=costs, **own))
+        found = replays.replay(workspace, attempt, ReplayRequest(run=run, costs=costs, **own))
     (console.print_json if as_json else reports.print_replay)(found)
 
 

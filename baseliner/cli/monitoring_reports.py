@@ -16,7 +16,7 @@ from baseliner.monitoring.retraining_records import Replay
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt, Period
 from baseliner.services.monitoring.watches import Health
 
-MOST_COLUMNS = 20
+MAX_COLUMNS = 20
 
 
 def print_receipt(receipt: BatchReceipt | OutcomeReceipt) -> None:
@@ -68,7 +68,7 @@ def print_report(report: Report) -> None:
                 "" if c.score_shift is None else format_score(round(c.score_shift, 3)),
                 f"{c.missing:.1%}",
             )
-            for c in report.columns[:MOST_COLUMNS]
+            for c in report.columns[:MAX_COLUMNS]
         ],
     )
 

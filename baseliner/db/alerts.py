@@ -47,7 +47,7 @@ notices = sa.Table(
 )
 
 
-class LastingAlert(Struct, frozen=True, kw_only=True):
+class Incident(Struct, frozen=True, kw_only=True):
     """One fault, from the period that first showed it until one shows it gone."""
 
     id: int
@@ -67,32 +67,32 @@ class LastingAlert(Struct, frozen=True, kw_only=True):
 
 def find_alerts(
     connection: sa.Connection, project_id: int, *conditions: sa.ColumnElement[bool], limit: int | None = None
-) -> list[LastingAlert]:
+) -> list[Incident]:
     """The latest first."""
     query = alerts.select().where(alerts.c.project_id == project_id, *conditions)
-    return records(connection, query.order_by(alerts.c.id.desc()).limit(limit), LastingAlert)
+    return records(connection, query.order_by(alerts.c.id.desc()).limit(limit), Incident)
 
 
-def open_alerts(connection: sa.Connection, project_id: int) -> list[LastingAlert]:
+def open_alerts(connection: sa.Connection, project_id: int) -> list[Incident]:
     return find_alerts(connection, project_id, alerts.c.resolved_at.is_(None))
 
 
-def update_alert(connection: sa.Connection, alert_id: int, **values: Any) -> LastingAlert:
+def update_alert(connection: sa.Connection, alert_id: int, **values: Any) -> Incident:
     update = alerts.update().where(alerts.c.id == alert_id).values(values)
-    return records(connection, update.returning(alerts), LastingAlert)[0]
+    return records(connection, update.returning(alerts), Incident)[0]
 
 
-def insert_alert(connection: sa.Connection, project_id: int, **values: Any) -> LastingAlert:
+def insert_alert(connection: sa.Connection, project_id: int, **values: Any) -> Incident:
     insert = alerts.insert().values(project_id=project_id, opened_at=now(), periods=1, quiet=[], **values)
-    return records(connection, insert.returning(alerts), LastingAlert)[0]
+    return records(connection, insert.returning(alerts), Incident)[0]
 
 
-def resolve(connection: sa.Connection, alert_id: int, resolution: str) -> LastingAlert:
+def resolve(connection: sa.Connection, alert_id: int, resolution: str) -> Incident:
     return update_alert(connection, alert_id, resolved_at=now(), resolution=resolution)
 
 
-def announce(connection: sa.Connection, project_id: int, changed: Sequence[LastingAlert]) -> None:
-    if news := [lasting for lasting in changed if lasting.alert.severity != "note"]:
+def announce(connection: sa.Connection, project_id: int, changed: Sequence[Incident]) -> None:
+    if news := [incident for incident in changed if incident.alert.severity != "note"]:
         values = {"created_at": now(), "due": now(), "attempts": 0, "delivered": [], "alerts": news}
         connection.execute(notices.insert().values(project_id=project_id, **values))
 
@@ -104,10 +104,10 @@ def close_superseded(connection: sa.Connection, project_id: int, promotion_id: i
     ).one()
     resolution = "The model was withdrawn." if entry.withdrawn else f"Promotion {promotion_id} went live."
     ended = [
-        resolve(connection, lasting.id, resolution)
-        for lasting in open_alerts(connection, project_id)
+        resolve(connection, incident.id, resolution)
+        for incident in open_alerts(connection, project_id)
         if entry.withdrawn
-        or lasting.alert.kind == "threshold"
-        or (lasting.run != entry.run_id and lasting.alert.kind not in DATA_KINDS)
+        or incident.alert.kind == "threshold"
+        or (incident.run != entry.run_id and incident.alert.kind not in DATA_KINDS)
     ]
     announce(connection, project_id, ended)

@@ -7,7 +7,7 @@ from baseliner.db.runs import Run, runs, select_runs, trainings
 from baseliner.db.schema import records
 from baseliner.modeling.records import TrainingSettings
 
-MOST_PEERS = 200
+MAX_PEERS = 200
 
 
 class Peer(Run, frozen=True):
@@ -20,7 +20,7 @@ def runs_beside(connection: sa.Connection, run: Run) -> list[Peer]:
     query = select_runs().add_columns(trainings.c.settings)
     query = query.where(trainings.c.dataset_id == run.dataset, trainings.c.target == run.target)
     query = query.where(own | ~runs.c.archived).order_by(own.desc(), runs.c.id.desc())
-    return records(connection, query.limit(MOST_PEERS), Peer)
+    return records(connection, query.limit(MAX_PEERS), Peer)
 
 
 def cancelled_job(connection: sa.Connection, project: str, kind: str, key: str) -> int | None:

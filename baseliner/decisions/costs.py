@@ -16,7 +16,7 @@ Flags = NDArray[np.bool_]
 
 # Far above any real price, and low enough that sums of squares over all rows stay finite.
 LARGEST_FIGURE = 1e15
-LONGEST_TEXT = 80
+MAX_TEXT_LENGTH = 80
 FIGURE_NAMES = {
     "fp": "cost of a false alarm",
     "fn": "cost of a miss",
@@ -96,8 +96,10 @@ def check_costs(costs: Costs) -> None:
             _check_figure(field, value)
     for field in ("name", "currency", "unit"):
         text = getattr(costs, field)
-        if len(text) > LONGEST_TEXT or not text.isprintable():
-            raise UserError(f"The {field} must be one line of at most {LONGEST_TEXT} characters. Shorten it.")
+        if len(text) > MAX_TEXT_LENGTH or not text.isprintable():
+            raise UserError(
+                f"The {field} must be one line of at most {MAX_TEXT_LENGTH} characters. Shorten it."
+            )
     if costs.volume == 0:
         raise UserError("The volume is 0. Give the number of rows that money is quoted for, such as 10000.")
     if costs.volume is None and (costs.limits.max_count is not None or costs.limits.budget is not None):

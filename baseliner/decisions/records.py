@@ -258,7 +258,7 @@ class Promotion(Struct, frozen=True, kw_only=True):
     refit: Refit
 
 
-class PointOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class PointRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A threshold, or costs that choose one, or both. With neither, the run's saved operating point.
 
     The `gain` rule takes no threshold: it flags each row whose expected gain, at its amount, is positive.
@@ -269,13 +269,13 @@ class PointOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     rule: Rule = "threshold"
 
 
-class HoldoutOrder(PointOrder, frozen=True, kw_only=True):
+class HoldoutRequest(PointRequest, frozen=True, kw_only=True):
     """A run, at a `threshold`, at the one that `costs` choose, or else at its saved operating point."""
 
     run: int
 
 
-class PromotionOrder(HoldoutOrder, frozen=True, kw_only=True):
+class PromotionRequest(HoldoutRequest, frozen=True, kw_only=True):
     """A run, at a `threshold`, at the one that `costs` choose, or else at its saved operating point.
 
     `replaces` is the promotion that the sender takes to be live, or 0 for none. `control` is the share of

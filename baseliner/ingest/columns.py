@@ -31,7 +31,7 @@ from baseliner.ingest.records import ColumnType, DateOrder, DecimalMark, Finding
 
 AMBIGUOUS, FREE_TEXT = "ambiguous", "free text"
 _SAMPLE = 500
-_MOST_RESPELLED, _MOST_STRAYS = 50_000, 50
+_MAX_RESPELLED, _MAX_STRAYS = 50_000, 50
 _BIRTH_NAME = re.compile(r"birth|\b(born|dob)\b")
 _DATE_NAME = re.compile(r"\b(date|dt|day|dob)\b|date$")
 _EVENT_DATE = re.compile(r"(?<!\bto )\bdate$|^date of ")  # "sales to date" is an amount
@@ -226,7 +226,7 @@ def _settled(
     if text.count() == values.count():
         return Typed(values, kind)
     strays = text.filter(values.is_null()).drop_nulls()
-    examples = tuple(commonest(strays)["label"].head(_MOST_STRAYS))
+    examples = tuple(commonest(strays)["label"].head(_MAX_STRAYS))
     finding = stray_finding(text.name, kind, examples, len(strays), text.count())
     unreadable = without(strays, hints.strays).count()
     return Typed(values, kind, None, unreadable, strays=examples, findings=[finding])
@@ -247,7 +247,7 @@ def _as_words(text: pl.Series, hints: Hints) -> Typed:
 
 def _as_labels(text: pl.Series, counts: pl.DataFrame, hints: Hints) -> Typed:
     labels = counts["label"]
-    if hints.exact or len(labels) > _MOST_RESPELLED:
+    if hints.exact or len(labels) > _MAX_RESPELLED:
         return Typed(text, "category", counts=counts)
     changed = {old: new for old, new in respell(labels.to_list(), hints.spellings).items() if old != new}
     if not changed:

@@ -9,8 +9,8 @@ from baseliner.ingest.ids import ID, ROW_NUMBER, has_id_name
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Column, ColumnType, Finding, Remedy
 
-MOST_UNREADABLE = 0.05  # the share of a column's cells past which it cannot be said to have its type
-_MOST_OF_A_KIND = 20
+MAX_UNREADABLE = 0.05  # the share of a column's cells past which it cannot be said to have its type
+_MAX_FINDINGS_OF_A_KIND = 20
 _MISSING_CODES = (-9999, -999, -200, -99, 999, 9999, 99999, 999999)
 _DAY_COUNTS = (32_874, 51_136)  # 1990 to 2040
 _LEFT_OUT = {
@@ -170,8 +170,8 @@ def abridged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         kinds.setdefault(finding.kind, []).append(finding)
     kept = []
     for kind, alike in kinds.items():
-        kept += alike[:_MOST_OF_A_KIND]
-        if rest := [finding.column for finding in alike[_MOST_OF_A_KIND:]]:
+        kept += alike[:_MAX_FINDINGS_OF_A_KIND]
+        if rest := [finding.column for finding in alike[_MAX_FINDINGS_OF_A_KIND:]]:
             message = f"The same holds for {counted(len(rest), 'more column')}: {listed(rest, 10)}."
             kept.append(Finding(kind, None, message, alike[-1].severity))
     return tuple(kept)

@@ -15,14 +15,14 @@ from baseliner.ingest.records import Finding
 
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum|summe|gesamt):?\s*", re.IGNORECASE)
 _SUBTOTAL = r"(?i)^\s*(sub-?total|zwischensumme|total for )|\S total\s*$"
-_MOST_NOTES, _SEARCHED_ROWS = 10, 5000
+_MAX_NOTES, _SEARCHED_ROWS = 10, 5000
 _BUT_LAST = slice(-1)
 
 
 def drop_footer(gathered: Gathered) -> list[Finding]:
     """Remove the notes at the end, and a last or first row of totals if one of its numbers adds up."""
     notes: list[str] = []
-    while len(notes) < _MOST_NOTES and (note := _note(gathered)):
+    while len(notes) < _MAX_NOTES and (note := _note(gathered)):
         notes.insert(0, note)
         _keep_rows(gathered, _BUT_LAST)
     findings = (

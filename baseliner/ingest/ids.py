@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 ID, ROW_NUMBER = "an id", "a row number"
-_FEWEST_IDS = 30  # fewer that repeat, such as the stores of a chain, serve well as categories
+_MIN_IDS = 30  # fewer that repeat, such as the stores of a chain, serve well as categories
 
 _PEOPLE = "customer|cust|client|user|patient|subject|member|employee|person|account|subscriber|respondent"
 _THINGS = (
@@ -40,7 +40,7 @@ def has_id_name(name: str) -> bool:
 
 
 def could_be_ids(distinct: int, filled: int) -> bool:
-    return distinct > _FEWEST_IDS or distinct > filled / 2
+    return distinct > _MIN_IDS or distinct > filled / 2
 
 
 def counter(name: str, numbers: pl.Series, is_first: bool, is_unnamed: bool) -> str | None:

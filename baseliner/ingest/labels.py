@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from baseliner.ingest.names import fold
+from baseliner.ingest.names import normalise_name
 
 _PAIRS = (
     *(("yes", "no"), ("y", "n"), ("true", "false"), ("t", "f"), ("1", "0")),
@@ -49,7 +49,7 @@ def respell(labels: Sequence[str], known: Sequence[str] = ()) -> dict[str, str |
 def _key(label: str) -> str:
     # A column of codes with a gap in it comes out of pandas as 1.0, 2.0.
     whole = _WHOLE.fullmatch(label)
-    return whole[1] if whole else fold(unicodedata.normalize("NFC", label))
+    return whole[1] if whole else normalise_name(unicodedata.normalize("NFC", label))
 
 
 def _answers(keys: Iterable[str]) -> dict[bool, str]:

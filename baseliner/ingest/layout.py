@@ -8,11 +8,11 @@ from statistics import median_high
 
 from baseliner.errors import UserError
 from baseliner.ingest.cells import NOT_A_NUMBER, strip
-from baseliner.ingest.names import counted, fold, listed, usable_names
+from baseliner.ingest.names import counted, listed, normalise_name, usable_names
 from baseliner.ingest.records import Finding
 
 SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 _JUDGED_COLUMNS = 60
 _VALUE = re.compile(r"[-+−(]?[$€£¥]?\s?-?[.,]?\d[\d\s.,:/'+\-TZ]*(?:[eE][-+]?\d+)?\s?[%$€£)]?")
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|[-+]?inf(inity)?", re.IGNORECASE)
@@ -35,7 +35,7 @@ def find_layout(rows: Sequence[Row], header_row: int | None, known: Sequence[str
         raise UserError("The file is empty. Upload a table with a header and rows.")
     if header_row is None:
         top = [[strip(cell) for cell in row[:_JUDGED_COLUMNS]] for row in rows]
-        start, has_header = _find_start(top, {fold(name) for name in known})
+        start, has_header = _find_start(top, {normalise_name(name) for name in known})
     elif header_row == 0:
         start, has_header = filled[0], False
     elif header_row - 1 in filled:
@@ -101,10 +101,10 @@ def _find_start(rows: Sequence[Row], known: set[str]) -> tuple[int, bool]:
     filled = [index for index, row in enumerate(rows) if any(row)]
     if not filled:
         return 0, True
-    top = filled[:_MOST_TITLE_ROWS]
+    top = filled[:_MAX_TITLE_ROWS]
     body = [rows[index] for index in filled[len(filled) // 2 :]]
     fields = median_high(map(len, body))
-    matches = {index: len(known & set(map(fold, rows[index]))) for index in top}
+    matches = {index: len(known & set(map(normalise_name, rows[index]))) for index in top}
     if matches[best := max(top, key=matches.__getitem__)] >= min(fields, 2):
         return best, True
 

@@ -18,8 +18,8 @@ from baseliner.ingest.findings import abridged, leave_out
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Column, Finding, Remedy
 
-_MOST_ROWS, _MOST_CELLS, _FEWEST_ROWS = 20_000, 2_000_000, 20
-_MOST_CLASSES = 30
+_MAX_ROWS, _MAX_CELLS, _MIN_ROWS = 20_000, 2_000_000, 20
+_MAX_CLASSES = 30
 _RARE = 0.1
 # Shares of the target's variance. Honest predictors of a number come much closer than those of a class.
 _GIVES_CLASS, _GIVES_NUMBER, _GIVES_EXACTLY = 0.9, 0.98, 0.9995
@@ -32,16 +32,12 @@ def target_findings(
     is_class = known[target].type != "number" or known[target].distinct <= 2
     rows = np.flatnonzero(frame[target].is_not_null().to_numpy())
     findings = list(_imbalance(frame[target])) if is_class else []
-    size = min(_MOST_ROWS, max(_MOST_CELLS // max(len(features), 1), 500))
+    size = min(_MAX_ROWS, max(_MAX_CELLS // max(len(features), 1), 500))
     if len(rows) > size:
         rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
     actual = frame[target].gather(rows)
     suspects = [frame[name] for name in features if name != target]
-    if (
-        len(rows) >= _FEWEST_ROWS
-        and suspects
-        and 1 < actual.n_unique() <= (_MOST_CLASSES if is_class else size)
-    ):
+    if len(rows) >= _MIN_ROWS and suspects and 1 < actual.n_unique() <= (_MAX_CLASSES if is_class else size):
         sample = pl.DataFrame(suspects)[rows]
         findings += _Search(sample, actual, is_class).leaks()
     return list(abridged(findings))
@@ -49,7 +45,7 @@ def target_findings(
 
 def _imbalance(target: pl.Series) -> Iterator[Finding]:
     counts = commonest(as_text(target))
-    if not 1 < counts.height <= _MOST_CLASSES:
+    if not 1 < counts.height <= _MAX_CLASSES:
         return
     (common, most), (rare, fewest), total = counts.row(0), counts.row(-1), target.count()
     if fewest / total < _RARE * 2 / counts.height:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from baseliner.errors import UserError
 
 
-def fold(text: str) -> str:
+def normalise_name(text: str) -> str:
     """The key that is shared by spellings which differ only in case or spaces."""
     return " ".join(text.split()).casefold()
 
@@ -14,8 +14,8 @@ def fold(text: str) -> str:
 def match_column(name: str, names: Sequence[str]) -> str | None:
     if name in names:
         return name
-    key = fold(name)
-    return next((other for other in names if fold(other) == key), None)
+    key = normalise_name(name)
+    return next((other for other in names if normalise_name(other) == key), None)
 
 
 def find_column(name: str, names: Iterable[str]) -> str:
@@ -23,8 +23,8 @@ def find_column(name: str, names: Iterable[str]) -> str:
     names = list(names)
     if (found := match_column(name, names)) is not None:
         return found
-    by_key = {fold(other): other for other in names}
-    if nearest := get_close_matches(fold(name), by_key, n=1):
+    by_key = {normalise_name(other): other for other in names}
+    if nearest := get_close_matches(normalise_name(name), by_key, n=1):
         raise UserError(f"There is no column '{name}'. Did you mean '{by_key[nearest[0]]}'?")
     raise UserError(f"There is no column '{name}'. Choose one of {listed(names, 20)}.")
 
@@ -33,10 +33,10 @@ def match_columns(names: Sequence[str], known: Iterable[str]) -> dict[str, str]:
     """Pair each name with a known one, at most once. An exact match goes before one in another case."""
     free = dict.fromkeys(known)
     pairs = {name: name for name in names if name in free}
-    by_key = {fold(other): other for other in free if other not in pairs}
+    by_key = {normalise_name(other): other for other in free if other not in pairs}
     for name in names:
-        if name not in pairs and fold(name) in by_key:
-            pairs[name] = by_key.pop(fold(name))
+        if name not in pairs and normalise_name(name) in by_key:
+            pairs[name] = by_key.pop(normalise_name(name))
     return pairs
 
 

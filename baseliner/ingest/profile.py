@@ -16,7 +16,7 @@ from baseliner.ingest.names import shortened
 from baseliner.ingest.records import Bar, Column, ColumnType, Finding, Profile, Reading
 from baseliner.ingest.threads import map_columns
 
-_MOST_BINS, _TOP_LEVELS, _MOST_SPELLINGS, _HEAD_ROWS = 20, 10, 2000, 10
+_MAX_BINS, _TOP_LEVELS, _MAX_SPELLINGS, _HEAD_ROWS = 20, 10, 2000, 10
 # Unlike being constant or empty, these hold for later files too.
 LASTING_REASONS = (ID, ROW_NUMBER, FREE_TEXT)
 
@@ -117,10 +117,10 @@ def _histogram(ordered: NDArray[Any]) -> tuple[int, NDArray[Any], NDArray[np.int
     """The number of distinct values, and each bar's lower edge and count. A few values get a bar each."""
     changes = ordered[1:] != ordered[:-1]
     distinct = int(np.count_nonzero(changes)) + 1
-    if distinct <= _MOST_BINS:
+    if distinct <= _MAX_BINS:
         starts = np.concatenate([ordered[:1], ordered[1:][changes]])
     else:
-        bins = min(_MOST_BINS, math.isqrt(len(ordered)))
+        bins = min(_MAX_BINS, math.isqrt(len(ordered)))
         starts = ordered[0] + np.arange(bins) * (ordered[-1] / bins - ordered[0] / bins)
     edges = np.empty(len(starts) + 1, np.intp)
     edges[:-1], edges[-1] = ordered.searchsorted(starts.astype(ordered.dtype)), len(ordered)
@@ -133,7 +133,7 @@ def _levels(typed: Typed) -> dict[str, Any]:
     return {
         "distinct": counts.height,
         "bars": bars,
-        "spellings": tuple(counts["label"].head(_MOST_SPELLINGS)),
+        "spellings": tuple(counts["label"].head(_MAX_SPELLINGS)),
     }
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from baseliner.errors import UserError
 from baseliner.ingest.columns import AMBIGUOUS
-from baseliner.ingest.findings import MOST_UNREADABLE
+from baseliner.ingest.findings import MAX_UNREADABLE
 from baseliner.ingest.footer import drop_footer
 from baseliner.ingest.formats import open_source
 from baseliner.ingest.gather import gather
@@ -61,7 +61,7 @@ def require_columns(table: Table, names: Iterable[str]) -> None:
         raise UserError(f"The file lacks {listed(absent, 20)}. Add every column that the model uses.")
     for column in map(columns.__getitem__, names):
         filled = table.profile.rows - column.missing + column.unreadable
-        if column.left_out == AMBIGUOUS or column.unreadable > MOST_UNREADABLE * filled:
+        if column.left_out == AMBIGUOUS or column.unreadable > MAX_UNREADABLE * filled:
             told = (
                 f.message for f in table.profile.findings if f.column == column.name and f.severity != "note"
             )

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-_FEWEST_ROWS = 50_000
+_MIN_ROWS = 50_000
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,4 +14,4 @@ Result = TypeVar("Result")
 
 def map_columns(work: Callable[[Item], Result], columns: Iterable[Item], rows: int) -> list[Result]:
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list((pool.map if rows > _FEWEST_ROWS else map)(work, columns))
+        return list((pool.map if rows > _MIN_ROWS else map)(work, columns))

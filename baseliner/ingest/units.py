@@ -13,7 +13,7 @@ from baseliner.errors import UserError
 from baseliner.ingest.columns import Typed
 from baseliner.ingest.records import Column, Finding
 
-_FEWEST_FRACTIONS = 10  # fewer may all be under 1% by chance, and a zero is the same in either unit
+_MIN_FRACTIONS = 10  # fewer may all be under 1% by chance, and a zero is the same in either unit
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _change(numbers: NDArray[np.float64], unit: str | None, like: Column) -> _Ch
     if unit == like.unit or not numbers.any() or like.mean is None:
         return None
     name, low, high = like.name, float(like.min or 0), float(like.max or 0)
-    sizes, are_many = np.abs(numbers), np.count_nonzero(numbers) >= _FEWEST_FRACTIONS
+    sizes, are_many = np.abs(numbers), np.count_nonzero(numbers) >= _MIN_FRACTIONS
     if unit and like.unit:
         return _Change(
             f"'{name}' is in {unit}, and the earlier file's was in {like.unit}. Its numbers are not "

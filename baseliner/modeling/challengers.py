@@ -18,18 +18,18 @@ from baseliner.modeling.splits import Rows
 from baseliner.modeling.trees import NODE, add_leaves, tree_inputs
 
 FOREST_TREES = 100
-MOST_ROWS_OF_A_TREE = 100_000
-MOST_ROUNDS = 300
+MAX_ROWS_OF_A_TREE = 100_000
+MAX_ROUNDS = 300
 ROUNDS_UNCHECKED = 50
 PATIENCE = 10
 REFIT_BELOW_ROWS = 20_000  # above this, the rows kept back for calibration would add little
-MOST_CHECKING_ROWS = 50_000
+MAX_CHECKING_ROWS = 50_000
 # Past both of these, more rows of the common class cost boosting time and teach it next to nothing.
 COMMON_ROWS_PER_RARE, COMMON_ROWS = 10, 100_000
 BINS = 255
 SHARE_FLOOR = 0.05  # of the rarest class's share: what a forest's "never" is taken to mean
 LEVEL_PRIOR_ROWS = 20
-FEWEST_SCREENED_TERMS, ROWS_PER_SCREENED_TERM = 200, 10
+MIN_SCREENED_TERMS, ROWS_PER_SCREENED_TERM = 200, 10
 THREADS_FROM_CELLS = 2_000_000  # on fewer, threads gain nothing, and on a busy machine wait for each other
 
 _THREADS = ThreadpoolController()
@@ -59,11 +59,9 @@ def fit_challenger(
         return _grow(problem, name, rows, None, ROUNDS_UNCHECKED, progress)
     refit = len(rows) < REFIT_BELOW_ROWS or problem.scheme == "forward"
     checking = split.validation
-    if len(checking) > MOST_CHECKING_ROWS:
-        checking = np.random.default_rng(problem.settings.seed).choice(checking, MOST_CHECKING_ROWS, False)
-    model = _grow(
-        problem, name, split.train, checking, MOST_ROUNDS, lambda done: progress(done / (1 + refit))
-    )
+    if len(checking) > MAX_CHECKING_ROWS:
+        checking = np.random.default_rng(problem.settings.seed).choice(checking, MAX_CHECKING_ROWS, False)
+    model = _grow(problem, name, split.train, checking, MAX_ROUNDS, lambda done: progress(done / (1 + refit)))
     predictor = model.slope * model.margins(problem.frame[checking]) + model.bias
     slope, bias = 1.0, np.zeros(1)
     if problem.classes:
@@ -88,7 +86,7 @@ def _screened(problem: Problem, rows: Rows) -> Features:
 
     Trees spend their time on each term at every node, and so few rows could not tell them more.
     """
-    features, kept = problem.definition, max(FEWEST_SCREENED_TERMS, len(rows) // ROWS_PER_SCREENED_TERM)
+    features, kept = problem.definition, max(MIN_SCREENED_TERMS, len(rows) // ROWS_PER_SCREENED_TERM)
     if len(features.terms) <= kept:
         return features
     y = problem.response(rows)[:, None]
@@ -192,7 +190,7 @@ def _encoding(problem: Problem, rows: Rows) -> tuple[Floats, Floats, NDArray[np.
 def _forest(
     problem: Problem, inputs: Any, y: Floats, weight: Floats | None, progress: Callable[[float], None]
 ) -> list[Tree]:
-    drawn = min(len(y), MOST_ROWS_OF_A_TREE)
+    drawn = min(len(y), MAX_ROWS_OF_A_TREE)
     # A leaf must be able to hold a case of the rarest class, and larger leaves bound the model's size.
     per_case = len(y) // np.bincount(y.astype(np.int8)).clip(min=1).min() if problem.classes else 3
     forest = (ensemble.RandomForestClassifier if problem.classes else ensemble.RandomForestRegressor)(

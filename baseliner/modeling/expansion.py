@@ -21,8 +21,8 @@ from baseliner.modeling.features import (
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.splits import Rows
 
-MOST_LEVELS = 250
-FEWEST_OF_A_LEVEL = 10  # or 1% of the rows where that is less, and never under 2
+MAX_LEVELS = 250
+MIN_LEVEL_ROWS = 10  # or 1% of the rows where that is less, and never under 2
 INTERACTING_SHARE = 0.05  # of the rows; a rarer level has too few of them to carry a slope of its own
 KNOT_QUANTILES = (0.2, 0.4, 0.6, 0.8)
 POWERS = {2: "²", 3: "³", 4: "⁴", 5: "⁵"}
@@ -121,8 +121,8 @@ def _add_date_parts(expansion: Expansion, dates: pl.Series) -> None:
 
 def _add_category(expansion: Expansion, series: pl.Series, part: DatePart | None) -> None:
     counts = series.rename("level").value_counts().sort("count", "level", descending=[True, False])
-    fewest = min(FEWEST_OF_A_LEVEL, max(2, len(series) // 100))
-    common = min(MOST_LEVELS, int((counts["count"] >= fewest).sum()))
+    fewest = min(MIN_LEVEL_ROWS, max(2, len(series) // 100))
+    common = min(MAX_LEVELS, int((counts["count"] >= fewest).sum()))
     if common == counts.height - 1:
         common += 1  # a pool of one level would only hide its name
     kept = dict(counts.head(common).iter_rows())

@@ -19,7 +19,7 @@ Keys = NDArray[np.uint64]
 
 # Copies of a row stay together. Past this many they are taken for different cases that happen to be
 # alike, as in a table of a few yes/no columns, where one side would otherwise get all of a kind.
-MOST_COPIES = 10
+MAX_COPIES = 10
 
 
 def scramble(keys: Keys) -> Keys:
@@ -71,7 +71,7 @@ def content_keys(frame: pl.DataFrame, columns: Iterable[str]) -> Keys:
     for column in columns:
         keys += column_keys(frame.get_column(column))
     copy = copy_numbers(keys)
-    return keys + np.where(copy < MOST_COPIES, np.uint64(0), copy)
+    return keys + np.where(copy < MAX_COPIES, np.uint64(0), copy)
 
 
 def copy_numbers(keys: Keys) -> Keys:

@@ -8,8 +8,8 @@ from baseliner.modeling.model import LinearModel
 from baseliner.modeling.selection import Selection
 from baseliner.modeling.summary import Coefficient, PathLine, PathSummary, RunSummary, ValidationCurve
 
-MOST_LINES = 100
-MOST_COEFFICIENTS = 500
+MAX_LINES = 100
+MAX_COEFFICIENTS = 500
 STILL_FALLING = 0.002  # the share of the loss that the path's last steps must gain for its edge to matter
 
 
@@ -49,7 +49,7 @@ def _coefficients(selection: Selection, model: LinearModel) -> tuple[Coefficient
     references: list[str | None] = [None] * len(features.terms)
     for category in features.categories:
         references += [category.label(category.reference)] * category.size
-    order = np.lexsort((-selected.ravel(), -np.abs(per_sd).ravel()))[:MOST_COEFFICIENTS]
+    order = np.lexsort((-selected.ravel(), -np.abs(per_sd).ravel()))[:MAX_COEFFICIENTS]
     return tuple(
         Coefficient(
             feature=features.names[place],
@@ -73,7 +73,7 @@ def _path(selection: Selection, model: LinearModel) -> PathSummary:
     lines = per_sd.reshape(len(per_sd), -1)
     used, enters = np.count_nonzero(lines, axis=0) > 0, (lines != 0).argmax(axis=0)
     order = np.lexsort((enters, -np.abs(lines[final.step])))
-    order = order[used[order]][:MOST_LINES]
+    order = order[used[order]][:MAX_LINES]
     return PathSummary(
         penalties=tuple(final.path.penalties.tolist()),
         chosen=final.step,

@@ -21,11 +21,11 @@ from baseliner.modeling.model import ExternalModel, Link
 from baseliner.modeling.records import Task, TrainingSettings
 from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
 from baseliner.modeling.splits import Fold, Rows, Scheme, Splitter
-from baseliner.modeling.target import FEWEST_OF_A_CLASS, REST, Target, encode_target, read_target
+from baseliner.modeling.target import MIN_CLASS_ROWS, REST, Target, encode_target, read_target
 
-FEWEST_ROWS = 10
-FEWEST_ROWS_FOR_HOLDOUT = 1000
-FEWEST_OF_A_CLASS_FOR_HOLDOUT = 25
+MIN_ROWS = 10
+MIN_ROWS_FOR_HOLDOUT = 1000
+MIN_CLASS_ROWS_FOR_HOLDOUT = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +143,9 @@ def _usable_rows(frame: pl.DataFrame, settings: TrainingSettings, notes: list[Fi
 
 def _check_outcomes(actual: Floats, settings: TrainingSettings, target: Target) -> None:
     name = settings.target
-    if len(actual) < FEWEST_ROWS:
+    if len(actual) < MIN_ROWS:
         raise UserError(
-            f"There are too few rows: {len(actual)} can be used, and a training needs {FEWEST_ROWS}. "
+            f"There are too few rows: {len(actual)} can be used, and a training needs {MIN_ROWS}. "
             f"Add rows that have a value of '{name}'."
         )
     if settings.log_target and (low := int(np.count_nonzero(actual <= 0))):
@@ -154,10 +154,10 @@ def _check_outcomes(actual: Floats, settings: TrainingSettings, target: Target) 
         )
     if target.classes:
         counts = np.bincount(actual.astype(np.int8), minlength=len(target.classes))
-        if counts.min() < FEWEST_OF_A_CLASS:
+        if counts.min() < MIN_CLASS_ROWS:
             raise UserError(
                 f"There are too few rows of a class: '{name}' is '{target.classes[counts.argmin()]}' in "
-                f"{counted(counts.min(), 'row')}, and each class needs {FEWEST_OF_A_CLASS}. "
+                f"{counted(counts.min(), 'row')}, and each class needs {MIN_CLASS_ROWS}. "
                 "Add rows of that class, or merge it with another."
             )
 
@@ -192,10 +192,10 @@ def _hold_out(
         if splitter.classes is None
         else np.bincount(splitter.classes[labelled].astype(np.int8)).min()
     )
-    if len(labelled) < FEWEST_ROWS_FOR_HOLDOUT:
-        reason = f"the table has under {FEWEST_ROWS_FOR_HOLDOUT:,} rows"
-    elif rarest < FEWEST_OF_A_CLASS_FOR_HOLDOUT:
-        reason = f"a class has under {FEWEST_OF_A_CLASS_FOR_HOLDOUT} rows"
+    if len(labelled) < MIN_ROWS_FOR_HOLDOUT:
+        reason = f"the table has under {MIN_ROWS_FOR_HOLDOUT:,} rows"
+    elif rarest < MIN_CLASS_ROWS_FOR_HOLDOUT:
+        reason = f"a class has under {MIN_CLASS_ROWS_FOR_HOLDOUT} rows"
     else:
         rows, holdout = splitter.hold_out(labelled, settings.holdout)
         if len(holdout) and len(rows) >= len(labelled) / 4 and splitter.can_fit(rows):

@@ -12,9 +12,9 @@ from baseliner.ingest.records import Profile
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.target import Target
 
-MOST_FOLDS = 20
-MOST_DEGREE = 5
-MOST_FEATURES = 50_000
+MAX_FOLDS = 20
+MAX_DEGREE = 5
+MAX_FEATURES = 50_000
 ROLES = ("target", "id", "time", "group", "scores")  # a column in one of these is never a feature
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -81,10 +81,10 @@ def check_size(settings: TrainingSettings, target: Target, rows: int, terms: int
     if not models <= {"dummy", "external", "forest", "boosting"}:
         needed += 8 * features * outputs * 50 * 3 * (3 * settings.folds + 1)  # the paths of every fit
         needed += 8 * 4 * min(features * outputs, rows) ** 2  # the curvature of the features in use
-    if features <= MOST_FEATURES and needed <= (room := memory_bytes() // 2):
+    if features <= MAX_FEATURES and needed <= (room := memory_bytes() // 2):
         return
-    limit = f"the limit is {MOST_FEATURES:,} features"
-    if features <= MOST_FEATURES:
+    limit = f"the limit is {MAX_FEATURES:,} features"
+    if features <= MAX_FEATURES:
         limit = f"a training may use {room / 1e9:,.1f} GB on this machine"
     changes = ["turn interactions off"] * settings.interactions + ["turn splines off"] * settings.splines
     changes += ["lower the degree"] * (settings.degree > 1) + ["leave out columns", "use fewer rows"]
@@ -106,14 +106,14 @@ def _check_ranges(settings: TrainingSettings) -> None:
         raise UserError("No model is chosen. Choose at least one.")
     if "external" in settings.models and settings.scores is None:
         raise UserError("An external run needs a column of probabilities. Name the scores column.")
-    if not 2 <= settings.folds <= MOST_FOLDS:
-        raise UserError(f"The number of folds is {settings.folds}. Choose from 2 to {MOST_FOLDS}.")
+    if not 2 <= settings.folds <= MAX_FOLDS:
+        raise UserError(f"The number of folds is {settings.folds}. Choose from 2 to {MAX_FOLDS}.")
     if not 0 <= settings.holdout <= 0.5:
         raise UserError(f"The holdout is {settings.holdout:g}. Give a share of the rows from 0 to 0.5.")
     if not 0 <= settings.seed < 2**32:
         raise UserError(f"The seed is {settings.seed}. Choose a whole number from 0 to {2**32 - 1}.")
-    if not 1 <= settings.degree <= MOST_DEGREE:
-        raise UserError(f"The polynomial degree is {settings.degree}. Choose from 1 to {MOST_DEGREE}.")
+    if not 1 <= settings.degree <= MAX_DEGREE:
+        raise UserError(f"The polynomial degree is {settings.degree}. Choose from 1 to {MAX_DEGREE}.")
     if not isinstance(penalty, str) and not 0 < penalty < math.inf:
         raise UserError(f"The penalty is {penalty:g}. Give a number above 0, or train the unpenalized model.")
     if ratio is not None and not 0 <= ratio <= 1:

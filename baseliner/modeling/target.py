@@ -8,13 +8,13 @@ import polars as pl
 from baseliner.errors import UserError
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.labels import truth
-from baseliner.ingest.names import fold
+from baseliner.ingest.names import normalise_name
 from baseliner.modeling.features import Floats, numbers
 from baseliner.modeling.records import Task, TrainingSettings
 
-MOST_CLASSES = 50
-MOST_CODED_CLASSES = 10  # whole numbers with more values than this are taken for a quantity
-FEWEST_OF_A_CLASS = 3  # one each to fit, to choose the penalty and to score
+MAX_CLASSES = 50
+MAX_CODED_CLASSES = 10  # whole numbers with more values than this are taken for a quantity
+MIN_CLASS_ROWS = 3  # one each to fit, to choose the penalty and to score
 REST = "not "
 
 
@@ -38,8 +38,8 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
     distinct = present.n_unique()
     if distinct == 3 and series.dtype == pl.String and settings.task != "multiclass":
         # Beside two labels, NA is an outcome that is not known, and must not be counted as a negative.
-        unknown = {"na", "n/a"} - {fold(settings.positive or "")}
-        known = [label for label in present.unique() if fold(label) not in unknown]
+        unknown = {"na", "n/a"} - {normalise_name(settings.positive or "")}
+        known = [label for label in present.unique() if normalise_name(label) not in unknown]
         if len(known) == 2:
             present, distinct = pl.Series(name, known), 2
     if distinct == 1:
@@ -52,9 +52,9 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
         if not series.dtype.is_numeric():
             raise UserError(f"A regression needs numbers, but {name!r} holds labels. Choose another task.")
         return Target(task)
-    if distinct > MOST_CLASSES:
+    if distinct > MAX_CLASSES:
         raise UserError(
-            f"The target {name!r} has {distinct:,} different values; the limit is {MOST_CLASSES} classes. "
+            f"The target {name!r} has {distinct:,} different values; the limit is {MAX_CLASSES} classes. "
             "Merge the rare ones or choose another column. If it is a quantity, train a regression."
         )
     labels = as_text(present.unique().sort()).to_list()
@@ -74,10 +74,10 @@ def encode_target(series: pl.Series, task: Task, classes: tuple[str, ...]) -> Fl
     if task == "regression":
         return numbers(series)
     values = series.drop_nulls().unique()
-    places = {fold(label): float(place) for place, label in enumerate(classes)}
+    places = {normalise_name(label): float(place) for place, label in enumerate(classes)}
     unknown = 0.0 if task == "binary" and classes[0] == REST + classes[1] else np.nan
     codes = [
-        float(classes.index(label)) if label in classes else places.get(fold(label), unknown)
+        float(classes.index(label)) if label in classes else places.get(normalise_name(label), unknown)
         for label in as_text(values)
     ]
     if not codes:
@@ -90,10 +90,10 @@ def _infer_task(present: pl.Series, distinct: int, settings: TrainingSettings) -
         return "binary"
     if not present.dtype.is_numeric():
         return "multiclass"
-    if distinct > MOST_CODED_CLASSES or settings.log_target:
+    if distinct > MAX_CODED_CLASSES or settings.log_target:
         return "regression"
     values, counts = np.unique(numbers(present), return_counts=True)
-    coded = (values == values.round()).all() and counts.min() >= FEWEST_OF_A_CLASS
+    coded = (values == values.round()).all() and counts.min() >= MIN_CLASS_ROWS
     return "multiclass" if coded else "regression"
 
 
@@ -109,6 +109,6 @@ def _find_positive(name: str, labels: list[str], asked: str | None) -> str:
         )
     for spelling in (asked, asked.strip().removesuffix(".0")):
         for label in sorted(labels, key=lambda label: label != spelling):
-            if fold(label) == fold(spelling):
+            if normalise_name(label) == normalise_name(spelling):
                 return label
     raise UserError(f"The positive label {asked!r} is not a value of {name!r}. Choose one of {listing}.")

@@ -26,7 +26,7 @@ EFFORT: dict[ModelName, float] = {
     "boosting": 12, "forest": 30,
 }  # fmt: skip
 LINEAR = ("unpenalized", "ridge", "lasso", "elastic-net")
-MOST_TRAINING_ROWS_SCORED = 50_000
+MAX_TRAINING_ROWS_SCORED = 50_000
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,9 @@ def _cross_validate(problem: Problem, scorers: Iterable[Scorer]) -> tuple[Predic
     for number, (fold, scorer) in enumerate(zip(problem.folds, scorers, strict=True)):
         seen, unseen, train = np.flatnonzero(fold.trains), np.flatnonzero(fold.scores), fold.train
         owner[unseen], score[unseen] = number, scorer(unseen)
-        if len(seen) > MOST_TRAINING_ROWS_SCORED:
+        if len(seen) > MAX_TRAINING_ROWS_SCORED:
             seen = np.sort(
-                np.random.default_rng(number).choice(seen, MOST_TRAINING_ROWS_SCORED, replace=False)
+                np.random.default_rng(number).choice(seen, MAX_TRAINING_ROWS_SCORED, replace=False)
             )
         folds.append(
             FoldScore(

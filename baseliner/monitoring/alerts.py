@@ -14,7 +14,7 @@ from baseliner.decisions.wording import (
 )
 from baseliner.ingest.names import listed
 from baseliner.modeling.metric_catalog import METRICS, format_score
-from baseliner.monitoring.monitored import Subject
+from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import (
     SEVERITIES,
@@ -22,26 +22,28 @@ from baseliner.monitoring.records import (
     Alert,
     ColumnReport,
     Fault,
-    Judgement,
     Length,
+    RealisedPerformance,
     Report,
 )
 from baseliner.monitoring.reference_records import ColumnReference, Reference
 
 SLIGHT_IMPORTANCE = 0.1  # of an even share
 SERIOUS_FAULT = 0.05  # the share of broken rows times the column's importance
-MOST_OF_A_KIND = 10  # a wide table can move as one
-FEWEST_VOLUMES = {"day": 9, "week": 4, "month": 4}  # days need a weekend among them
+MAX_ALERTS_OF_A_KIND = 10  # a wide table can move as one
+MIN_VOLUMES = {"day": 9, "week": 4, "month": 4}  # days need a weekend among them
 VOLUME_RATIO = 1.5
 
 
-def raise_alerts(subject: Subject, reference: Reference, report: Report) -> tuple[Alert, ...]:
+def raise_alerts(monitored: MonitoredModel, reference: Reference, report: Report) -> tuple[Alert, ...]:
     usual = {column.name: column for column in reference.columns}
-    outlook = _outlook(subject, reference, report)
-    faulty = [column for column in report.columns if column.faults][:MOST_OF_A_KIND]
-    drifted = [column for column in report.columns if column.drifted and not column.faults][:MOST_OF_A_KIND]
+    outlook = _outlook(monitored, reference, report)
+    faulty = [column for column in report.columns if column.faults][:MAX_ALERTS_OF_A_KIND]
+    drifted = [column for column in report.columns if column.drifted and not column.faults][
+        :MAX_ALERTS_OF_A_KIND
+    ]
     found = [
-        _fault(fault, column, usual[column.name], reference, subject.point.costs)
+        _fault(fault, column, usual[column.name], reference, monitored.point.costs)
         for column in faulty
         for fault in column.faults
     ]
@@ -50,7 +52,7 @@ def raise_alerts(subject: Subject, reference: Reference, report: Report) -> tupl
     if moved and all(alert.severity == "note" for alert in found):  # or a column's alert has said why
         found.append(_score(reference, report, outlook))
     if report.outcomes:
-        found += _outcomes(subject, report.outcomes, changed=any(a.severity != "note" for a in found))
+        found += _outcomes(monitored, report.outcomes, changed=any(a.severity != "note" for a in found))
     return worst_first(found)
 
 
@@ -60,7 +62,7 @@ def worst_first(alerts: Sequence[Alert]) -> tuple[Alert, ...]:
 
 def volume_alert(label: str, length: Length, rows: int, earlier: Sequence[int], noise: Noise) -> Alert | None:
     """`earlier` are the sizes of whole periods of the same length."""
-    if len(earlier) < FEWEST_VOLUMES[length]:
+    if len(earlier) < MIN_VOLUMES[length]:
         return None
     sizes, usual = np.log(earlier), float(np.median(earlier))
     # Growth and quiet weekends are the usual range; the median ignores an earlier outage.
@@ -183,10 +185,10 @@ def _score(reference: Reference, report: Report, outlook: str | None) -> Alert:
     )
 
 
-def _outlook(subject: Subject, reference: Reference, report: Report) -> str | None:
+def _outlook(monitored: MonitoredModel, reference: Reference, report: Report) -> str | None:
     """What all the changes together are estimated to do."""
-    costs = subject.point.costs
-    name = "cost_per_row" if "cost_per_row" in report.estimated else WATCHED_METRIC[subject.model.task]
+    costs = monitored.point.costs
+    name = "cost_per_row" if "cost_per_row" in report.estimated else WATCHED_METRIC[monitored.model.task]
     before, now = reference.expected[name].value, report.estimated[name].value if report.estimated else None
     if before is None or now is None:
         return None
@@ -199,13 +201,13 @@ def _outlook(subject: Subject, reference: Reference, report: Report) -> str | No
     return f"With all changes together, the estimated {change}."
 
 
-def _outcomes(subject: Subject, seen: Judgement, changed: bool) -> Iterator[Alert]:
-    costs, cost = subject.point.costs, None
+def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: bool) -> Iterator[Alert]:
+    costs, cost = monitored.point.costs, None
     if costs and seen.excess_cost is not None:
         side = "more" if seen.excess_cost > 0 else "less"
         cost = f"The decisions cost {in_money(abs(seen.excess_cost), costs)} {side} than the scores foretold."
     if (gap := seen.shortfall) and gap.counts:
-        changed, metric = True, METRICS[WATCHED_METRIC[subject.model.task]].label
+        changed, metric = True, METRICS[WATCHED_METRIC[monitored.model.task]].label
         yield Alert(
             kind="relation",
             severity="danger",
@@ -240,7 +242,7 @@ def _outcomes(subject: Subject, seen: Judgement, changed: bool) -> Iterator[Aler
             severity="warning",
             title="Another threshold would cost less",
             message=f"It is now cheapest to {describe_threshold(regret.threshold)}; "
-            f"the live rule is to {describe_point(subject.point)}.",
+            f"the live rule is to {describe_point(monitored.point)}.",
             cost=f"Keeping the live one loses {in_money(regret.per_row.value or 0.0, costs)}.",
             action="threshold",
             advice=f"Move the threshold to {exact(regret.threshold)}, unless you are about to retrain.",

@@ -15,12 +15,12 @@ from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import Task
 from baseliner.modeling.training import predict_rows
-from baseliner.monitoring.monitored import Subject
+from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.outcomes import Sample
 from baseliner.monitoring.records import WATCHED_METRIC
 
 CONTEST_ROWS = 1000  # at the least, where there are twice as many new ones
-FEWEST_ROWS = 30
+MIN_ROWS = 30
 OUT_OF_FOLD = (
     "Too few new rows were held out, so the new run is judged out of fold, which may flatter it a little."
 )
@@ -50,17 +50,17 @@ def holdout_share(rows: int, new_rows: int, latest_rows: int) -> float:
 
 
 def hold_contest(
-    problem: Problem, new: Flags, candidate: Candidate, live: Subject, promotion: int
+    problem: Problem, new: Flags, candidate: Candidate, live: MonitoredModel, promotion: int
 ) -> tuple[Contest | None, str | None]:
     """Both models on the candidate's holdout, as far as it is `new` to the live one; and any caveat."""
     if problem.classes != live.model.classes:
         return None, "These rows do not hold the same labels as the live model predicts."
-    if len(held := problem.holdout[new[problem.holdout]]) >= FEWEST_ROWS:
+    if len(held := problem.holdout[new[problem.holdout]]) >= MIN_ROWS:
         ours, note = predict_rows(problem, candidate.model, held), None
     else:
         ours, note = candidate.out_of_fold.take(new[candidate.out_of_fold.row]), OUT_OF_FOLD
-    if len(ours.row) < FEWEST_ROWS:
-        return None, f"Fewer than {FEWEST_ROWS} of the rows that it was scored on are new to the live model."
+    if len(ours.row) < MIN_ROWS:
+        return None, f"Fewer than {MIN_ROWS} of the rows that it was scored on are new to the live model."
     if ours.block is not None and not np.ptp(ours.block):  # one snapshot: the contest speaks of it alone
         ours = replace(ours, block=np.unique(problem.splitter.units[ours.row], return_inverse=True)[1])
     frame = problem.frame[ours.row]

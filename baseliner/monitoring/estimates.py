@@ -12,20 +12,20 @@ from baseliner.modeling.metrics import measure
 from baseliner.modeling.model import respond
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
-from baseliner.monitoring.monitored import Rows, Subject, evenly
+from baseliner.monitoring.monitored import MonitoredModel, Rows, evenly
 from baseliner.monitoring.reference_records import Errors, Relation
 
 Z_95 = 1.96
 SCORE_GROUPS = 2000  # neighbouring scores are pooled into so many, which hardly moves a metric
 CLASS_CELLS = 60_000
-MOST_BINS = 20
+MAX_BINS = 20
 ROWS_IN_A_BIN = 200
 
 
-def learn_relation(subject: Subject, rows: Rows) -> Relation:
-    if subject.model.task == "multiclass":
+def learn_relation(monitored: MonitoredModel, rows: Rows) -> Relation:
+    if monitored.model.task == "multiclass":
         return Relation(rows=len(rows))
-    count = max(1, min(MOST_BINS, len(rows) // ROWS_IN_A_BIN))
+    count = max(1, min(MAX_BINS, len(rows) // ROWS_IN_A_BIN))
     ordered = np.sort(rows.score)
     edges = np.unique(ordered[np.arange(1, count) * len(rows) // count])
     edges = edges[edges < ordered[-1]]
@@ -35,7 +35,7 @@ def learn_relation(subject: Subject, rows: Rows) -> Relation:
     def means(values: Floats) -> Floats:
         return np.bincount(place, values) / sizes
 
-    if subject.model.task == "regression":
+    if monitored.model.task == "regression":
         absolute, squared, fourth = (means(np.abs(rows.actual - rows.score) ** k).tolist() for k in (1, 2, 4))
         errors = Errors(
             tuple(edges.tolist()), tuple(absolute), tuple(squared), tuple(fourth), float(rows.actual.mean())
@@ -65,16 +65,16 @@ def expectation(relation: Relation, score: Floats) -> Floats:
 
 
 def estimate(
-    subject: Subject, relation: Relation, rows: Rows, names: Sequence[str] = ()
+    monitored: MonitoredModel, relation: Relation, rows: Rows, names: Sequence[str] = ()
 ) -> dict[str, Estimate]:
     """The intervals hold the luck of these rows' outcomes, and that of the reference's."""
     doubt = math.sqrt(1 + len(rows) / relation.rows)
     if relation.errors:
         return _regression(relation.errors, rows.score, doubt)
-    estimates = _classification(relation, rows.score, doubt, names or TASK_METRICS[subject.model.task])
+    estimates = _classification(relation, rows.score, doubt, names or TASK_METRICS[monitored.model.task])
     chance = expectation(relation, rows.score)
-    if (costs := subject.row_costs(rows, chance)) is not None:
-        if_case, if_not = (np.asarray(subject.row_costs(rows, np.full(len(rows), case))) for case in (1, 0))
+    if (costs := monitored.row_costs(rows, chance)) is not None:
+        if_case, if_not = (np.asarray(monitored.row_costs(rows, np.full(len(rows), case))) for case in (1, 0))
         variance = (chance * (1 - chance) * (if_case - if_not) ** 2).mean() / len(rows)
         estimates["cost_per_row"] = _around(float(costs.mean()), math.sqrt(variance) * doubt)
     return estimates

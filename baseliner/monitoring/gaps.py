@@ -9,7 +9,7 @@ from baseliner.modeling.metric_catalog import METRICS
 from baseliner.modeling.metrics import measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring.estimates import expectation, standard_error
-from baseliner.monitoring.monitored import Rows, Subject
+from baseliner.monitoring.monitored import MonitoredModel, Rows
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import WATCHED_METRIC, Gap
 from baseliner.monitoring.reference_records import Relation
@@ -18,7 +18,7 @@ SHORTFALL_THAT_MATTERS = 0.03  # of AUC or accuracy
 ERROR_THAT_MATTERS = 0.2  # of the expected error
 RATE_THAT_MATTERS = 0.15  # of a class's expected share
 OFFSET_THAT_MATTERS = 0.4  # of the expected error
-FEWEST_OF_A_CLASS = 10  # below this, the AUC's error is far from a bell curve
+MIN_CLASS_ROWS = 10  # below this, the AUC's error is far from a bell curve
 
 
 def target_mean(relation: Relation) -> float | None:
@@ -26,12 +26,12 @@ def target_mean(relation: Relation) -> float | None:
 
 
 def shortfall(
-    subject: Subject, relation: Relation, rows: Rows, estimated: dict[str, Estimate], noise: Noise
+    monitored: MonitoredModel, relation: Relation, rows: Rows, estimated: dict[str, Estimate], noise: Noise
 ) -> Gap | None:
     """By how much the realised metric is worse than its estimate."""
-    task = subject.model.task
+    task = monitored.model.task
     name = WATCHED_METRIC[task]
-    if task == "binary" and min(rows.actual.sum(), (1 - rows.actual).sum()) < FEWEST_OF_A_CLASS:
+    if task == "binary" and min(rows.actual.sum(), (1 - rows.actual).sum()) < MIN_CLASS_ROWS:
         return None
     expected = estimated[name]
     realized = interval(measure(rows.predictions(target_mean(relation)), name, rows.weights))
@@ -44,13 +44,13 @@ def shortfall(
     return Gap(expected.value, realized.value, worse - relation.shortfall, limit)
 
 
-def bias(subject: Subject, relation: Relation, rows: Rows, noise: Noise) -> Gap:
+def bias(monitored: MonitoredModel, relation: Relation, rows: Rows, noise: Noise) -> Gap:
     """The mean outcome against the mean expected. With many classes, for the one that is furthest off."""
-    classes, weights = subject.model.classes, np.ones(len(rows)) if rows.weights is None else rows.weights
+    classes, weights = monitored.model.classes, np.ones(len(rows)) if rows.weights is None else rows.weights
     shares = weights / weights.sum()
     foretold = expectation(relation, rows.score).reshape(len(rows), -1)
     came = rows.actual[:, None]
-    if subject.model.task == "multiclass":
+    if monitored.model.task == "multiclass":
         came = (came == np.arange(len(classes))).astype(np.float64)
     expected, realized = shares @ foretold, shares @ came
     seen = shares**2 @ (came - foretold - (realized - expected)) ** 2

@@ -37,7 +37,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Subject:
+class MonitoredModel:
     model: Model
     point: OperatingPoint
     target: str

@@ -17,16 +17,23 @@ from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
 from baseliner.monitoring.estimates import estimate, standard_error
-from baseliner.monitoring.monitored import Rows, Subject
+from baseliner.monitoring.monitored import MonitoredModel, Rows
 from baseliner.monitoring.noise import Noise
-from baseliner.monitoring.records import WATCHED_METRIC, ActionEffect, Coverage, Judgement, Regret, Segment
+from baseliner.monitoring.records import (
+    WATCHED_METRIC,
+    ActionEffect,
+    Coverage,
+    RealisedPerformance,
+    Regret,
+    Segment,
+)
 from baseliner.monitoring.reference_records import Relation
 
-LOPSIDED = 0.8  # the lesser share of rows with outcomes, over the greater
+BIASED_RATIO = 0.8  # the lesser share of rows with outcomes, over the greater
 REGRET_THAT_MATTERS = 0.02  # of the cost
 REGRET_FOLDS = 5
-FEWEST_FOR_REGRET = 100
-MOST_SEGMENTS = 8
+MIN_ROWS_FOR_REGRET = 100
+MAX_SEGMENTS = 8
 NO_CONTROL = (
     "The action changes the outcome of flagged rows, and none with an outcome was left alone, so only the "
     "unflagged rows were checked. Promote with a control group to measure the model and the action."
@@ -60,11 +67,11 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
         usable = known & ~treated
         if not (usable & upper).any():
             return Sample(coverage, usable, withheld=NO_CONTROL)
-        if not _is_lopsided(known[upper & ~treated], known[~upper]):
+        if not _is_biased(known[upper & ~treated], known[~upper]):
             sides = upper[usable].astype(np.int64)
             totals = np.bincount(upper.astype(np.int64), minlength=2)
             return Sample(coverage, usable, totals[sides] / np.bincount(sides)[sides])
-    elif not _is_lopsided(known[upper], known[~upper]):
+    elif not _is_biased(known[upper], known[~upper]):
         return Sample(coverage, known)
     more, less = ("high-scoring", "low-scoring") if rows.flagged is None else ("flagged", "unflagged")
     reason = (
@@ -76,31 +83,33 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
 
 
 def judge(
-    subject: Subject,
+    monitored: MonitoredModel,
     relation: Relation,
     rows: Rows,
     estimated: dict[str, Estimate],
     noise: Noise,
     left_alone: Flags | None,
     segments: pl.DataFrame,
-) -> Judgement:
+) -> RealisedPerformance:
     sample = choose_sample(rows, left_alone)
     if not sample.usable.any():
-        return Judgement(coverage=sample.coverage, withheld=sample.withheld)
+        return RealisedPerformance(coverage=sample.coverage, withheld=sample.withheld)
     judged = replace(rows.take(sample.usable), weights=sample.weights)
     if sample.weights is None and len(judged) < len(rows):
-        estimated = estimate(subject, relation, judged)
-    shortfall = gaps.shortfall(subject, relation, judged, estimated, noise)
-    bias = gaps.bias(subject, relation, judged, noise)
+        estimated = estimate(monitored, relation, judged)
+    shortfall = gaps.shortfall(monitored, relation, judged, estimated, noise)
+    bias = gaps.bias(monitored, relation, judged, noise)
     if sample.withheld:
-        return Judgement(coverage=sample.coverage, withheld=sample.withheld, shortfall=shortfall, bias=bias)
+        return RealisedPerformance(
+            coverage=sample.coverage, withheld=sample.withheld, shortfall=shortfall, bias=bias
+        )
     metrics = estimate_metrics(judged.predictions(gaps.target_mean(relation)), judged.weights)
     excess = None
-    if (costs := subject.row_costs(judged, judged.actual)) is not None:
+    if (costs := monitored.row_costs(judged, judged.actual)) is not None:
         metrics["cost_per_row"] = mean_estimate(costs, weights=judged.weights)
         excess = (metrics["cost_per_row"].value or 0.0) - (estimated["cost_per_row"].value or 0.0)
     binary, plain = judged.flagged is not None, judged.weights is None
-    return Judgement(
+    return RealisedPerformance(
         coverage=sample.coverage,
         note=None if plain else "Measured on the unflagged rows and the control group, reweighted.",
         metrics=metrics,
@@ -111,12 +120,12 @@ def judge(
         segments=tuple(
             segment
             for column in segments.iter_columns()
-            for segment in _segments(subject, relation, judged, column.filter(sample.usable))
+            for segment in _segments(monitored, relation, judged, column.filter(sample.usable))
         ),
         shortfall=shortfall,
         bias=bias,
         excess_cost=excess,
-        regret=_regret(subject, judged, noise),
+        regret=_regret(monitored, judged, noise),
         effect=None if plain or left_alone is None else _action_effect(rows, left_alone),
     )
 
@@ -125,23 +134,23 @@ def _share(hits: Flags) -> float | None:
     return float(hits.mean()) if len(hits) else None
 
 
-def _is_lopsided(first: Flags, second: Flags) -> bool:
+def _is_biased(first: Flags, second: Flags) -> bool:
     if not len(first) or not len(second):
         return False
     low, high = sorted((first.mean(), second.mean()))
     pooled = (first.sum() + second.sum()) / (len(first) + len(second))
     error = math.sqrt(pooled * (1 - pooled) * (1 / len(first) + 1 / len(second)))
-    return bool(low < LOPSIDED * high and high - low > 3 * error)
+    return bool(low < BIASED_RATIO * high and high - low > 3 * error)
 
 
-def _segments(subject: Subject, relation: Relation, rows: Rows, column: pl.Series) -> list[Segment]:
+def _segments(monitored: MonitoredModel, relation: Relation, rows: Rows, column: pl.Series) -> list[Segment]:
     labels = as_text(column).fill_null("(missing)").rename("level")
     counts = labels.value_counts(name="rows").sort("rows", "level", descending=[True, False])
-    name, found = WATCHED_METRIC[subject.model.task], []
-    for level, size in counts.head(MOST_SEGMENTS).iter_rows():
+    name, found = WATCHED_METRIC[monitored.model.task], []
+    for level, size in counts.head(MAX_SEGMENTS).iter_rows():
         part = rows.take((labels == level).to_numpy())
         metrics = {name: interval(measure(part.predictions(gaps.target_mean(relation)), name, part.weights))}
-        if (costs := subject.row_costs(part, part.actual)) is not None:
+        if (costs := monitored.row_costs(part, part.actual)) is not None:
             metrics["cost_per_row"] = mean_estimate(costs, weights=part.weights)
         if part.score.ndim == 1:
             mean = mean_estimate if part.flagged is None else share_estimate
@@ -151,13 +160,13 @@ def _segments(subject: Subject, relation: Relation, rows: Rows, column: pl.Serie
     return found
 
 
-def _regret(subject: Subject, rows: Rows, noise: Noise) -> Regret | None:
+def _regret(monitored: MonitoredModel, rows: Rows, noise: Noise) -> Regret | None:
     """Each row is judged at a threshold that other rows chose, or hindsight would always find a saving."""
-    costs, rng = subject.point.costs, np.random.default_rng(0)
+    costs, rng = monitored.point.costs, np.random.default_rng(0)
     if rows.weights is not None:  # the optimiser counts rows, so thin the commoner kind to an even sample
         rows = rows.take(rng.random(len(rows)) < rows.weights / rows.weights.max())
-    live = subject.row_costs(rows, rows.actual)
-    if costs is None or live is None or subject.point.threshold is None or len(rows) < FEWEST_FOR_REGRET:
+    live = monitored.row_costs(rows, rows.actual)
+    if costs is None or live is None or monitored.point.threshold is None or len(rows) < MIN_ROWS_FOR_REGRET:
         return None
     if not 0 < rows.actual.sum() < len(rows):
         return None

@@ -15,7 +15,7 @@ UNDATED = pl.lit(None, pl.Datetime("us")).alias(TIME)
 
 STEPS: dict[Length, str] = {"day": "1d", "week": "1w", "month": "1mo"}
 ENOUGH_ROWS = 500
-MOST_PERIODS = 2000
+MAX_PERIODS = 2000
 PLAUSIBLE_YEARS = (1900, 2200)  # 9999-12-31 is a code for "none"
 
 
@@ -36,9 +36,9 @@ def suitable_length(times: pl.Series) -> Length:
 def split(frame: pl.DataFrame, length: Length) -> Iterator[tuple[datetime, pl.DataFrame]]:
     """Each period's start and rows, earliest first. Weeks start on Monday."""
     starts = frame[TIME].dt.truncate(STEPS[length]).rename(" start")
-    if (count := starts.n_unique()) > MOST_PERIODS:
+    if (count := starts.n_unique()) > MAX_PERIODS:
         raise TooLarge(
-            f"These rows span {count:,} {length}s, and the limit is {MOST_PERIODS:,} at once. "
+            f"These rows span {count:,} {length}s, and the limit is {MAX_PERIODS:,} at once. "
             "Send them in parts, or choose a longer period."
         )
     parts = frame.with_columns(starts).partition_by(starts.name, as_dict=True, include_key=False)

@@ -93,7 +93,7 @@ class Regret(Struct, frozen=True):
     counts: bool
 
 
-class Judgement(Struct, frozen=True, kw_only=True):
+class RealisedPerformance(Struct, frozen=True, kw_only=True):
     """What the outcomes show."""
 
     coverage: Coverage
@@ -123,7 +123,7 @@ class Report(Struct, frozen=True, kw_only=True):
     noise: Literal["rows", "periods"]  # where the noise was taken from
     estimated: dict[str, Estimate]
     realized: dict[str, Estimate] | None = None
-    outcomes: Judgement | None = None
+    outcomes: RealisedPerformance | None = None
 
 
 def fitted_note(report: Report) -> str | None:

@@ -14,92 +14,92 @@ from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
 from baseliner.monitoring.bins import describe_column
 from baseliner.monitoring.estimates import estimate, expectation, learn_relation
-from baseliner.monitoring.monitored import Rows, Subject, evenly
+from baseliner.monitoring.monitored import MonitoredModel, Rows, evenly
 from baseliner.monitoring.noise import noise_for
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
 from baseliner.monitoring.spreads import measure_spreads
 
 ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
-MOST_SCORED_ROWS = 200_000
+MAX_SCORED_ROWS = 200_000
 IMPORTANCE_ROWS = 2000
-MOST_SHUFFLED_COLUMNS = 300
+MAX_SHUFFLED_COLUMNS = 300
 TREND_MARGIN = 0.5  # over time, columns wander a little way out of their range with nothing broken
 
 
 def build_reference(
-    subject: Subject,
+    monitored: MonitoredModel,
     frame: pl.DataFrame,
     validation: Predictions,
     validated: dict[str, Estimate],
     companions: Sequence[str] = (),
 ) -> Reference:
     """`validation` holds out-of-fold scores of rows of `frame`. `companions` are watched but not needed."""
-    model = subject.model
-    actual = subject.outcomes(frame)
-    labelled = np.flatnonzero(~np.isnan(actual) & subject.scorable(frame))
-    frame, actual = frame.drop(subject.target), actual[labelled]
+    model = monitored.model
+    actual = monitored.outcomes(frame)
+    labelled = np.flatnonzero(~np.isnan(actual) & monitored.scorable(frame))
+    frame, actual = frame.drop(monitored.target), actual[labelled]
     frame = frame if len(labelled) == frame.height else frame[labelled]
 
     def rows_at(positions: np.ndarray, score: Floats | None = None) -> Rows:
         part = frame if len(positions) == frame.height else frame[positions]
-        found = subject.rows(part, model.predict(part) if score is None else score)
+        found = monitored.rows(part, model.predict(part) if score is None else score)
         return dataclasses.replace(found, actual=actual[positions])
 
-    picked = evenly(len(validation.row), MOST_SCORED_ROWS)
+    picked = evenly(len(validation.row), MAX_SCORED_ROWS)
     scored = np.searchsorted(labelled, validation.row[picked])
     rows = held_out = rows_at(scored, validation.score[picked])
     honest = isinstance(model, ExternalModel) or (
         isinstance(model, LinearModel) and model.features.size * ROWS_FOR_A_FEATURE <= frame.height
     )
     if honest:
-        scored = evenly(frame.height, MOST_SCORED_ROWS)
+        scored = evenly(frame.height, MAX_SCORED_ROWS)
         rows = rows_at(scored)
     # Forward folds show how early models aged, which says little of the model that has seen it all.
-    judged = rows if subject.time else held_out
-    relation = learn_relation(subject, judged)
+    judged = rows if monitored.time else held_out
+    relation = learn_relation(monitored, judged)
 
     names = dict.fromkeys([*model.columns, *companions])
-    columns = [describe_column(frame[name], TREND_MARGIN if subject.time else 0.0) for name in names]
+    columns = [describe_column(frame[name], TREND_MARGIN if monitored.time else 0.0) for name in names]
     reference = Reference(
         rows=frame.height,
-        units=min(subject.units(frame), len(rows)),
-        columns=_weighed(subject, relation, frame[evenly(frame.height, IMPORTANCE_ROWS)], columns),
-        score=describe_column(subject.score_column(rows.score)),
+        units=min(monitored.units(frame), len(rows)),
+        columns=_weighed(monitored, relation, frame[evenly(frame.height, IMPORTANCE_ROWS)], columns),
+        score=describe_column(monitored.score_column(rows.score)),
         out_of_fold=not honest,
         flag_rate=None if rows.flagged is None else float(rows.flagged.mean()),
         relation=relation,
-        expected=estimate(subject, relation, rows),
+        expected=estimate(monitored, relation, rows),
         validated=validated,
     )
     noise = noise_for(reference, len(judged), None)
     name = WATCHED_METRIC[model.task]
-    estimated = reference.expected if judged is rows else estimate(subject, relation, judged, [name])
-    if gap := gaps.shortfall(subject, relation, judged, estimated, noise):
+    estimated = reference.expected if judged is rows else estimate(monitored, relation, judged, [name])
+    if gap := gaps.shortfall(monitored, relation, judged, estimated, noise):
         reference = replace(reference, relation=replace(relation, shortfall=max(gap.size, 0.0)))
-    if subject.time is None:
+    if monitored.time is None:
         return reference
-    return replace(reference, spreads=measure_spreads(subject, reference, frame, rows, scored))
+    return replace(reference, spreads=measure_spreads(monitored, reference, frame, rows, scored))
 
 
 def _weighed(
-    subject: Subject, relation: Relation, sample: pl.DataFrame, columns: list[ColumnReference]
+    monitored: MonitoredModel, relation: Relation, sample: pl.DataFrame, columns: list[ColumnReference]
 ) -> tuple[ColumnReference, ...]:
     """Each column with what its loss does to the scores, and to the cost of the decisions."""
-    model = subject.model
+    model = monitored.model
     if isinstance(model, ExternalModel):
         return tuple(replace(column, needed=column.name in model.columns) for column in columns)
-    if not isinstance(model, LinearModel) and len(columns) > MOST_SHUFFLED_COLUMNS:
+    if not isinstance(model, LinearModel) and len(columns) > MAX_SHUFFLED_COLUMNS:
         return tuple(columns)
     score = model.predict(sample)
     chance = expectation(relation, score)
 
     def cost(scores: Floats) -> float | None:
-        costs = subject.row_costs(subject.rows(sample, scores), chance)
+        costs = monitored.row_costs(monitored.rows(sample, scores), chance)
         return None if costs is None else float(costs.mean())
 
     usual, moves, losses = cost(score), [], []
-    for without in _scores_without(subject, sample):
+    for without in _scores_without(monitored, sample):
         moves.append(float(np.mean((without - score) ** 2)))
         losses.append(None if usual is None else max((cost(without) or 0.0) - usual, 0.0))
     sizes = np.sqrt(moves) / (np.sqrt(moves).sum() or 1.0)
@@ -109,9 +109,9 @@ def _weighed(
     )
 
 
-def _scores_without(subject: Subject, sample: pl.DataFrame) -> Iterator[Floats]:
+def _scores_without(monitored: MonitoredModel, sample: pl.DataFrame) -> Iterator[Floats]:
     """For each column in turn, the scores once it tells nothing: held at its mean, or else shuffled."""
-    model = subject.model
+    model = monitored.model
     if isinstance(model, LinearModel):
         parts = model.contributions(sample)
         predictor = parts.sum(axis=1) + model.base

@@ -21,17 +21,17 @@ from baseliner.modeling.records import Recipe
 from baseliner.modeling.splits import Rows
 from baseliner.modeling.training import fit_model, predict_rows
 from baseliner.monitoring import replay_story
-from baseliner.monitoring.monitored import Subject
+from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.periods import STEPS, label_of
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.report import measure_rows
-from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayOrder, Strategy
+from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayRequest, Strategy
 
 POSITION = " position"
 USUAL_PERIODS = 24
-MOST_BY_DEFAULT = 60
-FEWEST_PERIODS, MOST_PERIODS = 3, 200
+MAX_BY_DEFAULT = 60
+MIN_PERIODS, MAX_PERIODS = 3, 200
 INTERVALS = (12, 6, 3, 1)
 RECENT_PERIODS = 3
 
@@ -54,11 +54,11 @@ class Timeline:
 
 
 def replay_table(
-    problem: Problem, recipe: Recipe, order: ReplayOrder, progress: Callable[[float, str], None]
+    problem: Problem, recipe: Recipe, request: ReplayRequest, progress: Callable[[float, str], None]
 ) -> Replay:
     frame = problem.frame.with_columns(pl.int_range(pl.len()).cast(pl.Float64).alias(POSITION))
-    line = _timeline(frame, problem, order)
-    point = _point(frame, problem, order)
+    line = _timeline(frame, problem, request)
+    point = _point(frame, problem, request)
 
     @lru_cache(maxsize=8)
     def fitted(start: int, end: int) -> Model | None:
@@ -74,14 +74,14 @@ def replay_table(
     losses: dict[tuple[int, int], list[Floats]] = {plan: [] for plan in plans}
     for age, period in enumerate(line.replayed):
         progress(0.7 * age / len(line.replayed), f"Replaying {line.labels[period]}")
-        rows, known = frame[line.between(period, period + 1)], period - order.delay
+        rows, known = frame[line.between(period, period + 1)], period - request.delay
         for every, window in plans:
             due = every and known > line.first and age % every == 0
             if due and (model := fitted(max(0, known - window) if window else 0, known)):
                 models[every, window] = model
                 refits[every, window] += 1
             losses[every, window].append(
-                _losses(Subject(models[every, window], point, problem.settings.target), rows)
+                _losses(MonitoredModel(models[every, window], point, problem.settings.target), rows)
             )
 
     block = np.repeat(np.arange(len(line.replayed)), [len(part) for part in losses[0, 0]])
@@ -98,14 +98,16 @@ def replay_table(
         )
         for (every, window), parts in losses.items()
     )
-    subject = Subject(first, point, problem.settings.target, line.clock, problem.settings.group)
-    periods = tuple(_watched(subject, problem, recipe, frame, line, progress))
-    return replay_story.tell(order, problem.task, line.unit, line.bounds[line.first], periods, strategies)
+    monitored = MonitoredModel(first, point, problem.settings.target, line.clock, problem.settings.group)
+    periods = tuple(_watched(monitored, problem, recipe, frame, line, progress))
+    return replay_story.tell(request, problem.task, line.unit, line.bounds[line.first], periods, strategies)
 
 
-def _timeline(frame: pl.DataFrame, problem: Problem, order: ReplayOrder) -> Timeline:
+def _timeline(frame: pl.DataFrame, problem: Problem, request: ReplayRequest) -> Timeline:
     clock = (
-        find_column(order.time, problem.frame.columns) if order.time else problem.settings.time or POSITION
+        find_column(request.time, problem.frame.columns)
+        if request.time
+        else problem.settings.time or POSITION
     )
     if frame.schema[clock] == pl.String:
         raise UserError(
@@ -114,52 +116,52 @@ def _timeline(frame: pl.DataFrame, problem: Problem, order: ReplayOrder) -> Time
     timed = pl.DataFrame({"row": problem.labelled, "time": frame[clock].gather(problem.labelled)})
     timed = timed.drop_nulls().sort("time", maintain_order=True)
     size, times = timed.height, timed["time"]
-    head = max(1, round(order.start * size))
-    if times.dtype == pl.Datetime and not order.period_rows:
+    head = max(1, round(request.start * size))
+    if times.dtype == pl.Datetime and not request.period_rows:
         few = (
-            one for one, step in STEPS.items() if times[head:].dt.truncate(step).n_unique() <= MOST_BY_DEFAULT
+            one for one, step in STEPS.items() if times[head:].dt.truncate(step).n_unique() <= MAX_BY_DEFAULT
         )
-        length = order.period or next(few, "month")
+        length = request.period or next(few, "month")
         starts = times.dt.truncate(STEPS[length])
         begins = starts.is_first_distinct().arg_true().to_list()
         labels, unit = [label_of(starts[place], length) for place in begins], str(length)
     else:
-        step = order.period_rows or max(1, math.ceil((size - head) / USUAL_PERIODS))
+        step = request.period_rows or max(1, math.ceil((size - head) / USUAL_PERIODS))
         begins, unit = [0, *range(head % step or step, size, step)], "period"
         labels = [f"Rows {a + 1:,} to {b:,}" for a, b in zip(begins, [*begins[1:], size], strict=True)]
     first = max(1, int(np.searchsorted(begins, head)))
-    if not FEWEST_PERIODS <= (count := len(begins) - first) <= MOST_PERIODS:
+    if not MIN_PERIODS <= (count := len(begins) - first) <= MAX_PERIODS:
         raise UserError(
-            f"A replay needs {FEWEST_PERIODS} to {MOST_PERIODS} periods after the first model's rows, and "
+            f"A replay needs {MIN_PERIODS} to {MAX_PERIODS} periods after the first model's rows, and "
             f"this would have {max(count, 0):,}. "
-            f"Choose {'longer' if count > MOST_PERIODS else 'shorter'} periods."
+            f"Choose {'longer' if count > MAX_PERIODS else 'shorter'} periods."
         )
     return Timeline(timed["row"].to_numpy(), [*begins, size], labels, first, unit, clock)
 
 
-def _point(frame: pl.DataFrame, problem: Problem, order: ReplayOrder) -> OperatingPoint:
+def _point(frame: pl.DataFrame, problem: Problem, request: ReplayRequest) -> OperatingPoint:
     """The costs alone settle the decisions, since a threshold tuned on the table would know its future."""
-    costs = order.costs
+    costs = request.costs
     if costs is None:
-        return OperatingPoint(run=order.run, threshold=0.5 if problem.task == "binary" else None)
+        return OperatingPoint(run=request.run, threshold=0.5 if problem.task == "binary" else None)
     if costs.amount is None:
-        return OperatingPoint(run=order.run, threshold=prices_of(costs).break_even(), costs=costs)
+        return OperatingPoint(run=request.run, threshold=prices_of(costs).break_even(), costs=costs)
     typical = typical_amount(frame[find_column(costs.amount, frame.columns)])
-    return OperatingPoint(run=order.run, min_gain=0.0, costs=costs, typical_amount=typical)
+    return OperatingPoint(run=request.run, min_gain=0.0, costs=costs, typical_amount=typical)
 
 
-def _losses(subject: Subject, frame: pl.DataFrame) -> Floats:
-    rows = subject.rows(frame, subject.model.predict(frame))
-    if (costs := subject.row_costs(rows, rows.actual)) is not None:
+def _losses(monitored: MonitoredModel, frame: pl.DataFrame) -> Floats:
+    rows = monitored.rows(frame, monitored.model.predict(frame))
+    if (costs := monitored.row_costs(rows, rows.actual)) is not None:
         return costs
-    if subject.model.task == "regression":
+    if monitored.model.task == "regression":
         return np.abs(rows.actual - rows.score)
     called = rows.score.argmax(axis=1) if rows.flagged is None else rows.flagged
     return np.asarray(called != rows.actual, np.float64)
 
 
 def _watched(
-    subject: Subject,
+    monitored: MonitoredModel,
     problem: Problem,
     recipe: Recipe,
     frame: pl.DataFrame,
@@ -172,15 +174,15 @@ def _watched(
     validation = (
         predict_rows(problem, fit_model(problem, recipe, split.train), split.validation)
         if split
-        else predict_rows(problem, subject.model, rows)
+        else predict_rows(problem, monitored.model, rows)
     )
     own = np.zeros(frame.height, bool)
     own[rows] = True
-    history = frame.with_columns(pl.when(pl.Series(own)).then(pl.col(subject.target)))
-    reference, metric = build_reference(subject, history, validation, {}), WATCHED_METRIC[problem.task]
+    history = frame.with_columns(pl.when(pl.Series(own)).then(pl.col(monitored.target)))
+    reference, metric = build_reference(monitored, history, validation, {}), WATCHED_METRIC[problem.task]
     for age, period in enumerate(line.replayed):
         progress(0.7 + 0.3 * age / len(line.replayed), f"Watching {line.labels[period]}")
-        report = measure_rows(subject, reference, frame[line.between(period, period + 1)])
+        report = measure_rows(monitored, reference, frame[line.between(period, period + 1)])
         yield ReplayedPeriod(
             label=line.labels[period],
             rows=report.rows,

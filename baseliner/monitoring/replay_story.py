@@ -8,7 +8,7 @@ from baseliner.decisions.wording import money_per_volume, per_volume
 from baseliner.modeling.metric_catalog import METRICS, format_score
 from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import WATCHED_METRIC
-from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayOrder, Strategy
+from baseliner.monitoring.retraining_records import Replay, ReplayedPeriod, ReplayRequest, Strategy
 
 COMMONEST_ALERTS = 3
 
@@ -32,14 +32,14 @@ def show_range(found: Estimate, task: Task, costs: Costs | None) -> str:
 
 
 def tell(
-    order: ReplayOrder,
+    request: ReplayRequest,
     task: Task,
     unit: str,
     first_rows: int,
     periods: tuple[ReplayedPeriod, ...],
     strategies: tuple[Strategy, ...],
 ) -> Replay:
-    costs = order.costs
+    costs = request.costs
     loss_name = (
         f"Cost {per_volume(costs)}"
         if costs
@@ -62,12 +62,12 @@ def tell(
             "Rows are flagged at break-even, with no limits." if costs else "Rows are flagged at 0.5."
         )
     wait = (
-        f"{order.delay} {unit}{'s' * (order.delay > 1)} after a {unit} ends"
-        if order.delay
+        f"{request.delay} {unit}{'s' * (request.delay > 1)} after a {unit} ends"
+        if request.delay
         else f"as each {unit} ends"
     )
     return Replay(
-        order=order,
+        order=request,
         task=task,
         unit=unit,
         first_rows=first_rows,

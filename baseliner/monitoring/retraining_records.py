@@ -27,7 +27,7 @@ class Challenge(Struct, frozen=True, kw_only=True):
     held_back: str | None  # why it may not go live automatically
 
 
-class ReplayOrder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ReplayRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     run: int  # gives the table, the features and the kind of model
     time: str | None = None  # unset: the training's time column, or else the order of the rows
     period: Length | None = None
@@ -59,7 +59,7 @@ class ReplayedPeriod(Struct, frozen=True, kw_only=True):
 
 
 class Replay(Struct, frozen=True, kw_only=True):
-    order: ReplayOrder
+    order: ReplayRequest
     task: Task
     unit: str  # what a period is: "week", "month", "period"
     first_rows: int

@@ -1,6 +1,6 @@
 import pytest
 
-from baseliner.decisions.records import PromotionOrder
+from baseliner.decisions.records import PromotionRequest
 from baseliner.services.core.attempts import Direct
 from baseliner.services.deployment import promotions
 from tests.support.tables import churn
@@ -15,5 +15,5 @@ def ridge(trained):
 @pytest.fixture
 def promote(workspace):
     return lambda run, **order: promotions.promote(
-        workspace, Direct(workspace), PromotionOrder(run=run.id, **order)
+        workspace, Direct(workspace), PromotionRequest(run=run.id, **order)
     )

@@ -9,11 +9,11 @@ from sklearn.metrics import roc_auc_score
 
 from baseliner.decisions.records import (
     Costs,
-    HoldoutOrder,
+    HoldoutRequest,
     Limits,
     Matrix,
-    PointOrder,
-    PromotionOrder,
+    PointRequest,
+    PromotionRequest,
     Reversal,
 )
 from baseliner.errors import Conflict, NotFound, UserError
@@ -72,7 +72,9 @@ def test_the_live_model_flags_new_rows_as_the_run_said_or_warns(workspace, train
 
 def test_every_opening_is_counted(workspace, ridge, promote):
     assert (
-        holdout.open_holdout(workspace, Direct(workspace), HoldoutOrder(run=ridge.id, threshold=0.3)).openings
+        holdout.open_holdout(
+            workspace, Direct(workspace), HoldoutRequest(run=ridge.id, threshold=0.3)
+        ).openings
         == 1
     )
     assert live.live_promotion(workspace, "p") is None
@@ -165,7 +167,7 @@ def test_of_two_promotions_at_once_one_is_refused(either_database, workspace, ri
         waiting = Direct(workspace, lambda done, step: step.startswith("Checking") and both_ready.wait())
         try:
             return promotions.promote(
-                workspace, waiting, PromotionOrder(run=ridge.id, threshold=threshold, by="x")
+                workspace, waiting, PromotionRequest(run=ridge.id, threshold=threshold, by="x")
             )
         except Conflict as refusal:
             return str(refusal)
@@ -212,5 +214,5 @@ def test_whoever_is_logged_in_signs_and_is_audited(workspace, ridge, promote):
 
 
 def test_the_saved_point_is_what_gets_promoted(workspace, ridge, promote):
-    saved = thresholds.save_point(workspace, ridge.id, PointOrder(costs=COSTS, threshold=0.27))
+    saved = thresholds.save_point(workspace, ridge.id, PointRequest(costs=COSTS, threshold=0.27))
     assert promote(ridge).point == saved

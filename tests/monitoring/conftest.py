@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from baseliner.decisions.records import PromotionOrder
+from baseliner.decisions.records import PromotionRequest
 from baseliner.services.core.attempts import Direct
 from baseliner.services.core.jobs import get_job
 from baseliner.services.deployment.promotions import promote
@@ -24,7 +24,7 @@ def live(workspace, trained):
         runs = trained(table, target, models=[model], holdout=0, **settings or {})
         (run,) = (run for run in runs if run.model == model)
         order = {"costs": COSTS if run.task == "binary" else None} | order
-        return promote(workspace, Direct(workspace), PromotionOrder(run=run.id, **order))
+        return promote(workspace, Direct(workspace), PromotionRequest(run=run.id, **order))
 
     return put_live
 

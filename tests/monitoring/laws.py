@@ -12,7 +12,7 @@ from baseliner.ingest.records import Reading
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.training import fit_runs
-from baseliner.monitoring.monitored import Subject
+from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
@@ -74,11 +74,11 @@ def outside(rows, seed):
 
 @dataclass(frozen=True)
 class Watched:
-    subject: Subject
+    monitored: MonitoredModel
     reference: Reference
 
     def __call__(self, table, **options):
-        return measure_rows(self.subject, self.reference, table, **options)
+        return measure_rows(self.monitored, self.reference, table, **options)
 
 
 def problem_of(table, target="churned", **settings):
@@ -94,8 +94,8 @@ def watched(table, target="churned", model="ridge", **settings):
         if problem.task == "binary"
         else OperatingPoint(run=1)
     )
-    subject = Subject(run.model, point, target, settings.get("time"), settings.get("group"))
-    return Watched(subject, build_reference(subject, table, run.predictions, run.metrics))
+    monitored = MonitoredModel(run.model, point, target, settings.get("time"), settings.get("group"))
+    return Watched(monitored, build_reference(monitored, table, run.predictions, run.metrics))
 
 
 def kinds(report):

@@ -19,19 +19,19 @@ from tests.monitoring.mocks import webhook
 
 
 def open_kinds(workspace):
-    return [lasting.alert.kind for lasting in watches.health(workspace, "p").alerts]
+    return [incident.alert.kind for incident in watches.health(workspace, "p").alerts]
 
 
 def test_a_lasting_fault_is_one_alert_that_resolves_by_itself(either_database, workspace, live, send, client):
     live(weeks(range(-6, 0)), settings={"time": "day"})
     send(weeks(range(2), blank=0.5).drop("churned"))
-    (lasting,) = client.get("/api/projects/p/alerts").json["alerts"]
-    client.post(f"/api/projects/p/alerts/{lasting['id']}/acknowledgement?by=ops")
+    (incident,) = client.get("/api/projects/p/alerts").json["alerts"]
+    client.post(f"/api/projects/p/alerts/{incident['id']}/acknowledgement?by=ops")
     send(weeks([2], blank=0.5).drop("churned"))
     send(weeks([-9]))  # the past changes nothing
     send(weeks([3]).filter(pl.col("day").dt.weekday() == 1))  # nor do the first few rows
-    (lasting,) = watches.health(workspace, "p").alerts
-    assert (lasting.since, lasting.periods, lasting.acknowledged_by) == ("Week of 1 Jan 2024", 3, "ops")
+    (incident,) = watches.health(workspace, "p").alerts
+    assert (incident.since, incident.periods, incident.acknowledged_by) == ("Week of 1 Jan 2024", 3, "ops")
     send(weeks([3]))
     assert watches.health(workspace, "p").status == "ok"
     assert [one.resolution for one in watches.list_alerts(workspace, "p", 9)] == [

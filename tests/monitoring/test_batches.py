@@ -147,8 +147,8 @@ def test_a_mistyped_date_does_not_become_the_present(workspace, weekly, send):
 
 def test_files_sent_at_once_are_all_kept(workspace, weekly):
     def take(part):
-        order = jobs.receive(workspace, "p", io.BytesIO(part.write_csv().encode()), "part.csv", "batch")
-        intake.take_in(workspace, Direct(workspace), order)
+        request = jobs.receive(workspace, "p", io.BytesIO(part.write_csv().encode()), "part.csv", "batch")
+        intake.take_in(workspace, Direct(workspace), request)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(take, weeks([0]).iter_slices(150)))

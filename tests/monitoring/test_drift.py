@@ -75,7 +75,7 @@ def test_rows_of_one_group_count_once():
 
 def test_the_shift_of_the_score_splits_exactly_and_ranks_the_columns(plain):
     table = customers(4000, 1, shift=0.4).with_columns(pl.col("calls") + 1)
-    report, model = plain(table), plain.subject.model
+    report, model = plain(table), plain.monitored.model
     whole = model.linear_predictor(table).mean() - model.linear_predictor(customers(20_000)).mean()
     moved = table["tickets"].mean() - customers(20_000)["tickets"].mean()
     assert report.score_shift == pytest.approx(whole, abs=1e-5)

@@ -7,7 +7,7 @@ from tests.monitoring.laws import amounts, customers, kinds, outside, tiers, wat
 
 
 def scores(monitor, table):
-    return monitor.subject.model.predict(table)
+    return monitor.monitored.model.predict(table)
 
 
 def test_the_estimate_matches_outcomes_after_the_inputs_move(plain):

@@ -10,7 +10,7 @@ from baseliner.decisions.records import Action, Costs
 from baseliner.errors import UserError
 from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
-from baseliner.monitoring.retraining_records import ReplayOrder
+from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core.attempts import Direct
 from baseliner.services.data.datasets import get_dataset
 from baseliner.services.data.reading import submit_upload, uploaded_datasets
@@ -27,7 +27,7 @@ OFFER = Costs(prices=Action(price=5, worth=60, success=0.5))
 
 
 def retrained(workspace, window=None):
-    return retrain(workspace, Direct(workspace), jobs.ProjectOrder("p", window=window))
+    return retrain(workspace, Direct(workspace), jobs.ProjectRequest("p", window=window))
 
 
 def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace, live, send):
@@ -134,7 +134,7 @@ def test_a_replay_fits_only_on_the_past():
     y = x * np.linspace(1, 4, rows) + rng.normal(size=rows)
     problem = problem_of(pl.DataFrame({"x": x, "y": y}), "y")
     found = replay_table(
-        problem, Recipe("unpenalized"), ReplayOrder(run=1, period_rows=100, delay=1), lambda *_: None
+        problem, Recipe("unpenalized"), ReplayRequest(run=1, period_rows=100, delay=1), lambda *_: None
     )
 
     def error(fitted, start):
@@ -150,8 +150,8 @@ def test_a_replay_fits_only_on_the_past():
 
 def test_a_replay_tells_whether_retraining_pays():
     def story(table):
-        order = ReplayOrder(run=1, costs=COSTS)
-        return replay_table(problem_of(table, time="day"), Recipe("ridge", 0.001), order, lambda *_: None)
+        request = ReplayRequest(run=1, costs=COSTS)
+        return replay_table(problem_of(table, time="day"), Recipe("ridge", 0.001), request, lambda *_: None)
 
     steady, changed = (
         story(weeks(range(24))),

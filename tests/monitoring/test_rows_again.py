@@ -25,7 +25,7 @@ def auc(workspace, table):
 
 
 def retrained(workspace):
-    return retrain(workspace, Direct(workspace), jobs.ProjectOrder("p")).challenge
+    return retrain(workspace, Direct(workspace), jobs.ProjectRequest("p")).challenge
 
 
 def test_a_forest_is_not_judged_on_its_own_rows(workspace, live, send, client, cli):

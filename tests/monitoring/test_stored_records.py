@@ -5,17 +5,17 @@ from pathlib import Path
 
 import msgspec
 
-from baseliner.db.alerts import LastingAlert
+from baseliner.db.alerts import Incident
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.retraining_records import Challenge, Replay
 from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt, WatchSettings
 
-KINDS = (Reference, BatchReceipt, OutcomeReceipt, LastingAlert, Challenge, Replay, WatchSettings)
+KINDS = (Reference, BatchReceipt, OutcomeReceipt, Incident, Challenge, Replay, WatchSettings)
 
 
 def test_records_of_earlier_releases_still_open():
     stored = [
         json.loads(line) for line in Path(__file__).with_name("stored_records.jsonl").read_text().splitlines()
     ]
-    by_name = {kind.__name__: kind for kind in KINDS}
+    by_name = {kind.__name__: kind for kind in KINDS} | {"LastingAlert": Incident}
     assert {type(msgspec.convert(record, by_name[name])) for name, record in stored} == set(KINDS)

@@ -139,7 +139,7 @@ def test_a_disk_that_fills_while_storing_leaves_nothing(workspace, home, monkeyp
 
 
 def test_files_stay_where_a_commit_may_have_gone_through(workspace, home, monkeypatch):
-    order = reading.receive_order(workspace, "p", csv_file(churn(50)), "t.csv", ReadOptions())
+    request = reading.receive_request(workspace, "p", csv_file(churn(50)), "t.csv", ReadOptions())
     commit = sa.Connection.commit
 
     def commit_and_lose_the_answer(connection):
@@ -149,5 +149,7 @@ def test_files_stay_where_a_commit_may_have_gone_through(workspace, home, monkey
     with monkeypatch.context() as patch:
         patch.setattr(sa.Connection, "commit", commit_and_lose_the_answer)
         with pytest.raises(KeyboardInterrupt):
-            reading.store_dataset(workspace, Direct(workspace), order, *reading.read_order(workspace, order))
-    assert load_frame(workspace, get_dataset(workspace, order.dataset)).height == 50
+            reading.store_dataset(
+                workspace, Direct(workspace), request, *reading.read_request(workspace, request)
+            )
+    assert load_frame(workspace, get_dataset(workspace, request.dataset)).height == 50

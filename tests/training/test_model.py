@@ -6,7 +6,7 @@ from sklearn import ensemble
 from baseliner.errors import UserError
 from baseliner.modeling import model as model_module
 from baseliner.modeling.calibration import calibrate
-from baseliner.modeling.challengers import MOST_ROUNDS, warm_up
+from baseliner.modeling.challengers import MAX_ROUNDS, warm_up
 from baseliner.modeling.model import load_model
 from baseliner.modeling.records import Recipe
 from baseliner.modeling.training import fit_model
@@ -112,7 +112,7 @@ def test_boosting_can_be_cancelled_in_any_round():
 
     with pytest.raises(KeyboardInterrupt):
         fit_model(problem, Recipe("boosting"), problem.rows, progress)
-    assert np.diff(seen) == pytest.approx([1 / MOST_ROUNDS / 2] * 4)
+    assert np.diff(seen) == pytest.approx([1 / MAX_ROUNDS / 2] * 4)
 
 
 @pytest.mark.parametrize("class_weight", ["none", "balanced"])

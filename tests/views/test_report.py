@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from baseliner.decisions.records import Costs, Matrix, PointOrder
+from baseliner.decisions.records import Costs, Matrix, PointRequest
 from baseliner.decisions.wording import exact, money_estimate
 from baseliner.modeling.metric_catalog import format_score
 from baseliner.services.deployment import costs, thresholds
@@ -46,7 +46,7 @@ def test_the_report_has_the_scores_and_follows_the_saved_threshold(trained, work
     assert f"expected cost is {money_estimate(advice.expected_cost_per_row, prices)} per 1,000 rows" in text
     assert f"{advice.tp} caught{advice.fn} missed" in text
 
-    thresholds.save_point(workspace, lasso.id, PointOrder(costs=prices, threshold=0.4))
+    thresholds.save_point(workspace, lasso.id, PointRequest(costs=prices, threshold=0.4))
     assert "saved operating point: flag at 0.4." in (text := report())
     assert "cheapest choice under these costs is another" in text
     assert cli("report", lasso.id, "--out", tmp_path / "r.html").exit_code == 0

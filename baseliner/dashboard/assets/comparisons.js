@@ -1,6 +1,6 @@
 // The leaderboard's ticks, whose state is kept in the address.
 (() => {
-  const MOST_RUNS = 50;
+  const MAX_RUNS = 50;
   const ids = (text) => text.split(",").filter((id) => Number(id) > 0);
 
   document.addEventListener("click", (event) => {
@@ -12,7 +12,7 @@
     const own = ids(tick.dataset.runs);
     const clear = own.every((id) => selected.has(id));
     for (const id of own) clear ? selected.delete(id) : selected.add(id);
-    if (selected.size > MOST_RUNS) return baseliner.notify(`At most ${MOST_RUNS} runs can be selected.`, "danger");
+    if (selected.size > MAX_RUNS) return baseliner.notify(`At most ${MAX_RUNS} runs can be selected.`, "danger");
     tick.setAttribute("aria-checked", !clear);
     // No run has the id 0, and an empty value would bring back the default selection.
     baseliner.rememberQuery({ runs: [...selected].join(",") || 0 });

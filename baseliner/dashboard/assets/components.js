@@ -1,7 +1,7 @@
 // What components.Scripted names: the browser's own controls for forms.py, and the deferring of plots.
 (() => {
   const SETTLE = 600; // milliseconds; keys change a closed select at every step on the way
-  const MOST_AT_ONCE = 500; // options; a longer list is drawn when the user comes to it
+  const MAX_AT_ONCE = 500; // options; a longer list is drawn when the user comes to it
   const element = (...parts) => React.createElement(...parts);
   const idOf = (id) => id && dash_component_api.stringifyId(id);
   const labelled = (keys, labels) => keys.map((key, place) => [key, labels?.[place] ?? key]);
@@ -12,7 +12,7 @@
     const [visited, setVisited] = React.useState(false);
     const typing = React.useRef(false);
     const options = labelled(keys, labels);
-    let entries = visited || options.length <= MOST_AT_ONCE ? options : options.filter(([key]) => key === value);
+    let entries = visited || options.length <= MAX_AT_ONCE ? options : options.filter(([key]) => key === value);
     if (clearable || !entries.some(([key]) => key === value)) entries = [[null, placeholder ?? ""], ...entries];
 
     function choose({ target, key }) {

@@ -16,8 +16,8 @@ from baseliner.services.evaluation.contrasts import FeatureCoefficients, line_up
 from baseliner.services.evaluation.pairs import run_title
 
 LARGEST = 15
-MOST_FLIPS = 10  # beyond the largest
-MOST_COLUMNS = 6
+MAX_FLIPS = 10  # beyond the largest
+MAX_COLUMNS = 6
 TICK_LENGTH = 28
 AXIS = "Coefficient per standard deviation"
 
@@ -28,7 +28,7 @@ def side_by_side_card(runs: Sequence[Run], summaries: Sequence[RunSummary]) -> A
     if not features:
         return None
     runs = [run for run, _ in linear]
-    shown = features[:LARGEST] + [one for one in features[LARGEST:] if one.changes_sign][:MOST_FLIPS]
+    shown = features[:LARGEST] + [one for one in features[LARGEST:] if one.changes_sign][:MAX_FLIPS]
     plot = graph(
         _dot_plot(runs, shown), "compare-coefficients", 110 + 26 * len(shown), "Coefficients of each run"
     )
@@ -41,7 +41,7 @@ def side_by_side_card(runs: Sequence[Run], summaries: Sequence[RunSummary]) -> A
         note += "No feature changes sign between runs."
     titles = [run_title(run) for run in runs]
     figures = fold_out(
-        "The figures", coefficient_table(titles, shown, features, range(len(runs))[:MOST_COLUMNS])
+        "The figures", coefficient_table(titles, shown, features, range(len(runs))[:MAX_COLUMNS])
     )
     return card(plot, figures, title=term("Coefficients"), note=note)
 

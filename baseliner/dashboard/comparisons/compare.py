@@ -40,8 +40,8 @@ from baseliner.services.training.runs import load_summary
 
 def compare_page(workspace: Workspace, visit: Visit) -> list[Any]:
     ids = list(dict.fromkeys(visit.integers("runs")))
-    if len(ids) > overlays.MOST_RUNS:
-        raise TooLarge(f"At most {overlays.MOST_RUNS} runs can be compared at once. Select fewer.")
+    if len(ids) > overlays.MAX_RUNS:
+        raise TooLarge(f"At most {overlays.MAX_RUNS} runs can be compared at once. Select fewer.")
     runs = find_runs(workspace, visit.project, ids)
     gone = _gone(ids, runs)
     if len(runs) < 2:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from baseliner.dashboard.comparisons.overlays import MOST_NAMED, run_lines
+from baseliner.dashboard.comparisons.overlays import MAX_NAMED, run_lines
 from baseliner.dashboard.components import card, notice
 from baseliner.dashboard.figures import SHARES, figure, graph
 from baseliner.dashboard.forms import query_select
@@ -23,9 +23,9 @@ def cost_card(workspace: Workspace, visit: Visit, runs: Sequence[Run], saved: Se
     choices, key = ({costs.name: costs for costs in saved}, "costs") if saved else (EXAMPLES, "example")
     name = visit.query[key] if visit.query.get(key) in choices else next(iter(choices))
     note = f"{'Where' if saved else 'For example, if'} {describe_costs(choices[name])}. Lower is better."
-    note += f" The first {MOST_NAMED} runs are drawn." if len(runs) > MOST_NAMED else ""
+    note += f" The first {MAX_NAMED} runs are drawn." if len(runs) > MAX_NAMED else ""
     try:
-        curves = [(run, cost_curve(workspace, run.id, choices[name], [])) for run in runs[:MOST_NAMED]]
+        curves = [(run, cost_curve(workspace, run.id, choices[name], [])) for run in runs[:MAX_NAMED]]
         series = [(run, _flagged(curve), curve.cost_per_row) for run, curve in curves]
         lines = run_lines(series, hovertemplate="%{y:,.4~r} a row with %{x:.1%} flagged")
         plot = figure(lines, "Share of rows flagged", "Cost per row", xaxis=SHARES)

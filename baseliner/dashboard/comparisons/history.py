@@ -5,9 +5,9 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.comparisons import listing
-from baseliner.dashboard.comparisons.coefficients import AXIS, MOST_COLUMNS, coefficient_table, trend_lines
+from baseliner.dashboard.comparisons.coefficients import AXIS, MAX_COLUMNS, coefficient_table, trend_lines
 from baseliner.dashboard.comparisons.marks import run_link, stacked
-from baseliner.dashboard.comparisons.overlays import MOST_NAMED
+from baseliner.dashboard.comparisons.overlays import MAX_NAMED
 from baseliner.dashboard.comparisons.timeline import score_traces, timeline_figure
 from baseliner.dashboard.comparisons.verdicts import verdict_sentence
 from baseliner.dashboard.components import (
@@ -31,7 +31,7 @@ from baseliner.errors import UserError
 from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS, metric_in_words
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import list_datasets
-from baseliner.services.evaluation.history import MOST_RUNS, History, coefficient_history, project_history
+from baseliner.services.evaluation.history import MAX_RUNS, History, coefficient_history, project_history
 from baseliner.services.evaluation.leaderboard import metric_columns, run_groups
 from baseliner.services.evaluation.pairs import compare_runs, run_title
 
@@ -56,7 +56,7 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
     note = ["Bands are ", term("95% intervals"), ". Dashed lines mark a new dataset, green ones a promotion."]
     if any(step.new_dataset for step in history.steps):
         note.append(" Each point is scored on its own dataset, so a line can fall while the models improve.")
-    note += [] if history.complete else [f" The latest {MOST_RUNS} runs are shown."]
+    note += [] if history.complete else [f" The latest {MAX_RUNS} runs are shown."]
     return [
         *heading,
         card(
@@ -111,7 +111,7 @@ def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, histo
     found = coefficient_history(workspace, visit.project, wanted, model)
     names = list(dict.fromkeys(one.title for one in found.features))
     picked = visit.query["feature"] if visit.query.get("feature") in names else None
-    shown = [one for one in found.features if picked in (None, one.title)][:MOST_NAMED]
+    shown = [one for one in found.features if picked in (None, one.title)][:MAX_NAMED]
     x = [runs[run][0] if run in runs else None for run in found.runs]
     plot = timeline_figure(history, trend_lines(x, shown), AXIS)
     controls = row(
@@ -119,7 +119,7 @@ def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, histo
         field("Feature", query_select("feature", names, picked, clearable=True, placeholder="The largest")),
     )
     titles = [f"#{run}" for run in found.runs]
-    figures = coefficient_table(titles, shown, found.features, range(len(titles))[-MOST_COLUMNS:])
+    figures = coefficient_table(titles, shown, found.features, range(len(titles))[-MAX_COLUMNS:])
     return card(
         controls,
         graph(plot, "history-coefficients", 420, "Coefficients over retrainings"),

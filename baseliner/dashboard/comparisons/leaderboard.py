@@ -131,7 +131,7 @@ def _standings(
 def _selection(workspace: Workspace, visit: Visit, board: Leaderboard, objective: Objective) -> list[Run]:
     if "runs" not in visit.query:
         return board.runs[:PRESELECTED]
-    found = find_runs(workspace, visit.project, visit.integers("runs")[: overlays.MOST_RUNS])
+    found = find_runs(workspace, visit.project, visit.integers("runs")[: overlays.MAX_RUNS])
     return [run for run in found if Objective.of(run) == objective]
 
 

@@ -25,8 +25,8 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.pairs import run_title
 from baseliner.services.training.trainings import get_training
 
-MOST_RUNS = 50
-MOST_NAMED = len(PALETTE)  # in a legend; further runs are drawn faintly, and named on hover
+MAX_RUNS = 50
+MAX_NAMED = len(PALETTE)  # in a legend; further runs are drawn faintly, and named on hover
 DASHES = ("solid", "dash", "dot", "dashdot")
 SYMBOLS = ("circle", "diamond", "square", "cross")
 
@@ -38,7 +38,7 @@ def run_lines(series: Sequence[tuple[Run, Sequence[Any], Sequence[Any]]], **trac
     used: Counter[str] = Counter()
     lines = []
     for place, (run, x, y) in enumerate(series):
-        colour, named = run_colour(run.id), place < MOST_NAMED
+        colour, named = run_colour(run.id), place < MAX_NAMED
         variant = used[colour] % len(DASHES) if named else 0
         used[colour] += 1
         looks = {
@@ -46,7 +46,7 @@ def run_lines(series: Sequence[tuple[Run, Sequence[Any], Sequence[Any]]], **trac
             "marker": {"symbol": SYMBOLS[variant], "size": 8 if named else 5, "color": colour},
             "opacity": 0.9 if named else 0.3,
             "showlegend": named,
-            "zorder": max(MOST_NAMED - place, 0),
+            "zorder": max(MAX_NAMED - place, 0),
         }
         lines.append(line(x, y, run_title(run), colour, **looks | trace))
     return lines

@@ -17,7 +17,7 @@ from baseliner.services.evaluation.leaderboard import AGE, Leaderboard
 from baseliner.services.evaluation.pairs import run_title
 
 NOTE_LENGTH = 140
-MOST_MINOR_COLUMNS = 4
+MAX_MINOR_COLUMNS = 4
 
 
 def run_table(
@@ -26,7 +26,7 @@ def run_table(
     """`datasets` names them, where the runs may be on more than one."""
     runs = board.runs
     lead = LEAD_METRIC[runs[0].task] if board.sort in (None, AGE) else str(board.sort)
-    others = [name for name in runs[0].metrics if name != lead][:MOST_MINOR_COLUMNS]
+    others = [name for name in runs[0].metrics if name != lead][:MAX_MINOR_COLUMNS]
     # The dummy is so far from the rest that it would squeeze their intervals into one spot.
     ruler = Ruler.spanning(run.metrics[lead] for run in [r for r in runs if r.model != "dummy"] or runs)
     header = [

@@ -15,14 +15,14 @@ from baseliner.services.evaluation.pairs import run_title
 
 LINE_COLOURS = [colour for colour in PALETTE if colour != GOOD]  # green is kept for promotions
 MODEL_COLOURS = dict(zip(MODEL_LABELS, [MUTED, LINE_COLOURS[-1], *LINE_COLOURS], strict=False))
-MOST_TICKS = 5
-MOST_LABELLED_MARKS = 4
-MOST_STEPS_WITH_BARS = 8
+MAX_TICKS = 5
+MAX_LABELLED_MARKS = 4
+MAX_STEPS_WITH_BARS = 8
 
 
 def timeline_figure(history: History, traces: Sequence[Trace], title: str, labelled: bool = True) -> Figure:
     steps = history.steps
-    stride = -(-len(steps) // MOST_TICKS)
+    stride = -(-len(steps) // MAX_TICKS)
     places = list(range(len(steps) - 1, -1, -stride))
     times = [steps[place].trained_at for place in places]
     ticks = [f"{time.day} {time:%b}<br>{time:%H:%M}" for time in times]
@@ -36,7 +36,7 @@ def score_traces(history: History, metric: str) -> list[Trace]:
     """A line with its band for each model."""
     runs = [(place, run) for place, step in enumerate(history.steps) for run in step.runs]
     models = [model for model in MODEL_LABELS if any(run.model == model for _, run in runs)]
-    few = len(history.steps) <= MOST_STEPS_WITH_BARS
+    few = len(history.steps) <= MAX_STEPS_WITH_BARS
     traces = []
     for k, model in enumerate(models):
         own = [(place, run, run.metrics[metric]) for place, run in runs if run.model == model]
@@ -74,7 +74,7 @@ def _marks(history: History, labelled: bool) -> list[dict[str, Any]]:
     for promotion in history.promotions:
         if after := bisect_right(times, promotion.at):
             promoted.setdefault(after - 1, []).append(f"#{promotion.run}")
-    labelled &= len(changes) + len(promoted) <= MOST_LABELLED_MARKS
+    labelled &= len(changes) + len(promoted) <= MAX_LABELLED_MARKS
     marks = [rule(x=x, label=" New data" if labelled else None) for x in changes]
     for place, names in promoted.items():
         mark = rule(x=place + 0.3, label=f"{names[-1]} promoted " if labelled else None, colour=GOOD)

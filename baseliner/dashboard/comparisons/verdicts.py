@@ -24,7 +24,7 @@ from baseliner.services.evaluation.pairs import Comparison, paired_difference, r
 from baseliner.services.training.trainings import get_training
 
 PAIRED = "Both runs are judged on each row, so the luck of the sample cancels out and small gaps can be seen."
-MOST_PAIRED_ROWS = 4_000_000  # over all the pairs on one page; further pairs are a click away
+MAX_PAIRED_ROWS = 4_000_000  # over all the pairs on one page; further pairs are a click away
 _BASES = {
     "same rows": "Judged on the {rows} that both scored out of fold.",
     "added rows": "The datasets differ, so both are judged on the {rows} that one adds to the other.",
@@ -68,7 +68,7 @@ def field_card(
 ) -> Any:
     """Every other run against the first."""
     others = [run for run in runs if run.id != first.id]
-    affordable = max(1, MOST_PAIRED_ROWS // get_training(workspace, first.training).rows)
+    affordable = max(1, MAX_PAIRED_ROWS // get_training(workspace, first.training).rows)
     gaps: dict[int, Estimate] = {}
     remarks: dict[int, Any] = {}
     for run in others[:affordable]:

@@ -14,7 +14,7 @@ from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import notify, project_url, refresh
 from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
-from baseliner.decisions.records import Costs, HoldoutOrder, Promotion, PromotionOrder, Verdict
+from baseliner.decisions.records import Costs, HoldoutRequest, Promotion, PromotionRequest, Verdict
 from baseliner.decisions.wording import describe_point, times
 from baseliner.errors import Conflict
 from baseliner.services.core.access import actor
@@ -94,14 +94,14 @@ def promotion_card(
 
 def shown_point(
     page: dict[str, Any], shown: Any, dragged: float | None, typed: float | None, rule: str
-) -> HoldoutOrder:
+) -> HoldoutRequest:
     """The operating point as the page shows it, whatever is still being typed."""
     if not shown:
-        return HoldoutOrder(run=page["run"], threshold=typed)
+        return HoldoutRequest(run=page["run"], threshold=typed)
     costs = msgspec.convert(shown["costs"], Costs)
     if rule == "gain" and costs.amount:
-        return HoldoutOrder(run=page["run"], costs=costs, rule="gain")
-    return HoldoutOrder(run=page["run"], costs=costs, threshold=dragged)
+        return HoldoutRequest(run=page["run"], costs=costs, rule="gain")
+    return HoldoutRequest(run=page["run"], costs=costs, threshold=dragged)
 
 
 def _keep_first_costs(workspace: Workspace, project: str, costs: Costs | None) -> None:
@@ -159,7 +159,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         }
         try:
             job = jobs.submit_promotion(
-                workspace, PromotionOrder(**msgspec.structs.asdict(shown), **note, replaces=page["live"])
+                workspace, PromotionRequest(**msgspec.structs.asdict(shown), **note, replaces=page["live"])
             )
         except Conflict as conflict:
             notify(str(conflict), "danger")

@@ -14,11 +14,11 @@ from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
-from baseliner.monitoring.retraining_records import ReplayOrder
+from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
 from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.jobs import ProjectOrder
+from baseliner.services.monitoring.jobs import ProjectRequest
 from baseliner.services.retraining import remedies
 
 
@@ -65,12 +65,12 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
         given = {name: value for name, value in _form(replay.FIELD).items() if value != replay.AUTOMATIC}
         given |= {"run": ctx.triggered_id[replay.START], "start": (given["start"] or 0) / 100}
         try:
-            order = msgspec.convert(given, ReplayOrder)
+            request = msgspec.convert(given, ReplayRequest)
         except msgspec.ValidationError as error:
             raise UserError(
                 "Give the first model 1% to 95% of the rows, and a whole number of periods."
             ) from error
-        jobs.submit_replay(workspace, order)
+        jobs.submit_replay(workspace, request)
         refresh()
 
 
@@ -95,7 +95,7 @@ def _go(where: dict[str, str], section: str) -> None:
 def _act(workspace: Workspace, where: dict[str, str], name: str, subject: int) -> None:
     project = where["project"]
     if name == "retrain":
-        jobs.submit_duty(workspace, jobs.RETRAIN, ProjectOrder(project, window=subject))
+        jobs.submit_duty(workspace, jobs.RETRAIN, ProjectRequest(project, window=subject))
         _go(where, "retraining")
         return
     if name == "delete":
@@ -105,10 +105,10 @@ def _act(workspace: Workspace, where: dict[str, str], name: str, subject: int) -
     if name == "acknowledge":
         watches.acknowledge(workspace, project, subject)
     elif name == "pickup":
-        jobs.submit_duty(workspace, jobs.PICKUP, ProjectOrder(project))
+        jobs.submit_duty(workspace, jobs.PICKUP, ProjectRequest(project))
     else:
-        order = remedies.retraining_order if name == "promote" else remedies.threshold_order
-        submit_promotion(workspace, order(workspace, project, subject))
+        request = remedies.retraining_request if name == "promote" else remedies.threshold_request
+        submit_promotion(workspace, request(workspace, project, subject))
     refresh()
 
 

@@ -9,7 +9,7 @@ from baseliner.dashboard.formats import ago
 from baseliner.dashboard.monitoring.frame import action
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
-from baseliner.db.alerts import LastingAlert
+from baseliner.db.alerts import Incident
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
 from baseliner.monitoring.records import Alert
@@ -23,13 +23,13 @@ def severity_badge(alert: Alert) -> html.Span:
 def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool) -> html.Section | None:
     if not health.alerts:
         return None
-    items = [_item(visit, lasting, can_retrain and live.model != "external") for lasting in health.alerts]
+    items = [_item(visit, incident, can_retrain and live.model != "external") for incident in health.alerts]
     return card(
         html.Ul(items, className="alerts"), title="What changed, and what to do", id="monitoring-alerts"
     )
 
 
-def alert_history(alerts: list[LastingAlert]) -> html.Section | None:
+def alert_history(alerts: list[Incident]) -> html.Section | None:
     rows = [
         (severity_badge(one.alert), one.alert.title, one.since, one.periods, one.resolution)
         for one in alerts
@@ -45,33 +45,35 @@ def alert_history(alerts: list[LastingAlert]) -> html.Section | None:
     )
 
 
-def _item(visit: Visit, lasting: LastingAlert, can_retrain: bool) -> html.Li:
-    alert, buttons = lasting.alert, list[Any]()
+def _item(visit: Visit, incident: Incident, can_retrain: bool) -> html.Li:
+    alert, buttons = incident.alert, list[Any]()
     if alert.action in ("retrain", "recalibrate") and can_retrain:
         # The periods since the alert began are the ones that follow the new relation.
-        buttons.append(action("Retrain on recent outcomes", "retrain", lasting.periods, "primary"))
+        buttons.append(action("Retrain on recent outcomes", "retrain", incident.periods, "primary"))
     if alert.threshold is not None:
         buttons.append(
             action(
-                "Move the threshold", "threshold", lasting.id, ask=f"Flag at {alert.threshold} from now on?"
+                "Move the threshold", "threshold", incident.id, ask=f"Flag at {alert.threshold} from now on?"
             )
         )
     if alert.column:
         buttons.append(
             link_button(
                 "Show the column",
-                visit.link(period=lasting.period, column=alert.column) + "#monitoring-column",
+                visit.link(period=incident.period, column=alert.column) + "#monitoring-column",
             )
         )
-    history = f"Since {lasting.since}" + f" · {counted(lasting.periods, 'period')}" * (lasting.periods > 1)
-    if lasting.acknowledged_at:
-        history += f" · acknowledged {ago(lasting.acknowledged_at)}"
-        history += f" by {lasting.acknowledged_by}" * bool(lasting.acknowledged_by)
+    history = f"Since {incident.since}" + f" · {counted(incident.periods, 'period')}" * (incident.periods > 1)
+    if incident.acknowledged_at:
+        history += f" · acknowledged {ago(incident.acknowledged_at)}"
+        history += f" by {incident.acknowledged_by}" * bool(incident.acknowledged_by)
     else:
-        buttons.append(action("Acknowledge", "acknowledge", lasting.id, "quiet"))
+        buttons.append(action("Acknowledge", "acknowledge", incident.id, "quiet"))
     words = [
         row(severity_badge(alert), html.H3(alert.title), html.Span(history, className="muted small")),
         html.P([alert.message, " ", alert.cost and html.Strong(alert.cost)]),
         html.P(alert.advice, className="muted"),
     ]
-    return html.Li([html.Div(words), row(*buttons)], className="acknowledged" * bool(lasting.acknowledged_at))
+    return html.Li(
+        [html.Div(words), row(*buttons)], className="acknowledged" * bool(incident.acknowledged_at)
+    )

@@ -11,8 +11,8 @@ from baseliner.ingest.names import shortened
 from baseliner.monitoring.records import ColumnReport
 from baseliner.monitoring.reference_records import ColumnReference
 
-MOST_LEVELS = 12
-MOST_TICKS = 7
+MAX_LEVELS = 12
+MAX_TICKS = 7
 
 Bar = tuple[str, str, float, float]  # its tick, its name, and its share at training and now
 
@@ -50,8 +50,8 @@ def _numbers(grid: tuple[float, ...], pairs: list[tuple[float, float]]) -> list[
     if not grid:
         return _present([("a value", "a value", *pairs[0]), ("blank", "blank", *pairs[1])])
     step, last = (
-        1 + len(grid) // MOST_TICKS,
-        len(grid) - (3 if max(pairs[-1]) and len(grid) > MOST_TICKS else 1),
+        1 + len(grid) // MAX_TICKS,
+        len(grid) - (3 if max(pairs[-1]) and len(grid) > MAX_TICKS else 1),
     )
     middles = [f"{(low + high) / 2:z,.10g}" for low, high in pairwise(grid)]
     inner = [
@@ -65,7 +65,7 @@ def _numbers(grid: tuple[float, ...], pairs: list[tuple[float, float]]) -> list[
 def _levels(levels: tuple[str, ...], pairs: list[tuple[float, float]]) -> list[Bar]:
     if len(pairs) == 2:
         return _present([("a date", "a date", *pairs[0]), ("blank", "blank", *pairs[1])])
-    named = min(MOST_LEVELS, len(pairs) - 3)
+    named = min(MAX_LEVELS, len(pairs) - 3)
     before, now = map(sum, zip(*pairs[named:-2], strict=True))
     ends = {"(other)": (before, now), "(never seen)": pairs[-2], "(blank)": pairs[-1]}
     known = [(shortened(level, 20), level, *pair) for level, pair in zip(levels[:named], pairs, strict=False)]

@@ -14,7 +14,7 @@ from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
 from baseliner.ingest.names import counted
 from baseliner.modeling.curve_records import Calibration
-from baseliner.monitoring.records import Judgement, Report, Segment
+from baseliner.monitoring.records import RealisedPerformance, Report, Segment
 from baseliner.monitoring.reference_records import Reference
 
 ESTIMATED = "From the scores alone. It assumes that outcomes follow them as they did at training."
@@ -61,7 +61,7 @@ def outcome_cards(report: Report, promotion: Promotion, reference: Reference) ->
     ]
 
 
-def _coverage(report: Report, seen: Judgement) -> str:
+def _coverage(report: Report, seen: RealisedPerformance) -> str:
     if seen.coverage.known == (rows := report.rows - report.fitted):
         return "Every row has its outcome."
     known, sides = (
@@ -74,7 +74,7 @@ def _coverage(report: Report, seen: Judgement) -> str:
     )
 
 
-def _remarks(seen: Judgement, costs: Costs | None) -> list[Any]:
+def _remarks(seen: RealisedPerformance, costs: Costs | None) -> list[Any]:
     remarks: list[Any] = [
         seen.withheld and notice(seen.withheld, "warning", "The realised metrics are withheld")
     ]

@@ -26,14 +26,14 @@ from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring import watches
 from baseliner.services.monitoring.watches import Health
 
-MOST_PERIODS = 2000
+MAX_PERIODS = 2000
 LISTED = 15
 STALE_PERIODS = 2
 
 
 def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
     project = visit.project
-    live, periods = live_promotion(workspace, project), watches.list_periods(workspace, project, MOST_PERIODS)
+    live, periods = live_promotion(workspace, project), watches.list_periods(workspace, project, MAX_PERIODS)
     jobs = running(workspace, project, ["demo", "intake", "retraining", "promotion"])
     if live is None:
         return [*heading(visit, ""), *jobs, nothing_live(project)]
@@ -57,7 +57,7 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 
 def _answer(health: Health, live: Promotion) -> list[Any]:
-    serious = [lasting.alert for lasting in health.alerts if lasting.alert.severity != "note"]
+    serious = [incident.alert for incident in health.alerts if incident.alert.severity != "note"]
     if health.latest is None:
         rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]

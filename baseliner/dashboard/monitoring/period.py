@@ -29,7 +29,7 @@ from baseliner.services.monitoring.watches import PeriodReport
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
-LEADING, MOST_TROUBLED = 8, 12
+LEADING, MAX_TROUBLED = 8, 12
 WATERFALL_STEPS = 7
 FAULTS = {"absent": "Absent", "missing": "Blank", "unseen": "New levels", "range": "Out of range"}
 DRIFT = "The largest change in the share of any range of values or set of levels, blanks included."
@@ -89,7 +89,7 @@ def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: st
     troubled = [column for column in report.columns if column.drifted or column.faults]
     named = [column for column in report.columns if column.name == visit.query.get("column")]
     chosen = next(iter([*named, *troubled, *report.columns]))
-    kept = {column.name for column in (chosen, *troubled[:MOST_TROUBLED], *report.columns[:LEADING])}
+    kept = {column.name for column in (chosen, *troubled[:MAX_TROUBLED], *report.columns[:LEADING])}
     listed = [column for column in report.columns if column.name in kept]
     linear = report.score_shift is not None
     rows = [

@@ -13,7 +13,7 @@ from baseliner.dashboard.projects.draft import ROLE_LABELS, ROLE_TYPES, Draft
 from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
-from baseliner.ingest.names import counted, fold, shortened
+from baseliner.ingest.names import counted, normalise_name, shortened
 from baseliner.ingest.records import Column
 
 PAGE_SIZE = 25
@@ -22,7 +22,7 @@ TYPES = {"number": "Number", "category": "Category", "date": "Date", "text": "Te
 
 
 def columns_card(draft: Draft, visit: Visit) -> html.Section:
-    profile, wanted = draft.profile, fold(visit.query.get("find", ""))
+    profile, wanted = draft.profile, normalise_name(visit.query.get("find", ""))
     matches = [
         (place, column) for place, column in enumerate(profile.columns) if wanted in column.name.casefold()
     ]

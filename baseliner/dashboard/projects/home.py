@@ -14,7 +14,7 @@ from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.projects.reading import upload_panel
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.projects import Project
-from baseliner.ingest.names import counted, fold
+from baseliner.ingest.names import counted, normalise_name
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
 from baseliner.services.core.access import may
 from baseliner.services.core.workspace import Workspace
@@ -39,7 +39,11 @@ def home_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ]
     if not projects:
         return [_welcome(workspace), action_parts({})]
-    matches = [project for project in projects if fold(visit.query.get("find", "")) in fold(project.name)]
+    matches = [
+        project
+        for project in projects
+        if normalise_name(visit.query.get("find", "")) in normalise_name(project.name)
+    ]
     shown, pager = paged(matches, visit, PAGE_SIZE)
     tiles = html.Div([_tile(workspace, project) for project in shown], className="tiles")
     return [

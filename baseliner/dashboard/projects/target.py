@@ -36,8 +36,8 @@ CHECK_JOB = "projects-check-job"
 PLAN = "projects-plan"
 FINDINGS = "projects-findings"
 GUESS = muted(" · our guess, please check")
-MOST_NAMED = 5
-MOST_FINDINGS = 6
+MAX_NAMED = 5
+MAX_FINDINGS = 6
 TASK_WORDS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A regression"}
 
 
@@ -85,8 +85,8 @@ def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
     standing = [finding for finding in found.values() if not _dealt_with(draft, finding)]
     leaks = [_leak_notice(draft, finding) for finding in standing if finding.kind == "leak"]
     others = sorted((f for f in standing if f.kind != "leak"), key=lambda finding: finding.severity == "note")
-    lists: list[Any] = [_listed(draft, others[:MOST_FINDINGS])]
-    if rest := others[MOST_FINDINGS:]:
+    lists: list[Any] = [_listed(draft, others[:MAX_FINDINGS])]
+    if rest := others[MAX_FINDINGS:]:
         lists.append(fold_out(f"{len(rest)} more", _listed(draft, rest)))
     parts = [*leaks, *([card(*lists, title="Findings")] if others else [])]
     plan = None
@@ -145,9 +145,9 @@ def _roles_line(draft: Draft) -> html.P:
             words += [f"{ROLE_LABELS[role]}: ", html.Strong(shortened(name)), ". "]
     if left_out := [column for column in draft.profile.columns if draft.roles[column.name] == "left-out"]:
         words.append("Left out: ")
-        for column in left_out[:MOST_NAMED]:
+        for column in left_out[:MAX_NAMED]:
             words += [html.Strong(shortened(column.name)), f" ({column.left_out or 'your choice'})", ", "]
-        words[-1] = f" and {count(len(left_out) - MOST_NAMED)} more." if len(left_out) > MOST_NAMED else "."
+        words[-1] = f" and {count(len(left_out) - MAX_NAMED)} more." if len(left_out) > MAX_NAMED else "."
     return html.P(words)
 
 

@@ -18,8 +18,8 @@ from baseliner.ingest.versions import changes
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import load_profile
 
-MOST_CHANGES = 6
-MOST_LISTED = 50
+MAX_CHANGES = 6
+MAX_LISTED = 50
 MODES = {"": "replaces the rows", "true": "adds to the rows"}
 
 
@@ -28,9 +28,9 @@ def changes_notice(workspace: Workspace, draft: Draft, datasets: list[Dataset]) 
     if earlier is None:
         return None
     lines = [html.Li(change.message) for change in changes(load_profile(workspace, earlier), draft.profile)]
-    words: list[Any] = [html.Ul(lines[:MOST_CHANGES]) if lines else "The rows and columns look the same."]
-    if rest := lines[MOST_CHANGES:]:
-        words.append(fold_out(f"{count(len(rest))} more", html.Ul(rest[:MOST_LISTED])))
+    words: list[Any] = [html.Ul(lines[:MAX_CHANGES]) if lines else "The rows and columns look the same."]
+    if rest := lines[MAX_CHANGES:]:
+        words.append(fold_out(f"{count(len(rest))} more", html.Ul(rest[:MAX_LISTED])))
     return notice(words, "accent", f"Since the dataset before ({earlier.filename})")
 
 
@@ -40,7 +40,7 @@ def versions_card(draft: Draft, datasets: list[Dataset]) -> html.Section:
     return card(
         table(
             ["File", "Rows", "Added", ""],
-            [_row(d, d.id == draft.dataset.id) for d in datasets[:MOST_LISTED]],
+            [_row(d, d.id == draft.dataset.id) for d in datasets[:MAX_LISTED]],
             [1, 3],
         ),
         upload_panel(dataset_zone(project, "Upload a new version", compact=True), mode),

@@ -12,7 +12,7 @@ from baseliner.services.core import jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.views import catalog, refits
 from baseliner.services.evaluation.views.source import open_run
-from baseliner.services.training.trainings import TRAIN, TrainingOrder
+from baseliner.services.training.trainings import TRAIN, TrainingRequest
 
 
 def memory(page: RunVisit) -> dcc.Store:
@@ -36,10 +36,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         button: Any = ctx.triggered_id
         source = open_run(workspace, run_id)
         if button["run-train"] == "penalty":
-            order = refits.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
+            request = refits.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
         else:
             remedy = catalog.CHECKS.get(source)[button["value"]].remedy
             assert remedy, "only a remedy has a button"
-            order = TrainingOrder(source.run.dataset, with_remedy(source.training.settings, remedy))
-        jobs.submit(workspace, TRAIN, order, project=source.run.project)
+            request = TrainingRequest(source.run.dataset, with_remedy(source.training.settings, remedy))
+        jobs.submit(workspace, TRAIN, request, project=source.run.project)
         navigate(project_url(source.run.project, "runs"))

@@ -29,7 +29,7 @@ from baseliner.modeling.diagnostics.records import Answer, Verdict
 from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS
 from baseliner.services.evaluation.views import catalog
 
-MOST_FINDINGS = 25
+MAX_FINDINGS = 25
 
 
 def draw(page: RunVisit) -> list[Any]:
@@ -115,8 +115,8 @@ def _checks(page: RunVisit) -> html.Section:
 
     def listed(some: list[Finding]) -> list[Any]:
         some.sort(key=lambda finding: finding.severity != "danger")
-        more = muted(f"{len(some) - MOST_FINDINGS:,} more are in the CSV file.")
-        return [findings_list(some[:MOST_FINDINGS], remedy), *([more] if len(some) > MOST_FINDINGS else [])]
+        more = muted(f"{len(some) - MAX_FINDINGS:,} more are in the CSV file.")
+        return [findings_list(some[:MAX_FINDINGS], remedy), *([more] if len(some) > MAX_FINDINGS else [])]
 
     # Notes about the table are the same on every run, so they wait in a fold-out.
     aside = [each for each in page.source.training.findings if each.severity == "note"]

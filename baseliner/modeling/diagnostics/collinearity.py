@@ -9,7 +9,7 @@ from baseliner.modeling.diagnostics.records import Collinearity, Inflation
 from baseliner.modeling.features import Features
 from baseliner.modeling.intervals import Floats
 
-MOST_FEATURES = 400
+MAX_FEATURES = 400
 ROWS_TO_A_FEATURE = 3  # with fewer, features determine each other by chance alone
 IN_THE_MATRIX = 20
 CHUNK_CELLS = 8_000_000
@@ -18,7 +18,7 @@ SINGULAR = 1e-10  # an eigenvalue this small against the largest is zero but for
 
 def collinearity(features: Features, frame: pl.DataFrame, strength: Floats) -> Collinearity:
     """Examines the strongest features, on every row. A missing value counts as its feature's mean."""
-    most = min(MOST_FEATURES, max(2, frame.height // ROWS_TO_A_FEATURE))
+    most = min(MAX_FEATURES, max(2, frame.height // ROWS_TO_A_FEATURE))
     kept = np.sort(np.argsort(-strength, kind="stable")[:most])
     scatter = _scatter(features, frame, kept)
     varying = np.flatnonzero(scatter.diagonal() > 0)

@@ -17,10 +17,10 @@ from baseliner.modeling.model import Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
-MOST_COLUMNS = 100
+MAX_COLUMNS = 100
 # A smaller table is shuffled several times over, which averages the shuffle's luck out.
 SHUFFLED_ROWS = 20_000
-MOST_REPEATS = 5
+MAX_REPEATS = 5
 BATCH_CELLS = 20_000_000
 
 
@@ -35,9 +35,9 @@ class Trial(NamedTuple):
 def permutation_importance(trials: Sequence[Trial], progress: Callable[[float, str], None]) -> Importance:
     """Columns are shuffled within each trial. The intervals are paired, row by row."""
     ranked = ranked_columns(*(trial.model for trial in trials))
-    columns = ranked[:MOST_COLUMNS]
+    columns = ranked[:MAX_COLUMNS]
     intact = _joined([trial.predictions for trial in trials])
-    repeats = int(np.clip(SHUFFLED_ROWS // len(intact.row), 1, MOST_REPEATS))
+    repeats = int(np.clip(SHUFFLED_ROWS // len(intact.row), 1, MAX_REPEATS))
     loss, lead = "rmse" if intact.task == "regression" else "log_loss", LEAD_METRIC[intact.task]
     before = {name: measure(intact, name) for name in (loss, lead)}
     random = np.random.default_rng(0)

@@ -13,7 +13,7 @@ from baseliner.modeling.intervals import Floats
 from baseliner.modeling.predictions import Predictions
 
 MOST = 40
-LONGEST_CELL = 200
+MAX_CELL_LENGTH = 200
 
 
 def mistakes(
@@ -38,7 +38,7 @@ def mistakes(
             figure, surprise = score, np.abs(actual - score)
             worst = np.concatenate([_largest(surprise, wrong[actual[wrong] == k], MOST // 2) for k in (1, 0)])
         truths, calls = [classes[int(k)] for k in actual[worst]], [classes[k] for k in predicted[worst]]
-    shown = frame[worst].with_columns(pl.col(pl.String).str.slice(0, LONGEST_CELL))
+    shown = frame[worst].with_columns(pl.col(pl.String).str.slice(0, MAX_CELL_LENGTH))
     found = map(Mistake, predictions.row[worst].tolist(), truths, calls, figure[worst].tolist(), cells(shown))
     return Mistakes(
         task=predictions.task,

@@ -7,13 +7,13 @@ from baseliner.modeling.diagnostics.records import Timeline
 from baseliner.modeling.intervals import mean_estimate
 from baseliner.modeling.predictions import Predictions
 
-MOST_POINTS = 700
-FEWEST_FOR_A_SHARE = 100  # rows; a share of fewer is mostly noise
+MAX_POINTS = 700
+MIN_FOR_A_SHARE = 100  # rows; a share of fewer is mostly noise
 
 
 def timeline(predictions: Predictions, time: pl.Series) -> Timeline:
-    least = FEWEST_FOR_A_SHARE if predictions.task == "binary" else 1
-    size = max(least, int(np.ceil(len(time) / MOST_POINTS)))
+    least = MIN_FOR_A_SHARE if predictions.task == "binary" else 1
+    size = max(least, int(np.ceil(len(time) / MAX_POINTS)))
     frame = pl.DataFrame({"times": time, "actual": predictions.actual, "predicted": predictions.score})
     # The lowest rank keeps the rows of one moment in one point.
     points = (

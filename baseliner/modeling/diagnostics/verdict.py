@@ -5,7 +5,7 @@ from baseliner.modeling.diagnostics.records import Answer, Contender, Contest, V
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score, standing
 from baseliner.modeling.records import Estimate, ModelName
 
-PRICE = 0.02
+MIN_GAIN = 0.02
 CHALLENGERS: tuple[ModelName, ...] = ("forest", "boosting", "external")
 NO_INTERVAL = "The difference has no interval, because too few rows or groups could be scored."
 PHRASES: dict[ModelName, str] = {
@@ -20,11 +20,13 @@ PHRASES: dict[ModelName, str] = {
 }
 
 
-def judge(contest: Contest, price: float = PRICE) -> Verdict:
-    if not 0 <= price <= 1:
+def judge(contest: Contest, min_gain: float = MIN_GAIN) -> Verdict:
+    if not 0 <= min_gain <= 1:
         label = METRICS[contest.metric].label
-        raise UserError(f"The price is {price:g}. It is a difference in {label}: give a number from 0 to 1.")
-    return Verdict(contest, price, _beats_dummy(contest), _challenger_wins(contest, price))
+        raise UserError(
+            f"The price is {min_gain:g}. It is a difference in {label}: give a number from 0 to 1."
+        )
+    return Verdict(contest, min_gain, _beats_dummy(contest), _challenger_wins(contest, min_gain))
 
 
 def _beats_dummy(contest: Contest) -> Answer:
@@ -53,7 +55,7 @@ def _beats_dummy(contest: Contest) -> Answer:
     return Answer("unknown", f"{name} cannot be judged against the dummy", NO_INTERVAL)
 
 
-def _challenger_wins(contest: Contest, price: float) -> Answer:
+def _challenger_wins(contest: Contest, min_gain: float) -> Answer:
     lead = contest.over_baseline
     if contest.challenger is None:
         advice = "Train boosting or a forest on the same folds to see what a linear model misses."
@@ -65,14 +67,14 @@ def _challenger_wins(contest: Contest, price: float) -> Answer:
     if lead.value is None or lead.low is None or lead.high is None:
         return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
     figures = _figures(contest.metric, contest.challenger, contest.baseline, lead)
-    bar, rival = f"the {price:g} that a challenger must gain", rival.capitalize()
-    if lead.value > price and lead.low > 0:
+    bar, rival = f"the {min_gain:g} that a challenger must gain", rival.capitalize()
+    if lead.value > min_gain and lead.low > 0:
         reason = f"{figures} That is more than the noise, and more than {bar}."
         return Answer("yes", f"{rival} beats {baseline}, and earns its complexity", reason)
-    if lead.value > price:
+    if lead.value > min_gain:
         reason = f"{figures} That is more than {bar}, but within the noise."
         return Answer("close", f"{rival} may beat {baseline}, but it is too close to call", reason)
-    doubt = " A larger gain cannot be ruled out on these rows." if lead.high > price else ""
+    doubt = " A larger gain cannot be ruled out on these rows." if lead.high > min_gain else ""
     reason = f"{figures} That is short of {bar}.{doubt}"
     return Answer("no", f"{rival} does not gain enough to replace {baseline}", reason)
 

@@ -3,7 +3,7 @@
 from baseliner.services.core import jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import list_projects
-from baseliner.services.monitoring.jobs import DEMO, ProjectOrder
+from baseliner.services.monitoring.jobs import DEMO, ProjectRequest
 
 PROJECT = "Demo churn"
 
@@ -11,5 +11,5 @@ PROJECT = "Demo churn"
 def submit_demo(workspace: Workspace) -> str:
     """Returns the project's name. A demo that has been loaded before is left as it is."""
     if PROJECT not in {project.name for project in list_projects(workspace)}:
-        jobs.submit(workspace, DEMO, ProjectOrder(PROJECT), project=PROJECT, key=PROJECT)
+        jobs.submit(workspace, DEMO, ProjectRequest(PROJECT), project=PROJECT, key=PROJECT)
     return PROJECT

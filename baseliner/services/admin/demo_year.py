@@ -8,7 +8,7 @@ import polars as pl
 
 from baseliner.db.monitoring import BatchKind
 from baseliner.db.schema import now
-from baseliner.decisions.records import Costs, Matrix, PromotionOrder
+from baseliner.decisions.records import Costs, Matrix, PromotionRequest
 from baseliner.ingest.records import ReadOptions
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.steps import Step
@@ -16,8 +16,8 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.sample import churn_table
 from baseliner.services.deployment.promotions import promote
 from baseliner.services.monitoring.intake import take_in
-from baseliner.services.monitoring.jobs import ProjectOrder, receive
-from baseliner.services.retraining.remedies import retraining_order
+from baseliner.services.monitoring.jobs import ProjectRequest, receive
+from baseliner.services.retraining.remedies import retraining_request
 from baseliner.services.retraining.retraining import retrain
 from baseliner.services.training.trainings import train_file
 
@@ -73,13 +73,13 @@ def play_year(workspace: Workspace, attempt: Attempt, project: str) -> str:
         workspace, Step(attempt, 0, 0.2), project, history, "history.csv", ReadOptions(), given
     ).runs
     (run,) = (run for run in runs if run.model == "ridge")
-    promote(workspace, Step(attempt, 0.2, 0.3), PromotionOrder(run=run.id, costs=COSTS, by="the demo"))
+    promote(workspace, Step(attempt, 0.2, 0.3), PromotionRequest(run=run.id, costs=COSTS, by="the demo"))
     send(weeks(0, RETRAINED_AT), f"weeks 1 to {RETRAINED_AT}.csv", "batch", 0.3, 0.6)
     retraining = retrain(
-        workspace, Step(attempt, 0.6, 0.75), ProjectOrder(project, "alert", RETRAINED_AT - RIVAL_FROM)
+        workspace, Step(attempt, 0.6, 0.75), ProjectRequest(project, "alert", RETRAINED_AT - RIVAL_FROM)
     )
     promote(
-        workspace, Step(attempt, 0.75, 0.8), retraining_order(workspace, project, retraining.id, "the demo")
+        workspace, Step(attempt, 0.75, 0.8), retraining_request(workspace, project, retraining.id, "the demo")
     )
     latest = weeks(RETRAINED_AT, WEEKS)
     send(latest.drop("churned"), f"weeks {RETRAINED_AT + 1} to {WEEKS}.csv", "batch", 0.8, 0.9)

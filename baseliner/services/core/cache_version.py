@@ -10,7 +10,7 @@ ARITHMETIC = ("ingest", "modeling", "services/evaluation/views")
 
 
 @cache
-def edition() -> str:
+def cache_version() -> str:
     """A digest of the source, since a number that is raised by hand gets forgotten."""
     package = Path(baseliner.__file__).parent
     files = sorted(file for folder in ARITHMETIC for file in (package / folder).rglob("*.py"))

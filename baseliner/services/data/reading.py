@@ -44,7 +44,7 @@ class Accepted(Struct, frozen=True):
     project: str
 
 
-class ReadOrder(Struct, frozen=True):
+class ReadRequest(Struct, frozen=True):
     project: str
     dataset: str
     sources: tuple[Upload, ...]
@@ -66,18 +66,18 @@ def submit_upload(
     options: ReadOptions = NO_OPTIONS,
     extend: bool = False,
 ) -> Accepted:
-    order = receive_order(workspace, project, stream, filename, options, extend)
-    job = jobs.submit(workspace, READ, order, project=project, scratch=order.sources[-1].key)
-    return Accepted(job, order.dataset, project)
+    request = receive_request(workspace, project, stream, filename, options, extend)
+    job = jobs.submit(workspace, READ, request, project=project, scratch=request.sources[-1].key)
+    return Accepted(job, request.dataset, project)
 
 
 def submit_reread(workspace: Workspace, dataset_id: str, options: ReadOptions) -> Accepted:
     """The new dataset takes the old one's place, unless that one has been trained on."""
     old = get_dataset(workspace, dataset_id)
-    order = ReadOrder(
+    request = ReadRequest(
         old.project, _identify(old.project, old.sources, options), old.sources, options, rereads=old.id
     )
-    return Accepted(jobs.submit(workspace, READ, order, project=old.project), order.dataset, old.project)
+    return Accepted(jobs.submit(workspace, READ, request, project=old.project), request.dataset, old.project)
 
 
 def assembled_id(project_id: int, upload: Upload) -> str:
@@ -91,14 +91,14 @@ def uploaded_datasets(workspace: Workspace, project: str) -> list[Dataset]:
     return [one for one in found if one.id != assembled_id(one.project_id, one.sources[0])] or found
 
 
-def receive_order(
+def receive_request(
     workspace: Workspace,
     project: str,
     stream: IO[bytes],
     filename: str,
     options: ReadOptions,
     extend: bool = False,
-) -> ReadOrder:
+) -> ReadRequest:
     """Stores the file, and settles which dataset it will be."""
     earlier = uploaded_datasets(workspace, check_name(project))
     if extend and any(
@@ -109,10 +109,10 @@ def receive_order(
         raise NotFound("This project has no dataset to extend. Upload the file as a new one.")
     upload = uploads.receive(workspace, stream, filename, project)
     if not earlier:
-        return ReadOrder(project, _identify(project, (upload,), options), (upload,), options)
+        return ReadRequest(project, _identify(project, (upload,), options), (upload,), options)
     newest = earlier[0]
     if extend and upload.sha256 in _digests(newest.sources):
-        return ReadOrder(project, newest.id, (upload,), options)  # a file that is sent twice counts once
+        return ReadRequest(project, newest.id, (upload,), options)  # a file that is sent twice counts once
     sources = (*newest.sources, upload) if extend else (upload,)
     same = (
         d.id
@@ -120,10 +120,10 @@ def receive_order(
         if _digests(d.sources) == _digests(sources) and overridden(d.options, options) == d.options
     )
     dataset_id = next(same, None) or _identify(project, sources, overridden(newest.options, options))
-    return ReadOrder(project, dataset_id, sources, options, follows=newest.id, extends=extend)
+    return ReadRequest(project, dataset_id, sources, options, follows=newest.id, extends=extend)
 
 
-def read_order(workspace: Workspace, order: ReadOrder) -> tuple[Table, ReadOptions]:
+def read_request(workspace: Workspace, request: ReadRequest) -> tuple[Table, ReadOptions]:
     """The table, and the options that it was read with. Stores nothing."""
     from baseliner.ingest.append import append_table
     from baseliner.ingest.reader import Table
@@ -132,79 +132,79 @@ def read_order(workspace: Workspace, order: ReadOrder) -> tuple[Table, ReadOptio
         return uploads.read_upload(workspace, source, options, like)
 
     with suppress(NotFound):
-        known = get_dataset(workspace, order.dataset)
+        known = get_dataset(workspace, request.dataset)
         return Table(load_frame(workspace, known), load_profile(workspace, known)), known.options
-    if order.follows:
-        earlier = get_dataset(workspace, order.follows)
-        profile, options = load_profile(workspace, earlier), overridden(earlier.options, order.options)
-        if order.extends:
-            later = read(order.sources[-1], options, profile.columns)
+    if request.follows:
+        earlier = get_dataset(workspace, request.follows)
+        profile, options = load_profile(workspace, earlier), overridden(earlier.options, request.options)
+        if request.extends:
+            later = read(request.sources[-1], options, profile.columns)
             return append_table(load_frame(workspace, earlier), profile, later), options
         try:
-            table = read(order.sources[0], options, profile.columns)
+            table = read(request.sources[0], options, profile.columns)
             like = _still_alike(profile, table.profile)
             if like is not None:
                 return (
-                    table if len(like) == len(profile.columns) else read(order.sources[0], options, like)
+                    table if len(like) == len(profile.columns) else read(request.sources[0], options, like)
                 ), options
         except TooLarge:
             raise
         except UserError:
             pass  # what the project remembers does not fit this file
-    table = read(order.sources[0], order.options)
-    for source in order.sources[1:]:
-        table = append_table(table.frame, table.profile, read(source, order.options, table.profile.columns))
-    return table, order.options
+    table = read(request.sources[0], request.options)
+    for source in request.sources[1:]:
+        table = append_table(table.frame, table.profile, read(source, request.options, table.profile.columns))
+    return table, request.options
 
 
 def store_dataset(
-    workspace: Workspace, attempt: Attempt, order: ReadOrder, table: Table, options: ReadOptions
+    workspace: Workspace, attempt: Attempt, request: ReadRequest, table: Table, options: ReadOptions
 ) -> Inspection:
     storage, folder = workspace.storage, workspace.storage.new_folder("datasets")
-    result = Inspection(dataset=order.dataset, **asdict(table.profile))
+    result = Inspection(dataset=request.dataset, **asdict(table.profile))
     with storage.removed_on_error(folder):
         with storage.writing(f"{folder}/{TABLE_FILE}") as path:
             table.frame.write_parquet(path, compression="lz4", statistics=False)
         storage.write(f"{folder}/{PROFILE_FILE}", msgspec.json.encode(table.profile))
         with attempt.transaction() as connection:
-            project_id = ensure_project(connection, order.project)
-            known = datasets.find_dataset(connection, order.dataset)
+            project_id = ensure_project(connection, request.project)
+            known = datasets.find_dataset(connection, request.dataset)
             if known:
                 datasets.make_newest(connection, known.id)
             else:
-                shared = order.follows if order.extends else order.rereads
+                shared = request.follows if request.extends else request.rereads
                 if shared and not datasets.find_dataset(connection, shared):
                     raise Conflict(
                         "The dataset has been deleted or read again. Open the newest one and retry."
                     )
                 values = {
-                    "id": order.dataset,
+                    "id": request.dataset,
                     "project_id": project_id,
                     "rows": table.profile.rows,
                     "folder": folder,
                 }
                 connection.execute(
                     datasets.datasets.insert().values(
-                        **values, uploaded_at=now(), options=options, sources=order.sources
+                        **values, uploaded_at=now(), options=options, sources=request.sources
                     )
                 )
-            unused = [folder, *([] if order.rereads else [order.sources[-1].key])] if known else []
-            if order.rereads and order.rereads != order.dataset:
-                unused += deletion.drop_if_untrained(connection, order.rereads)
+            unused = [folder, *([] if request.rereads else [request.sources[-1].key])] if known else []
+            if request.rereads and request.rereads != request.dataset:
+                unused += deletion.drop_if_untrained(connection, request.rereads)
             attempt.finish(connection, result)
     for prefix in unused:
         storage.remove(prefix)
     return result
 
 
-def _read(workspace: Workspace, attempt: Attempt, order: ReadOrder) -> Inspection:
+def _read(workspace: Workspace, attempt: Attempt, request: ReadRequest) -> Inspection:
     attempt.progress(0.1, "Reading the table")
-    table, options = read_order(workspace, order)
+    table, options = read_request(workspace, request)
     attempt.progress(0.8, "Storing the table")
-    return store_dataset(workspace, attempt, order, table, options)
+    return store_dataset(workspace, attempt, request, table, options)
 
 
-READ = jobs.JobKind("reading", ReadOrder, _read)
+READ = jobs.JobKind("reading", ReadRequest, _read)
 
 
 def _digests(sources: Sequence[Upload]) -> list[str]:

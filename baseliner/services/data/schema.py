@@ -7,7 +7,7 @@ import msgspec
 
 from baseliner.db.projects import Project
 from baseliner.errors import UserError
-from baseliner.ingest.names import fold, listed, match_column
+from baseliner.ingest.names import listed, match_column, normalise_name
 from baseliner.ingest.records import Finding, Profile
 from baseliner.modeling.records import TrainingSettings
 
@@ -19,7 +19,7 @@ def remembered_settings(
 ) -> dict[str, Any]:
     """The last training's roles for the columns that this table has, unless the target is another."""
     last, names = project and project.settings, [column.name for column in profile.columns]
-    if not last or (target is not None and fold(target) != fold(last.target)):
+    if not last or (target is not None and normalise_name(target) != normalise_name(last.target)):
         return {}
     if not (found := match_column(last.target, names)):
         return {}
@@ -38,16 +38,16 @@ def complete_settings(
     """What is given overrides what is remembered. The finding tells the user what was carried over."""
     carried = remembered_settings(project, profile, given.get("target"))
     named = [given.get(role) for role in ROLES] + [*given.get("exclude", ()), *given.get("include", ())]
-    taken = {fold(name) for name in named if name}
+    taken = {normalise_name(name) for name in named if name}
     for field in ("exclude", "include"):
-        carried[field] = tuple(name for name in carried.get(field, ()) if fold(name) not in taken)
+        carried[field] = tuple(name for name in carried.get(field, ()) if normalise_name(name) not in taken)
     back = carried["exclude"] if "exclude" in given else ()
     if "task" in given or "positive" in given:
         carried |= {"task": None, "positive": None}
     carried = {
         field: value
         for field, value in carried.items()
-        if value and field not in given and not (field in ROLES and fold(value) in taken)
+        if value and field not in given and not (field in ROLES and normalise_name(value) in taken)
     }
     if "target" not in {**carried, **given}:
         names = [column.name for column in profile.columns]

@@ -8,7 +8,7 @@ from baseliner.db.alerts import close_superseded
 from baseliner.db.projects import ensure_project
 from baseliner.db.runs import find_run
 from baseliner.db.schema import now
-from baseliner.decisions.records import Promotion, PromotionOrder, Reversal
+from baseliner.decisions.records import Promotion, PromotionRequest, Reversal
 from baseliner.errors import Conflict, NotFound, UserError
 from baseliner.services.core import audit
 from baseliner.services.core.access import OPERATOR, actor
@@ -18,12 +18,12 @@ from baseliner.services.deployment.live import get_promotion, live_promotion, pr
 LONGEST = {"by": 80, "reason": 2000}
 
 
-def roll_back(workspace: Workspace, project: str, order: Reversal, to: int | None = None) -> Promotion:
+def roll_back(workspace: Workspace, project: str, request: Reversal, to: int | None = None) -> Promotion:
     """Makes an earlier promotion live again: `to`, or else the one before the latest change."""
-    check_note(order)
+    check_note(request)
     latest = promotion_history(workspace, project, limit=1)
     live = latest[0] if latest and not latest[0].withdrawn else None
-    expect_live(live, order.replaces)
+    expect_live(live, request.replaces)
     if to is None and (not latest or (to := latest[0].replaces) is None):
         raise UserError("No other promotion was live just before this. Name one, or withdraw the live model.")
     earlier = get_promotion(workspace, to)
@@ -31,17 +31,17 @@ def roll_back(workspace: Workspace, project: str, order: Reversal, to: int | Non
         raise NotFound(f"{to} is not a promotion of this project. Look in its history of promotions.")
     if live and live.id == earlier.id:
         raise UserError(f"Promotion {to} is live already. Name an earlier one.")
-    return _reverse(workspace, replace(earlier, restores=earlier.restores or earlier.id), order, live)
+    return _reverse(workspace, replace(earlier, restores=earlier.restores or earlier.id), request, live)
 
 
-def withdraw(workspace: Workspace, project: str, order: Reversal) -> Promotion:
+def withdraw(workspace: Workspace, project: str, request: Reversal) -> Promotion:
     """Takes the live model out of service. Scoring is refused until a promotion or a rollback."""
-    check_note(order)
+    check_note(request)
     live = live_promotion(workspace, project)
-    expect_live(live, order.replaces)
+    expect_live(live, request.replaces)
     if live is None:
         raise NotFound(f"The project {project!r} has no live model to withdraw. Check its name.")
-    return _reverse(workspace, replace(live, restores=None, withdrawn=True), order, live)
+    return _reverse(workspace, replace(live, restores=None, withdrawn=True), request, live)
 
 
 def append(connection: sa.Connection, promotion: Promotion) -> Promotion:
@@ -75,15 +75,15 @@ def expect_live(live: Promotion | None, expected: int | None) -> None:
     )
 
 
-def check_note(order: PromotionOrder | Reversal) -> None:
+def check_note(request: PromotionRequest | Reversal) -> None:
     for field, longest in LONGEST.items():
-        text = getattr(order, field)
+        text = getattr(request, field)
         if len(text) > longest or not "".join(text.split()).isprintable():
             name = "name" if field == "by" else field
             raise UserError(f"The {name} must be plain text of at most {longest:,} characters. Shorten it.")
 
 
-def _reverse(workspace: Workspace, entry: Promotion, order: Reversal, live: Promotion | None) -> Promotion:
-    by, reason, replaces = order.by.strip(), order.reason.strip(), live.id if live else None
+def _reverse(workspace: Workspace, entry: Promotion, request: Reversal, live: Promotion | None) -> Promotion:
+    by, reason, replaces = request.by.strip(), request.reason.strip(), live.id if live else None
     with workspace.database.write() as connection:
         return append(connection, replace(entry, by=by, reason=reason, created_at=now(), replaces=replaces))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.decisions import verdict
-from baseliner.decisions.records import Contest, HoldoutOrder, OperatingPoint, Promotion, Verdict
+from baseliner.decisions.records import Contest, HoldoutRequest, OperatingPoint, Promotion, Verdict
 from baseliner.errors import UserError
 from baseliner.ingest.names import listed
 from baseliner.modeling.comparison import added_rows
@@ -19,12 +19,12 @@ from baseliner.services.evaluation.alignment import identities
 from baseliner.services.training.runs import get_run, load_model
 from baseliner.services.training.trainings import get_training, load_problem
 
-FEWEST_ROWS = 30
+MIN_ROWS = 30
 NO_HOLDOUT = "This training kept no holdout, so the cross-validated figures are the only verdict."
 
 
-def open_holdout(workspace: Workspace, attempt: Attempt, order: HoldoutOrder) -> Verdict:
-    run, point = get_run(workspace, order.run), operating_point(workspace, order.run, order)
+def open_holdout(workspace: Workspace, attempt: Attempt, request: HoldoutRequest) -> Verdict:
+    run, point = get_run(workspace, request.run), operating_point(workspace, request.run, request)
     training = get_training(workspace, run.training)
     if not training.holdout_rows:
         raise UserError(f"{NO_HOLDOUT} Train again with a holdout to get another.")
@@ -91,13 +91,13 @@ def _contest(
         return np.setdiff1d(problem.holdout, fitted)
 
     rows, notes = unseen(theirs.labelled), []
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < MIN_ROWS:
         rows, model = unseen(theirs.rows), load_model(workspace, live_run)
         notes.append(
             f"Promotion {live.id} was refitted on these rows, so its model is scored as it was before that."
         )
-    if len(rows) < FEWEST_ROWS:
-        raise UserError(f"Fewer than {FEWEST_ROWS} rows of this holdout are new to that one.")
+    if len(rows) < MIN_ROWS:
+        raise UserError(f"Fewer than {MIN_ROWS} rows of this holdout are new to that one.")
     ours = predict_rows(problem, load_model(workspace, run), rows)
     pairs = (ours, point), (predict_rows(problem, model, rows), live.point)
     return verdict.contest(live.id, problem.frame[rows], *pairs), notes

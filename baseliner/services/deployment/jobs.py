@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from baseliner.db.datasets import Upload
-from baseliner.decisions.records import HoldoutOrder, Promotion, PromotionOrder, Verdict
+from baseliner.decisions.records import HoldoutRequest, Promotion, PromotionRequest, Verdict
 from baseliner.errors import NotFound
 from baseliner.ingest.records import Finding
 from baseliner.services.core import jobs
@@ -18,7 +18,7 @@ from baseliner.services.deployment.live import live_promotion, require_live
 from baseliner.services.training.runs import get_run
 
 
-class ScoringOrder(Struct, frozen=True):
+class ScoringRequest(Struct, frozen=True):
     promotion: int
     upload: Upload
 
@@ -32,31 +32,31 @@ class ScoredFile(Struct, frozen=True):
     key: str
 
 
-def submit_promotion(workspace: Workspace, order: PromotionOrder) -> int:
-    from baseliner.services.deployment.promotions import check_order
+def submit_promotion(workspace: Workspace, request: PromotionRequest) -> int:
+    from baseliner.services.deployment.promotions import check_request
 
-    check_order(workspace, order)
-    project = get_run(workspace, order.run).project
+    check_request(workspace, request)
+    project = get_run(workspace, request.run).project
     live = live_promotion(workspace, project)
-    expect_live(live, order.replaces)
+    expect_live(live, request.replaces)
     # Whatever becomes live while the job waits is not what the sender meant to replace.
-    order = msgspec.structs.replace(order, replaces=live.id if live else 0)
-    return jobs.submit(workspace, PROMOTE, order, project=project, key=_key(order))
+    request = msgspec.structs.replace(request, replaces=live.id if live else 0)
+    return jobs.submit(workspace, PROMOTE, request, project=project, key=_key(request))
 
 
-def submit_holdout(workspace: Workspace, order: HoldoutOrder) -> int:
+def submit_holdout(workspace: Workspace, request: HoldoutRequest) -> int:
     from baseliner.services.deployment.thresholds import operating_point
 
-    operating_point(workspace, order.run, order)
-    project = get_run(workspace, order.run).project
-    return jobs.submit(workspace, OPEN_HOLDOUT, order, project=project, key=_key(order))
+    operating_point(workspace, request.run, request)
+    project = get_run(workspace, request.run).project
+    return jobs.submit(workspace, OPEN_HOLDOUT, request, project=project, key=_key(request))
 
 
 def submit_scoring(workspace: Workspace, project: str, stream: IO[bytes], filename: str) -> int:
     promotion = require_live(workspace, project).promotion
     upload = uploads.receive(workspace, stream, filename, project)
     return jobs.submit(
-        workspace, SCORE, ScoringOrder(promotion.id, upload), project=project, scratch=upload.key
+        workspace, SCORE, ScoringRequest(promotion.id, upload), project=project, scratch=upload.key
     )
 
 
@@ -67,30 +67,30 @@ def scored_file(workspace: Workspace, project: str, job_id: int) -> ScoredFile:
     return msgspec.convert(job.result, ScoredFile)
 
 
-def _key(order: HoldoutOrder) -> str:
+def _key(request: HoldoutRequest) -> str:
     """A double click makes one job."""
-    return msgspec.json.encode(order).decode()
+    return msgspec.json.encode(request).decode()
 
 
-def _promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Promotion:
+def _promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -> Promotion:
     from baseliner.services.deployment.promotions import promote
 
-    return promote(workspace, attempt, order)
+    return promote(workspace, attempt, request)
 
 
-def _open_holdout(workspace: Workspace, attempt: Attempt, order: HoldoutOrder) -> Verdict:
+def _open_holdout(workspace: Workspace, attempt: Attempt, request: HoldoutRequest) -> Verdict:
     from baseliner.services.deployment.holdout import open_holdout
 
-    return open_holdout(workspace, attempt, order)
+    return open_holdout(workspace, attempt, request)
 
 
-def _score(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> ScoredFile:
+def _score(workspace: Workspace, attempt: Attempt, request: ScoringRequest) -> ScoredFile:
     from baseliner.services.deployment.scoring import score_upload
 
-    return score_upload(workspace, attempt, order)
+    return score_upload(workspace, attempt, request)
 
 
-PROMOTE = jobs.JobKind("promotion", PromotionOrder, _promote, long=True)
-OPEN_HOLDOUT = jobs.JobKind("holdout", HoldoutOrder, _open_holdout)
-SCORE = jobs.JobKind("scoring", ScoringOrder, _score)
+PROMOTE = jobs.JobKind("promotion", PromotionRequest, _promote, long=True)
+OPEN_HOLDOUT = jobs.JobKind("holdout", HoldoutRequest, _open_holdout)
+SCORE = jobs.JobKind("scoring", ScoringRequest, _score)
 JOBS: list[jobs.JobKind[Any]] = [PROMOTE, OPEN_HOLDOUT, SCORE]

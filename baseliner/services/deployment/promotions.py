@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import now
-from baseliner.decisions.records import OperatingPoint, Promotion, PromotionOrder, Refit
+from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest, Refit
 from baseliner.decisions.verdict import behaviour, check_refit
 from baseliner.errors import UserError
 from baseliner.ingest.names import find_column
@@ -25,15 +25,15 @@ from baseliner.services.deployment.thresholds import operating_point
 from baseliner.services.training import runs
 from baseliner.services.training.trainings import get_training, load_problem
 
-LARGEST_CONTROL = 0.5
+MAX_CONTROL = 0.5
 CHECKED_ROWS = 200_000
 
 
-def promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Promotion:
-    run = runs.get_run(workspace, order.run)
-    point, live = check_order(workspace, order), live_promotion(workspace, run.project)
+def promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -> Promotion:
+    run = runs.get_run(workspace, request.run)
+    point, live = check_request(workspace, request), live_promotion(workspace, run.project)
     replaces = live.id if live else 0
-    expect_live(live, order.replaces)
+    expect_live(live, request.replaces)
     attempt.progress(0.05, "Opening the holdout")
     training = get_training(workspace, run.training)
     problem = load_problem(workspace, training)
@@ -52,14 +52,14 @@ def promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Pr
         task=run.task,
         target=run.target,
         positive=run.positive,
-        by=order.by.strip(),
-        reason=order.reason.strip(),
+        by=request.by.strip(),
+        reason=request.reason.strip(),
         created_at=now(),
         replaces=replaces or None,
         restores=None,
         withdrawn=False,
-        control=order.control,
-        id_column=_id_column(workspace, run, order),
+        control=request.control,
+        id_column=_id_column(workspace, run, request),
         verdict=verdict,
         refit=_check(workspace, run, problem, point, model),
     )
@@ -72,27 +72,27 @@ def promote(workspace: Workspace, attempt: Attempt, order: PromotionOrder) -> Pr
     return promotion
 
 
-def check_order(workspace: Workspace, order: PromotionOrder) -> OperatingPoint:
+def check_request(workspace: Workspace, request: PromotionRequest) -> OperatingPoint:
     """Refuses a bad order before any work is done for it."""
-    run = runs.get_run(workspace, order.run)
-    check_note(order)
-    if not 0 <= order.control <= LARGEST_CONTROL:
+    run = runs.get_run(workspace, request.run)
+    check_note(request)
+    if not 0 <= request.control <= MAX_CONTROL:
         raise UserError(
-            f"The control group is {100 * order.control:g}% of the rows. Give a share from 0 to "
-            f"{LARGEST_CONTROL:g} ({LARGEST_CONTROL:.0%})."
+            f"The control group is {100 * request.control:g}% of the rows. Give a share from 0 to "
+            f"{MAX_CONTROL:g} ({MAX_CONTROL:.0%})."
         )
-    if order.control and run.task != "binary":
+    if request.control and run.task != "binary":
         raise UserError("Only a run with two classes flags rows, so only it can have a control group.")
-    _id_column(workspace, run, order)
-    return operating_point(workspace, run.id, order)
+    _id_column(workspace, run, request)
+    return operating_point(workspace, run.id, request)
 
 
-def _id_column(workspace: Workspace, run: Run, order: PromotionOrder) -> str | None:
-    if not order.control:
+def _id_column(workspace: Workspace, run: Run, request: PromotionRequest) -> str | None:
+    if not request.control:
         return None
-    if order.id is not None:
+    if request.id is not None:
         columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
-        return find_column(order.id, (column.name for column in columns))
+        return find_column(request.id, (column.name for column in columns))
     if (name := default_id_column(workspace, run)) is None:
         raise UserError("A control group is chosen by id, and this dataset has no id column. Name one.")
     return name

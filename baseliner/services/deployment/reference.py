@@ -18,14 +18,14 @@ from baseliner.services.training.trainings import get_training
 if TYPE_CHECKING:
     import polars as pl
 
-    from baseliner.monitoring.monitored import Subject
+    from baseliner.monitoring.monitored import MonitoredModel
 
 
-def subject_of(workspace: Workspace, live: Live) -> Subject:
-    from baseliner.monitoring.monitored import Subject
+def monitored_model(workspace: Workspace, live: Live) -> MonitoredModel:
+    from baseliner.monitoring.monitored import MonitoredModel
 
     settings = get_training(workspace, get_run(workspace, live.promotion.point.run).training).settings
-    return Subject(live.model, live.promotion.point, settings.target, settings.time, settings.group)
+    return MonitoredModel(live.model, live.promotion.point, settings.target, settings.time, settings.group)
 
 
 def store_reference(workspace: Workspace, live: Live, frame: pl.DataFrame) -> None:
@@ -39,7 +39,7 @@ def store_reference(workspace: Workspace, live: Live, frame: pl.DataFrame) -> No
         profile = load_profile(workspace, get_dataset(workspace, run.dataset))
         companions = candidate_columns(get_training(workspace, run.training).settings, profile)
     validation = load_predictions(workspace, run)
-    reference = build_reference(subject_of(workspace, live), frame, validation, run.metrics, companions)
+    reference = build_reference(monitored_model(workspace, live), frame, validation, run.metrics, companions)
     workspace.storage.write(_key(workspace, live.promotion.point), msgspec.json.encode(reference))
 
 

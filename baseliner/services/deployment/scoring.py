@@ -19,11 +19,11 @@ from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.data.projects import get_project
-from baseliner.services.deployment.jobs import ScoredFile, ScoringOrder
+from baseliner.services.deployment.jobs import ScoredFile, ScoringRequest
 from baseliner.services.deployment.live import Live, get_promotion, live_model, require_live
 from baseliner.services.monitoring.scored import gather_scored
 
-MOST_ROWS = 10_000  # in one request
+MAX_ROWS = 10_000  # in one request
 CELLS_AT_ONCE = 2_000_000
 
 
@@ -36,9 +36,9 @@ def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
 
 
 def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:
-    if len(rows) > MOST_ROWS:
+    if len(rows) > MAX_ROWS:
         raise TooLarge(
-            f"A request may hold {MOST_ROWS:,} rows, not {len(rows):,}. Send them in parts, or as a file."
+            f"A request may hold {MAX_ROWS:,} rows, not {len(rows):,}. Send them in parts, or as a file."
         )
     live = require_live(workspace, project)
     if not rows:
@@ -99,21 +99,21 @@ def beside(cells: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
     return cells.rename(names).hstack(scored)
 
 
-def score_upload(workspace: Workspace, attempt: Attempt, order: ScoringOrder) -> ScoredFile:
-    live = live_model(workspace, get_promotion(workspace, order.promotion))
+def score_upload(workspace: Workspace, attempt: Attempt, request: ScoringRequest) -> ScoredFile:
+    live = live_model(workspace, get_promotion(workspace, request.promotion))
     attempt.progress(0.05, "Reading the file")
-    with workspace.storage.reading(order.upload.key) as path:
-        table = read_file(workspace, live, path, order.upload.filename, live.options)
+    with workspace.storage.reading(request.upload.key) as path:
+        table = read_file(workspace, live, path, request.upload.filename, live.options)
     key = workspace.storage.new_folder(f"{get_project(workspace, live.promotion.project).folder}/scored")
     with workspace.storage.removed_on_error(key):
         with workspace.storage.writing(key) as path, path.open("wb") as out:
             flagged = write_scores(live, table, out.write, attempt.progress)
-        name = f"{Path(order.upload.filename).stem}-scored.csv"
+        name = f"{Path(request.upload.filename).stem}-scored.csv"
         count = flagged if live.promotion.task == "binary" else None
         result = ScoredFile(
-            name, table.frame.height, count, order.promotion, doubts(live, table, flagged), key
+            name, table.frame.height, count, request.promotion, doubts(live, table, flagged), key
         )
         with attempt.transaction() as connection:
             attempt.finish(connection, result)
-    workspace.storage.remove(order.upload.key)
+    workspace.storage.remove(request.upload.key)
     return result

@@ -16,7 +16,7 @@ from baseliner.decisions.records import (
     CostCurve,
     Costs,
     OperatingPoint,
-    PointOrder,
+    PointRequest,
     Recommendation,
     RunCosts,
     SegmentDecisions,
@@ -67,8 +67,8 @@ def rank_training(workspace: Workspace, run_id: int, costs: Costs) -> list[RunCo
     return sorted(ranked, key=lambda entry: (not entry.allowed, entry.expected_cost_per_row.value))
 
 
-def segments(workspace: Workspace, run_id: int, order: PointOrder, column: str) -> list[SegmentDecisions]:
-    point, run = operating_point(workspace, run_id, order), get_run(workspace, run_id)
+def segments(workspace: Workspace, run_id: int, request: PointRequest, column: str) -> list[SegmentDecisions]:
+    point, run = operating_point(workspace, run_id, request), get_run(workspace, run_id)
     optimiser = _optimiser(workspace, run, point.costs)
     codes, labels = split_levels(_column(workspace, run, column).gather(optimiser.predictions.row))
     flagged = rules.flag(point, optimiser.predictions.score, optimiser.amounts)
@@ -76,10 +76,10 @@ def segments(workspace: Workspace, run_id: int, order: PointOrder, column: str) 
     return advice.segments(optimiser, point.costs, flagged, levels)
 
 
-def operating_point(workspace: Workspace, run_id: int, order: PointOrder) -> OperatingPoint:
+def operating_point(workspace: Workspace, run_id: int, request: PointRequest) -> OperatingPoint:
     """The point that an order stands for. An empty order stands for the run's saved one."""
-    run, costs = get_run(workspace, run_id), order.costs
-    if costs is None and order.threshold is None and order.rule == "threshold":
+    run, costs = get_run(workspace, run_id), request.costs
+    if costs is None and request.threshold is None and request.rule == "threshold":
         if run.task != "binary":
             return OperatingPoint(run=run.id)
         if saved := saved_point(workspace, run.id):
@@ -93,25 +93,25 @@ def operating_point(workspace: Workspace, run_id: int, order: PointOrder) -> Ope
         amounts = _column(workspace, run, costs.amount)
         typical = rules.typical_amount(amounts.gather(optimiser.predictions.row))
         point = replace(point, costs=replace(costs, amount=amounts.name), typical_amount=typical)
-    if order.rule == "gain":
-        if costs is None or costs.amount is None or order.threshold is not None:
+    if request.rule == "gain":
+        if costs is None or costs.amount is None or request.threshold is not None:
             raise UserError("The row-by-row rule takes costs with an amount column, and no threshold.")
         choice, remedy = optimiser.row_by_row(costs)[0], "Loosen a limit."
         point = replace(point, min_gain=choice.threshold)
-    elif costs is not None and order.threshold is None:
+    elif costs is not None and request.threshold is None:
         choice = optimiser.best(costs)
         remedy = f"Loosen a limit, or accept that point by giving its threshold, {exact(choice.threshold)}."
         point = replace(point, threshold=choice.threshold)
     else:
-        rules.check_threshold(order.threshold or 0.0)
-        return replace(point, threshold=order.threshold)
+        rules.check_threshold(request.threshold or 0.0)
+        return replace(point, threshold=request.threshold)
     if choice.unmet:
         raise UserError(f"{unmet_sentence(choice.unmet)} {remedy}")
     return point
 
 
-def save_point(workspace: Workspace, run_id: int, order: PointOrder) -> OperatingPoint:
-    point, project = operating_point(workspace, run_id, order), get_run(workspace, run_id).project
+def save_point(workspace: Workspace, run_id: int, request: PointRequest) -> OperatingPoint:
+    point, project = operating_point(workspace, run_id, request), get_run(workspace, run_id).project
     with workspace.database.write() as connection:
         ensure_project(connection, project)
         decisions.put_point(connection, point)

@@ -14,8 +14,8 @@ from baseliner.services.evaluation.contrasts import FeatureCoefficients, line_up
 from baseliner.services.evaluation.leaderboard import AGE, Ranking, best_first, rank_runs
 from baseliner.services.training.runs import load_summary
 
-MOST_RUNS = 300
-MOST_RETRAININGS = 30
+MAX_RUNS = 300
+MAX_RETRAININGS = 30
 
 
 class Step(Struct, frozen=True):
@@ -55,7 +55,7 @@ class CoefficientHistory(Struct, frozen=True):
 
 
 def project_history(workspace: Workspace, project: str, wanted: Filter) -> History:
-    board = rank_runs(workspace, project, wanted, Ranking(sort=AGE), MOST_RUNS)
+    board = rank_runs(workspace, project, wanted, Ranking(sort=AGE), MAX_RUNS)
     steps: list[Step] = []
     for training, members in groupby(sorted(board.runs, key=_in_order), lambda run: run.training):
         runs = list(members)
@@ -73,7 +73,7 @@ def project_history(workspace: Workspace, project: str, wanted: Filter) -> Histo
 def coefficient_history(workspace: Workspace, project: str, wanted: Filter, model: str) -> CoefficientHistory:
     wanted = structs.replace(wanted, model=model)
     runs = sorted(
-        rank_runs(workspace, project, wanted, Ranking(sort=AGE), MOST_RETRAININGS).runs, key=_in_order
+        rank_runs(workspace, project, wanted, Ranking(sort=AGE), MAX_RETRAININGS).runs, key=_in_order
     )
     features = line_up_coefficients([load_summary(workspace, run) for run in runs])
     return CoefficientHistory([run.id for run in runs], features)

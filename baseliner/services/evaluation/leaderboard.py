@@ -16,7 +16,7 @@ from baseliner.services.data.projects import get_project
 from baseliner.services.evaluation.pricing import COST, costs_named
 
 AGE = "newest"
-MOST_PRICED = 200  # a run's cost is not stored: it takes the run's predictions to work out
+MAX_PRICED = 200  # a run's cost is not stored: it takes the run's predictions to work out
 
 
 class Ranking(Struct, frozen=True):
@@ -54,7 +54,7 @@ def rank_runs(
         sort = _checked_sort(ranking.sort, objective)
         metric = None if sort in (AGE, COST) else sort
         descending = (metric is None or METRICS[metric].higher_is_better) != ranking.reverse
-        window = (MOST_PRICED + 1, 0) if sort == COST else (limit and limit + 1, offset)
+        window = (MAX_PRICED + 1, 0) if sort == COST else (limit and limit + 1, offset)
         found = leaderboard.ranked_runs(connection, project_id, wanted, metric, descending, *window)
     costs = costs_named(workspace, project, ranking.costs) if sort == COST else None
     if costs:
@@ -112,9 +112,9 @@ def _checked_sort(sort: str | None, objective: Objective) -> str:
 def _by_cost(workspace: Workspace, runs: Sequence[Run], costs: Costs, reverse: bool) -> list[Run]:
     from baseliner.services.deployment.thresholds import run_cost
 
-    if len(runs) > MOST_PRICED:
+    if len(runs) > MAX_PRICED:
         raise TooLarge(
-            f"At most {MOST_PRICED} runs can be ranked by cost. Narrow them down by dataset, model or tag."
+            f"At most {MAX_PRICED} runs can be ranked by cost. Narrow them down by dataset, model or tag."
         )
     priced = [
         structs.replace(run, metrics=run.metrics | {COST: run_cost(workspace, run.id, costs)}) for run in runs

@@ -24,7 +24,7 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.pricing import COST, costs_named
 from baseliner.services.training.runs import get_run
 
-FEWEST_ROWS = 20  # on fewer, an interval says next to nothing
+MIN_ROWS = 20  # on fewer, an interval says next to nothing
 
 
 class Difference(Struct, frozen=True):
@@ -98,10 +98,10 @@ def paired_difference(
 
     pair = align(workspace, get_run(workspace, first_id), get_run(workspace, second_id))
     rows = len(pair.first.row)
-    if pair.positions is None and rows < FEWEST_ROWS:
+    if pair.positions is None and rows < MIN_ROWS:
         raise UserError(
             f"Runs {first_id} and {second_id} cannot be compared: they are on different datasets, and of the "
-            f"{FEWEST_ROWS} added rows that it takes there are only {rows}. {REMEDY}"
+            f"{MIN_ROWS} added rows that it takes there are only {rows}. {REMEDY}"
         )
     scored = [name for name in names if name != COST]
     paired = pair_metrics(pair.first, pair.second, names=scored) if scored else {}

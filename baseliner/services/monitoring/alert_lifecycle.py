@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from baseliner.db import alerts, monitoring
-from baseliner.db.alerts import LastingAlert
+from baseliner.db.alerts import Incident
 from baseliner.db.decisions import live_id, promotions
 from baseliner.db.monitoring import Watch
 from baseliner.db.projects import Project
@@ -30,7 +30,7 @@ def follow(
     live = live_id(connection, project.name)
     run = connection.scalar(sa.select(promotions.c.run_id).filter_by(id=live))
     of_run = set(connection.scalars(sa.select(promotions.c.id).filter_by(run_id=run)))
-    before = {lasting.id: lasting for lasting in alerts.open_alerts(connection, project.id)}
+    before = {incident.id: incident for incident in alerts.open_alerts(connection, project.id)}
     latest, judged = (
         monitoring.find_period(connection, project.id, id) for id in (watch.latest, watch.judged)
     )
@@ -49,7 +49,7 @@ def follow(
                 cursors[on_outcomes] = period
                 _advance(connection, project.id, run, period, rows, held, bool(on_outcomes))
 
-    after = {lasting.id: lasting for lasting in alerts.open_alerts(connection, project.id)}
+    after = {incident.id: incident for incident in alerts.open_alerts(connection, project.id)}
     raised = [one for id, one in after.items() if id not in before or _is_worse(one.alert, before[id].alert)]
     ended = alerts.find_alerts(connection, project.id, alerts.alerts.c.id.in_(before.keys() - after.keys()))
     alerts.announce(connection, project.id, [*raised, *ended])
@@ -92,23 +92,25 @@ def _advance(
 ) -> None:
     shown = {_topic(alert): alert for alert in held if (alert.kind in OUTCOME_KINDS) == on_outcomes}
     seen = {"run": run, "period": period.id, "rows": rows}
-    for lasting in alerts.open_alerts(connection, project_id):
-        if (lasting.alert.kind in OUTCOME_KINDS) != on_outcomes or lasting.alert.kind == "stopped":
+    for incident in alerts.open_alerts(connection, project_id):
+        if (incident.alert.kind in OUTCOME_KINDS) != on_outcomes or incident.alert.kind == "stopped":
             continue
-        if (alert := shown.pop(_topic(lasting.alert), None)) is None:
-            _quieten(connection, lasting, period, rows)
+        if (alert := shown.pop(_topic(incident.alert), None)) is None:
+            _quieten(connection, incident, period, rows)
             continue
-        periods = lasting.periods + (lasting.period != period.id)
-        afresh = {"acknowledged_at": None, "acknowledged_by": None} if _is_worse(alert, lasting.alert) else {}
-        alerts.update_alert(connection, lasting.id, alert=alert, periods=periods, quiet=[], **seen, **afresh)
+        periods = incident.periods + (incident.period != period.id)
+        afresh = (
+            {"acknowledged_at": None, "acknowledged_by": None} if _is_worse(alert, incident.alert) else {}
+        )
+        alerts.update_alert(connection, incident.id, alert=alert, periods=periods, quiet=[], **seen, **afresh)
     for alert in shown.values():
         alerts.insert_alert(connection, project_id, alert=alert, since=period.label, **seen)
 
 
-def _quieten(connection: sa.Connection, lasting: LastingAlert, period: Period, rows: int) -> None:
+def _quieten(connection: sa.Connection, incident: Incident, period: Period, rows: int) -> None:
     """The first few rows of a new week show nothing, and that is no sign that the fault has gone."""
-    quiet = {*lasting.quiet, period.id}
-    if period.id == lasting.period or 2 * rows >= lasting.rows or len(quiet) >= QUIET_PERIODS:
-        alerts.resolve(connection, lasting.id, f"Not seen in {period.label}.")
+    quiet = {*incident.quiet, period.id}
+    if period.id == incident.period or 2 * rows >= incident.rows or len(quiet) >= QUIET_PERIODS:
+        alerts.resolve(connection, incident.id, f"Not seen in {period.label}.")
     else:
-        alerts.update_alert(connection, lasting.id, quiet=sorted(quiet))
+        alerts.update_alert(connection, incident.id, quiet=sorted(quiet))

@@ -68,9 +68,9 @@ def prepare_batch(
 
 
 def unknown_labels(monitor: Monitor, table: pl.DataFrame) -> Iterator[str]:
-    target = monitor.subject.target
+    target = monitor.monitored.target
     if target in table.columns:
-        strange = table[target].filter(np.isnan(monitor.subject.outcomes(table))).drop_nulls()
+        strange = table[target].filter(np.isnan(monitor.monitored.outcomes(table))).drop_nulls()
         if len(strange):
             labels = listed(strange.unique(maintain_order=True).to_list())
             yield f"{counted(len(strange), 'outcome')} left out, as the model has no such label: {labels}."

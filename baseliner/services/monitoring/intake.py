@@ -16,7 +16,7 @@ from baseliner.services.data import uploads
 from baseliner.services.deployment.live import get_promotion, live_model
 from baseliner.services.monitoring.batches import prepare_batch
 from baseliner.services.monitoring.freshness import expect_more
-from baseliner.services.monitoring.jobs import IntakeOrder
+from baseliner.services.monitoring.jobs import IntakeRequest
 from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.outcomes import prepare_outcomes
@@ -26,16 +26,18 @@ Receipt = BatchReceipt | OutcomeReceipt
 ABOUT_TRAINING = ("one_column", "duplicate_rows")  # findings whose advice does not apply to a batch
 
 
-def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Receipt:
+def take_in(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> Receipt:
     attempt.progress(0.05, "Reading the file")
-    live = live_model(workspace, get_promotion(workspace, order.promotion))
-    upload = order.upload
+    live = live_model(workspace, get_promotion(workspace, request.promotion))
+    upload = request.upload
     read = uploads.read_upload(workspace, upload, live.options, live.columns)
     table, needed = read.frame, set(live.model.columns)
     # Outcomes often come with a column or two, such as an amount. As a batch they would blank the others.
     whole_rows = 2 * len(needed & set(table.columns)) >= len(needed)
-    kind = order.kind or ("batch" if whole_rows or live.promotion.target not in table.columns else "outcomes")
-    digest = f"{upload.sha256} {order.period}" if order.period else upload.sha256
+    kind = request.kind or (
+        "batch" if whole_rows or live.promotion.target not in table.columns else "outcomes"
+    )
+    digest = f"{upload.sha256} {request.period}" if request.period else upload.sha256
 
     def prepare(ledger: Ledger) -> Callable[[sa.Connection], Receipt]:
         with workspace.database.read() as connection:
@@ -43,12 +45,12 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
         if earlier is not None and not earlier.get("unmatched"):  # or their rows may have come since
             form: Any = OutcomeReceipt if "matched" in earlier else BatchReceipt
             return lambda _: msgspec.convert(earlier | {"repeated": True}, form)
-        monitor = ledger.monitor(order.promotion)
+        monitor = ledger.monitor(request.promotion)
         store: Callable[[sa.Connection], Receipt]
         if kind == "batch" or (whole_rows and monitor.id is None):
             store = prepare_batch(ledger, attempt, monitor, table, upload.filename)
         else:
-            store = prepare_outcomes(ledger, attempt, monitor, table, order.period, earlier is not None)
+            store = prepare_outcomes(ledger, attempt, monitor, table, request.period, earlier is not None)
 
         def commit(connection: sa.Connection) -> Receipt:
             receipt = store(connection)
@@ -79,7 +81,7 @@ def take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> Recei
 
 def _doubts(monitor: Monitor, table: Table) -> list[str]:
     """What reading showed of the rows, and of the columns whose faults no alert tells."""
-    unwatched = (None, monitor.subject.target, monitor.time)
+    unwatched = (None, monitor.monitored.target, monitor.time)
     return [
         found.message
         for found in table.profile.findings

@@ -13,7 +13,7 @@ from baseliner.db.decisions import promotions
 from baseliner.db.monitoring import BatchKind, periods, scored_rows
 from baseliner.db.projects import projects
 from baseliner.db.schema import now
-from baseliner.monitoring.retraining_records import ReplayOrder
+from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
@@ -26,14 +26,14 @@ from baseliner.services.training.runs import get_run
 UPKEEP_PAUSE = timedelta(seconds=60)
 
 
-class IntakeOrder(Struct, frozen=True):
+class IntakeRequest(Struct, frozen=True):
     promotion: int
     upload: Upload
     kind: BatchKind | None  # None: whichever the file's columns say
     period: str | None = None  # that outcomes belong to
 
 
-class ProjectOrder(Struct, frozen=True):
+class ProjectRequest(Struct, frozen=True):
     project: str
     cause: str = "request"
     window: Annotated[int, Meta(ge=0, le=10_000)] | None = None  # for a retraining, in place of the setting
@@ -46,9 +46,9 @@ def receive(
     filename: str,
     kind: BatchKind | None,
     period: str | None = None,
-) -> IntakeOrder:
+) -> IntakeRequest:
     promotion = require_live(workspace, project).promotion
-    return IntakeOrder(promotion.id, uploads.receive(workspace, stream, filename, project), kind, period)
+    return IntakeRequest(promotion.id, uploads.receive(workspace, stream, filename, project), kind, period)
 
 
 def submit_file(
@@ -59,18 +59,18 @@ def submit_file(
     kind: BatchKind,
     period: str | None = None,
 ) -> int:
-    order = receive(workspace, project, stream, filename, kind, period)
-    return jobs.submit(workspace, INTAKE, order, project=project, scratch=order.upload.key)
+    request = receive(workspace, project, stream, filename, kind, period)
+    return jobs.submit(workspace, INTAKE, request, project=project, scratch=request.upload.key)
 
 
-def submit_duty(workspace: Workspace, kind: jobs.JobKind[ProjectOrder], order: ProjectOrder) -> int:
-    require_live(workspace, order.project)
-    return jobs.submit(workspace, kind, order, project=order.project, key=order.project)
+def submit_duty(workspace: Workspace, kind: jobs.JobKind[ProjectRequest], request: ProjectRequest) -> int:
+    require_live(workspace, request.project)
+    return jobs.submit(workspace, kind, request, project=request.project, key=request.project)
 
 
-def submit_replay(workspace: Workspace, order: ReplayOrder) -> int:
+def submit_replay(workspace: Workspace, request: ReplayRequest) -> int:
     return jobs.submit(
-        workspace, REPLAY, order, project=get_run(workspace, order.run).project, key=repr(order)
+        workspace, REPLAY, request, project=get_run(workspace, request.run).project, key=repr(request)
     )
 
 
@@ -87,9 +87,9 @@ def fire_schedules(workspace: Workspace) -> None:
             if not job_rows.find_active(connection, kind.name, schedule.project) and schedules.claim(
                 connection, schedule
             ):
-                order = ProjectOrder(project := schedule.project, schedule.cause)
+                request = ProjectRequest(project := schedule.project, schedule.cause)
                 job = jobs.insert(
-                    workspace, connection, kind, order, actor="schedule", project=project, key=project
+                    workspace, connection, kind, request, actor="schedule", project=project, key=project
                 )
         if job and workspace.enqueue:
             workspace.enqueue(job)
@@ -113,48 +113,48 @@ def _schedule_upkeep(workspace: Workspace) -> None:
             schedules.set_schedule(connection, project_id, "upkeep", due=now() + UPKEEP_PAUSE)
 
 
-def _take_in(workspace: Workspace, attempt: Attempt, order: IntakeOrder) -> object:
+def _take_in(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> object:
     from baseliner.services.monitoring.intake import take_in
 
-    return take_in(workspace, attempt, order)
+    return take_in(workspace, attempt, request)
 
 
-def _keep_up(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
+def _keep_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
     from baseliner.services.monitoring.log_flush import keep_up
 
-    return keep_up(workspace, attempt, order.project)
+    return keep_up(workspace, attempt, request.project)
 
 
-def _pick_up(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
+def _pick_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
     from baseliner.services.monitoring.polling import pick_up
 
-    return pick_up(workspace, attempt, order.project)
+    return pick_up(workspace, attempt, request.project)
 
 
-def _retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
+def _retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
     from baseliner.services.retraining.retraining import retrain
 
-    return retrain(workspace, attempt, order)
+    return retrain(workspace, attempt, request)
 
 
-def _replay(workspace: Workspace, attempt: Attempt, order: ReplayOrder) -> object:
+def _replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> object:
     from baseliner.services.retraining.replays import replay
 
-    return replay(workspace, attempt, order)
+    return replay(workspace, attempt, request)
 
 
-def _load_demo(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> object:
+def _load_demo(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
     from baseliner.services.admin.demo_year import play_year
 
-    return play_year(workspace, attempt, order.project)
+    return play_year(workspace, attempt, request.project)
 
 
-INTAKE = jobs.JobKind("intake", IntakeOrder, _take_in)
-UPKEEP = jobs.JobKind("upkeep", ProjectOrder, _keep_up)
-PICKUP = jobs.JobKind("pickup", ProjectOrder, _pick_up)
-RETRAIN = jobs.JobKind("retraining", ProjectOrder, _retrain, long=True)
-REPLAY = jobs.JobKind("replay", ReplayOrder, _replay, long=True)
-DEMO = jobs.JobKind("demo", ProjectOrder, _load_demo, long=True)
+INTAKE = jobs.JobKind("intake", IntakeRequest, _take_in)
+UPKEEP = jobs.JobKind("upkeep", ProjectRequest, _keep_up)
+PICKUP = jobs.JobKind("pickup", ProjectRequest, _pick_up)
+RETRAIN = jobs.JobKind("retraining", ProjectRequest, _retrain, long=True)
+REPLAY = jobs.JobKind("replay", ReplayRequest, _replay, long=True)
+DEMO = jobs.JobKind("demo", ProjectRequest, _load_demo, long=True)
 DUTIES = {"upkeep": UPKEEP, "pickup": PICKUP, "retraining": RETRAIN}
 JOBS: list[jobs.JobKind[Any]] = [INTAKE, UPKEEP, PICKUP, RETRAIN, REPLAY, DEMO]
 TICKS = [fire_schedules, check_feeds, deliver]

@@ -26,16 +26,16 @@ from baseliner.services.monitoring.ledger import Ledger, change
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.periods import add_parts, dated_parts
 
-MOST_REQUESTS = 30_000  # in one round; SQLite takes little more than this many values in a query
-MOST_ROWS = 300_000
-MOST_PERIODS = 200
+MAX_REQUESTS = 30_000  # in one round; SQLite takes little more than this many values in a query
+MAX_ROWS = 300_000
+MAX_PERIODS = 200
 
 
 def keep_up(workspace: Workspace, attempt: Attempt, project: str) -> tuple[Period, ...]:
     def prepare(ledger: Ledger) -> Callable[[sa.Connection], tuple[Period, ...]]:
         gathered = _gather(ledger, attempt)
         done = {period.id for period, _ in ledger.staged}
-        for period in reversed(ledger.periods(periods.c.due <= now(), limit=MOST_PERIODS)):
+        for period in reversed(ledger.periods(periods.c.due <= now(), limit=MAX_PERIODS)):
             if period.id not in done:
                 attempt.progress(0.9, f"Measuring {period.label}")
                 ledger.put(period, ledger.read(period.file))
@@ -67,12 +67,12 @@ def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
     waiting = sa.select(scored_rows.c.id, scored_rows.c.size).join(promotions).order_by(scored_rows.c.id)
     with ledger.workspace.database.read() as connection:
         sizes = connection.execute(
-            waiting.where(promotions.c.project_id == ledger.project.id).limit(MOST_REQUESTS)
+            waiting.where(promotions.c.project_id == ledger.project.id).limit(MAX_REQUESTS)
         ).all()
         ids = [
             one.id
             for one, total in zip(sizes, accumulate(s.size for s in sizes), strict=True)
-            if total <= MOST_ROWS
+            if total <= MAX_ROWS
         ]
         requests = connection.execute(
             scored_rows.select().where(scored_rows.c.id.in_(ids)).order_by("id")

@@ -18,8 +18,8 @@ from baseliner.ingest.names import match_column
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
 from baseliner.monitoring.copies import Likeness, find_copies
-from baseliner.monitoring.monitored import Subject
-from baseliner.monitoring.outcomes import MOST_SEGMENTS, Sample, choose_sample
+from baseliner.monitoring.monitored import MonitoredModel
+from baseliner.monitoring.outcomes import MAX_SEGMENTS, Sample, choose_sample
 from baseliner.monitoring.periods import ID, TIME, UNDATED, plausible
 from baseliner.monitoring.records import WATCHED_METRIC, Report
 from baseliner.monitoring.reference_records import Reference
@@ -28,7 +28,7 @@ from baseliner.monitoring.watch_records import Summary, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.deployment.live import Live, default_id_column, get_promotion, live_model
-from baseliner.services.deployment.reference import load_reference, subject_of
+from baseliner.services.deployment.reference import load_reference, monitored_model
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -51,7 +51,7 @@ class Monitor:
     workspace: Workspace
     live: Live
     lineage: Lineage
-    subject: Subject
+    monitored: MonitoredModel
     reference: Reference
     settings: WatchSettings
     id: str | None
@@ -86,7 +86,7 @@ class Monitor:
             workspace,
             live,
             lineage,
-            subject_of(workspace, live),
+            monitored_model(workspace, live),
             load_reference(workspace, promotion),
             settings,
             id_name,
@@ -97,14 +97,14 @@ class Monitor:
 
     @property
     def blank_target(self) -> pl.Series:
-        (column,) = (column for column in self.live.columns if column.name == self.subject.target)
+        (column,) = (column for column in self.live.columns if column.name == self.monitored.target)
         return pl.Series(column.name, [], DTYPES[column.type])
 
     @property
     def likeness(self) -> Likeness:
-        compared = {*self.live.model.columns, self.subject.time} - {self.time}
+        compared = {*self.live.model.columns, self.monitored.time} - {self.time}
         cells = {column.name: column.distinct for column in self.live.columns if column.name in compared}
-        return Likeness(cells, self.subject.target, self.id_is_group)
+        return Likeness(cells, self.monitored.target, self.id_is_group)
 
     def fitted(self, frame: pl.DataFrame) -> Flags:
         """Which rows the model was fitted on."""
@@ -114,7 +114,7 @@ class Monitor:
         if all_later or self.live.promotion.model == "external":
             return np.zeros(frame.height, bool)
         copies = find_copies(self._trained, frame, self.likeness)
-        labelled: Flags = self._trained[self.subject.target].is_not_null().to_numpy()
+        labelled: Flags = self._trained[self.monitored.target].is_not_null().to_numpy()
         return copies.found & labelled[copies.source]
 
     @cached_property
@@ -149,10 +149,10 @@ class Monitor:
         # Without outcomes, a model that scores its own rows like any others has nothing to flatter it.
         flatters = (
             self.reference.out_of_fold
-            or frame.get_column(self.subject.target, default=self.blank_target).count()
+            or frame.get_column(self.monitored.target, default=self.blank_target).count()
         )
         return measure_rows(
-            self.subject,
+            self.monitored,
             self.reference,
             frame,
             fitted=self.fitted(frame) if flatters else None,
@@ -162,7 +162,7 @@ class Monitor:
         )
 
     def sample(self, frame: pl.DataFrame) -> Sample:
-        rows, _ = self.subject.score(conform(self.reference, frame))
+        rows, _ = self.monitored.score(conform(self.reference, frame))
         return choose_sample(rows, self._left_alone(frame))
 
     def summarise(self, report: Report, reach: float) -> Summary:
@@ -196,6 +196,6 @@ class Monitor:
         if self.settings.segments:
             named = (match_column(name, frame.columns) for name in self.settings.segments)
             return list(dict.fromkeys(filter(None, named)))
-        few = [column for column in self.reference.columns if 1 < len(column.bins.levels) <= MOST_SEGMENTS]
+        few = [column for column in self.reference.columns if 1 < len(column.bins.levels) <= MAX_SEGMENTS]
         few.sort(key=lambda column: -(column.importance or 0.0))
         return [column.name for column in few[:DEFAULT_SEGMENTS]]

@@ -20,7 +20,7 @@ from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
 
 IDS_SHOWN = 100
-MOST_WAITING = 2_000_000
+MAX_WAITING = 2_000_000
 SAY_WHICH = "Add the date of the prediction in the time column, or name the period"
 WHOLE_ROWS = "Send the whole rows again with their outcomes, or name an id column in the monitoring settings"
 
@@ -80,11 +80,11 @@ def _read(monitor: Monitor, table: pl.DataFrame) -> tuple[pl.DataFrame, list[str
         raise UserError(
             f"Outcomes find their rows by id or date, and this project has neither. {WHOLE_ROWS}."
         )
-    target = find_column(monitor.subject.target, table.columns)
+    target = find_column(monitor.monitored.target, table.columns)
     find_column(key, table.columns)
     keyed, notes = monitor.keyed(table), list(unknown_labels(monitor, table))
     keyed = keyed if monitor.id else keyed.with_columns(NAME)
-    usable = keyed[ID].is_not_null() & pl.Series(~np.isnan(monitor.subject.outcomes(table)))
+    usable = keyed[ID].is_not_null() & pl.Series(~np.isnan(monitor.monitored.outcomes(table)))
     if time := monitor.time and match_column(monitor.time, table.columns):
         if keyed[TIME].null_count() == keyed.height:
             raise UserError(
@@ -129,7 +129,7 @@ def _candidates(
     return [
         one
         for one in reversed(found)
-        if one.file and ledger.monitor(one.promotion).subject.target == monitor.subject.target
+        if one.file and ledger.monitor(one.promotion).monitored.target == monitor.monitored.target
     ]
 
 
@@ -147,5 +147,5 @@ def _keep_unmatched(ledger: Ledger, monitor: Monitor, unmatched: pl.DataFrame, a
     if kept.height and not again:
         earlier = [ledger.read(ledger.watch.waiting)] if ledger.watch.waiting else []
         waiting = pl.concat([*earlier, kept]).unique([ID, TIME], keep="last", maintain_order=True)
-        ledger.keep_waiting(waiting.tail(MOST_WAITING))
+        ledger.keep_waiting(waiting.tail(MAX_WAITING))
     return kept.height

@@ -54,9 +54,9 @@ def dated_parts(
                 and any(part.select(key).is_duplicated().any() for part in (earlier, rows))
             ):
                 source = _copies(monitor, known[0], earlier, rows).source
-                parts.append((known[0], merge_copies(earlier, rows, monitor.subject.target, source)))
+                parts.append((known[0], merge_copies(earlier, rows, monitor.monitored.target, source)))
             else:
-                parts.append((known[0], merge(earlier, rows, monitor.subject.target, key)))
+                parts.append((known[0], merge(earlier, rows, monitor.monitored.target, key)))
         else:
             label, ends = label_of(starts, length), end_of(starts, length)
             parts.append((ledger.new_period(promotion, label, length, starts, ends), rows))
@@ -70,7 +70,7 @@ def undated_parts(
 
     Earlier files are searched while each is found again, so the work grows with the file alone.
     """
-    target, rows, moment = monitor.subject.target, frame.with_columns(UNDATED), now()
+    target, rows, moment = monitor.monitored.target, frame.with_columns(UNDATED), now()
     of_run = sa.select(promotions.c.id).filter_by(run_id=monitor.live.promotion.point.run)
     files = periods.c.length.is_(None), periods.c.file.is_not(None), periods.c.promotion.in_(of_run)
     parts: list[tuple[StoredPeriod, pl.DataFrame]] = []
@@ -114,7 +114,7 @@ def add_parts(
     for place, (period, rows) in enumerate(parts):
         attempt.progress(0.3 + 0.6 * place / len(parts), f"Measuring {period.label}")
         if place in early:
-            sent = rows.get_column(monitor.subject.target, default=monitor.blank_target.clear(rows.height))
+            sent = rows.get_column(monitor.monitored.target, default=monitor.blank_target.clear(rows.height))
             rows, _ = with_outcomes(rows, early[place], monitor.blank_target)
             rows = rows.with_columns(sent.fill_null(rows[sent.name]))
         ledger.put(period, rows)

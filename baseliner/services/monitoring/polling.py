@@ -58,9 +58,9 @@ def pick_up(workspace: Workspace, attempt: Attempt, project: str) -> list[Picked
         name, refusal = "".join(filter(str.isprintable, PurePosixPath(entry["name"]).name)), None
         try:
             with files.open(entry["name"]) as stream:
-                order = receive(workspace, project, stream, name, None)
-            with workspace.storage.removed_on_error(order.upload.key):
-                take_in(workspace, Step(attempt, place / len(fresh), (place + 1) / len(fresh)), order)
+                request = receive(workspace, project, stream, name, None)
+            with workspace.storage.removed_on_error(request.upload.key):
+                take_in(workspace, Step(attempt, place / len(fresh), (place + 1) / len(fresh)), request)
         except (UserError, PermissionError, FileNotFoundError) as error:
             refusal = str(error)
         with attempt.transaction() as connection:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from baseliner.db import alerts, monitoring
-from baseliner.db.alerts import LastingAlert
+from baseliner.db.alerts import Incident
 from baseliner.db.decisions import live_id, promotions
 from baseliner.db.monitoring import Batch, batches, periods
 from baseliner.db.projects import ensure_project
@@ -27,14 +27,14 @@ from baseliner.services.data.projects import get_project
 from baseliner.services.monitoring.sources import check_source
 
 Status = Literal["unwatched", "waiting", "ok", "warning", "danger"]
-LONGEST_NAME = 200
+MAX_NAME_LENGTH = 200
 MINUTES_A_DAY = 1440
 
 
 class Health(Struct, frozen=True):
     status: Status
     label: str
-    alerts: list[LastingAlert]  # the open ones, worst first
+    alerts: list[Incident]  # the open ones, worst first
     latest: Period | None
     judged: Period | None  # the latest whose outcomes have been judged
 
@@ -52,8 +52,8 @@ def health(workspace: Workspace, project: str) -> Health:
         cursors = [monitoring.find_period(connection, project_id, id) for id in (watch.latest, watch.judged)]
         found = alerts.open_alerts(connection, project_id)
     latest, judged = (one.public() if one and one.promotion in of_run else None for one in cursors)
-    found.sort(key=lambda lasting: (SEVERITIES.index(lasting.alert.severity), lasting.id))
-    serious = [lasting.alert.severity for lasting in found if lasting.alert.severity != "note"]
+    found.sort(key=lambda incident: (SEVERITIES.index(incident.alert.severity), incident.id))
+    serious = [incident.alert.severity for incident in found if incident.alert.severity != "note"]
     if live is None:
         return Health("unwatched", "No live model", found, None, None)
     if serious:
@@ -116,9 +116,7 @@ def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
         workspace.storage.remove(period.file)
 
 
-def list_alerts(
-    workspace: Workspace, project: str, limit: int, before: int | None = None
-) -> list[LastingAlert]:
+def list_alerts(workspace: Workspace, project: str, limit: int, before: int | None = None) -> list[Incident]:
     """Open and resolved alike, the latest first."""
     project_id = get_project(workspace, project).id
     earlier = sa.true() if before is None else alerts.alerts.c.id < before
@@ -126,7 +124,7 @@ def list_alerts(
         return alerts.find_alerts(connection, project_id, earlier, limit=limit)
 
 
-def acknowledge(workspace: Workspace, project: str, alert_id: int, by: str = "") -> LastingAlert:
+def acknowledge(workspace: Workspace, project: str, alert_id: int, by: str = "") -> Incident:
     """The alert stays open until a period shows the fault gone."""
     _check_name(by)
     by = by if actor().account is None else actor().name  # whoever is logged in cannot sign for another
@@ -228,5 +226,5 @@ def _existing(connection: sa.Connection, project_id: int, period_id: int) -> mon
 
 
 def _check_name(name: str) -> None:
-    if len(name) > LONGEST_NAME or not name.isprintable():
-        raise UserError(f"A name must be one line of at most {LONGEST_NAME} characters. Shorten it.")
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise UserError(f"A name must be one line of at most {MAX_NAME_LENGTH} characters. Shorten it.")

@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 import msgspec
 import sqlalchemy as sa
 
-from baseliner.db.alerts import LastingAlert, notices
+from baseliner.db.alerts import Incident, notices
 from baseliner.db.projects import projects
 from baseliner.db.schema import now
 from baseliner.services.core.workspace import Workspace
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5
 FIRST_WAIT = timedelta(seconds=30)
-LONGEST_WAIT = timedelta(hours=1)
+MAX_WAIT = timedelta(hours=1)
 KEPT_FOR = timedelta(days=1)
 AT_ONCE = 5
 
@@ -39,12 +39,12 @@ def deliver(workspace: Workspace) -> None:
         due = connection.execute(query.order_by(notices.c.id).limit(AT_ONCE)).all()
     for notice in due:
         this = notices.c.id == notice.id
-        retry = now() + min(FIRST_WAIT * 2 ** min(notice.attempts, 10), LONGEST_WAIT)
+        retry = now() + min(FIRST_WAIT * 2 ** min(notice.attempts, 10), MAX_WAIT)
         with workspace.database.write() as connection:
             claim = notices.update().where(this, notices.c.attempts == notice.attempts)
             if not connection.execute(claim.values(attempts=notice.attempts + 1, due=retry)).rowcount:
                 continue
-        body = message(notice.name, msgspec.convert(notice.alerts, list[LastingAlert]))
+        body = message(notice.name, msgspec.convert(notice.alerts, list[Incident]))
         urls = {hashlib.sha256(url.encode()).hexdigest(): url for url in workspace.settings.webhook_urls}
         delivered = [key for key, url in urls.items() if key in notice.delivered or _post(url, body)]
         with workspace.database.write() as connection:
@@ -56,12 +56,12 @@ def deliver(workspace: Workspace) -> None:
             return  # an address that is down must not hold up the sweep once for every notice
 
 
-def message(project: str, changed: list[LastingAlert]) -> bytes:
+def message(project: str, changed: list[Incident]) -> bytes:
     lines = [f"Baseliner: {project}"]
-    for lasting in changed:
-        alert = lasting.alert
-        if lasting.resolved_at:
-            lines.append(f"Resolved: {alert.title}. {lasting.resolution}")
+    for incident in changed:
+        alert = incident.alert
+        if incident.resolved_at:
+            lines.append(f"Resolved: {alert.title}. {incident.resolution}")
         else:
             parts = (
                 f"{alert.severity.capitalize()}: {alert.title}.",

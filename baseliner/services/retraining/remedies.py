@@ -4,16 +4,16 @@ from msgspec.structs import replace
 
 from baseliner.db.alerts import alerts, find_alerts
 from baseliner.db.retrainings import find_retrainings, retrainings
-from baseliner.decisions.records import OperatingPoint, Promotion, PromotionOrder
+from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest
 from baseliner.errors import Conflict, NotFound
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.live import get_promotion, require_live
 
 
-def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> PromotionOrder:
+def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> PromotionRequest:
     """An order that keeps the control group, and fails if `live` has been replaced meanwhile."""
-    return PromotionOrder(
+    return PromotionRequest(
         run=point.run,
         costs=point.costs,
         threshold=point.threshold,
@@ -26,7 +26,9 @@ def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> 
     )
 
 
-def retraining_order(workspace: Workspace, project: str, retraining_id: int, by: str = "") -> PromotionOrder:
+def retraining_request(
+    workspace: Workspace, project: str, retraining_id: int, by: str = ""
+) -> PromotionRequest:
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
         found = find_retrainings(connection, project_id, retrainings.c.id == retraining_id)
@@ -38,7 +40,7 @@ def retraining_order(workspace: Workspace, project: str, retraining_id: int, by:
     return succession(get_promotion(workspace, challenge.promotion), challenge.point, by, challenge.sentence)
 
 
-def threshold_order(workspace: Workspace, project: str, alert_id: int, by: str = "") -> PromotionOrder:
+def threshold_request(workspace: Workspace, project: str, alert_id: int, by: str = "") -> PromotionRequest:
     live, project_id = require_live(workspace, project).promotion, get_project(workspace, project).id
     with workspace.database.read() as connection:
         found = find_alerts(connection, project_id, alerts.c.id == alert_id, alerts.c.resolved_at.is_(None))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from baseliner.db.retrainings import replays
 from baseliner.db.schema import now
 from baseliner.errors import UserError
-from baseliner.monitoring.retraining_records import Replay, ReplayOrder
+from baseliner.monitoring.retraining_records import Replay, ReplayRequest
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
@@ -16,26 +16,28 @@ from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training, load_problem
 
 
-def replay(workspace: Workspace, attempt: Attempt, order: ReplayOrder) -> Replay:
+def replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> Replay:
     """With no costs in the order, a run with two classes takes the latest saved ones, or the live model's."""
     from baseliner.decisions.costs import check_costs
     from baseliner.monitoring.replay import replay_table
     from baseliner.services.deployment.costs import saved_costs
 
-    run = get_run(workspace, order.run)
+    run = get_run(workspace, request.run)
     if run.model == "external":
         raise UserError("Scores from a model trained elsewhere cannot be retrained here. Replay another run.")
-    if order.costs and run.task != "binary":
+    if request.costs and run.task != "binary":
         raise UserError("Costs apply to runs with two classes. Replay this one without them.")
     if run.task == "binary":
         live = live_promotion(workspace, run.project)
         in_use = live.point.costs if live and live.target == run.target else None
-        order = replace(order, costs=order.costs or next(iter(saved_costs(workspace, run.project)), in_use))
-    if order.costs:
-        check_costs(order.costs)
+        request = replace(
+            request, costs=request.costs or next(iter(saved_costs(workspace, run.project)), in_use)
+        )
+    if request.costs:
+        check_costs(request.costs)
     attempt.progress(0.0, "Preparing the table")
     problem = load_problem(workspace, get_training(workspace, run.training))
-    found = replay_table(problem, run.recipe, order, attempt.progress)
+    found = replay_table(problem, run.recipe, request, attempt.progress)
     with attempt.transaction() as connection:
         connection.execute(replays.insert().values(project_id=run.project_id, created_at=now(), replay=found))
         attempt.finish(connection, found)

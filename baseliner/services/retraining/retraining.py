@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import insert_returning_id, now
-from baseliner.decisions.records import PointOrder
+from baseliner.decisions.records import PointRequest
 from baseliner.errors import UserError
 from baseliner.ingest.names import match_column
 from baseliner.ingest.reader import Table
@@ -25,27 +25,27 @@ from baseliner.services.data import reading, uploads
 from baseliner.services.deployment.live import require_live
 from baseliner.services.deployment.promotions import promote
 from baseliner.services.deployment.thresholds import operating_point
-from baseliner.services.monitoring.jobs import ProjectOrder
+from baseliner.services.monitoring.jobs import ProjectRequest
 from baseliner.services.monitoring.ledger import Ledger
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.watches import health
 from baseliner.services.retraining.remedies import succession
 from baseliner.services.retraining.table import assemble, trainable_periods, usable_parts
 from baseliner.services.training.runs import get_run, load_model, load_predictions
-from baseliner.services.training.trainings import TrainingOrder, get_training, load_problem, train
+from baseliner.services.training.trainings import TrainingRequest, get_training, load_problem, train
 
-FEWEST_TIMES = 5  # for a holdout and some forward folds
+MIN_TIMES = 5  # for a holdout and some forward folds
 
 
-def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retraining:
+def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> Retraining:
     attempt.progress(0.0, "Collecting the outcomes")
-    ledger, live = Ledger(workspace, order.project), require_live(workspace, order.project).promotion
+    ledger, live = Ledger(workspace, request.project), require_live(workspace, request.project).promotion
     if live.model == "external":
         raise UserError(
             "The live scores come from a model trained elsewhere. Retrain it there, or train a baseline."
         )
     monitor = ledger.monitor(live.id)
-    window = monitor.settings.retrain_window if order.window is None else order.window
+    window = monitor.settings.retrain_window if request.window is None else request.window
     origin, fitted = monitor.lineage.origin, monitor.lineage.fitted
     periods = trainable_periods(ledger, monitor, window)
     digest = hashlib.sha256(repr((live.id, window, [period.file for period in periods])).encode()).hexdigest()
@@ -69,16 +69,16 @@ def retrain(workspace: Workspace, attempt: Attempt, order: ProjectOrder) -> Retr
     run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
 
     attempt.progress(0.8, "Comparing with the live model")
-    rule = PointOrder(costs=live.point.costs, rule="threshold" if live.point.min_gain is None else "gain")
+    rule = PointRequest(costs=live.point.costs, rule="threshold" if live.point.min_gain is None else "gain")
     point = operating_point(
-        workspace, run.id, rule if live.point.costs else PointOrder(threshold=live.point.threshold)
+        workspace, run.id, rule if live.point.costs else PointRequest(threshold=live.point.threshold)
     )
     problem = load_problem(workspace, get_training(workspace, run.training))
     candidate = challenge.Candidate(load_model(workspace, run), load_predictions(workspace, run), point)
-    contest, note = challenge.hold_contest(problem, new, candidate, monitor.subject, live.id)
+    contest, note = challenge.hold_contest(problem, new, candidate, monitor.monitored, live.id)
     standing, sentence = challenge.verdict(contest, live.task, live.point.costs)
     found = Challenge(
-        cause=order.cause,
+        cause=request.cause,
         promotion=live.id,
         point=point,
         rows=table.frame.height,
@@ -123,7 +123,7 @@ def _settings(
     live = monitor.live.promotion
     exclude = tuple(name for name in settings.exclude if name != settings.time)
     settings = replace(settings, exclude=exclude)
-    if settings.time and frame[settings.time].n_unique() < FEWEST_TIMES:  # such as a few monthly snapshots
+    if settings.time and frame[settings.time].n_unique() < MIN_TIMES:  # such as a few monthly snapshots
         settings = replace(settings, time=None, exclude=(*exclude, settings.time))
     share = challenge.holdout_share(frame.height, new_rows, latest_rows) if settings.time else 0.2
     # A column that the live model uses stays in, even where these rows make it look like an id.
@@ -153,13 +153,13 @@ def _train(
         workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet", ledger.project.name
     )
     dataset = reading.assembled_id(ledger.project.id, upload)
-    order = reading.ReadOrder(
+    request = reading.ReadRequest(
         ledger.project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset
     )
     with workspace.storage.removed_on_error(upload.key):
         prepare(table.frame, table.profile, settings)  # a refusal comes before anything is stored
-        reading.store_dataset(workspace, step, order, table, monitor.live.options)
-    (run,) = train(workspace, step, TrainingOrder(dataset, settings, remember=False)).runs
+        reading.store_dataset(workspace, step, request, table, monitor.live.options)
+    (run,) = train(workspace, step, TrainingRequest(dataset, settings, remember=False)).runs
     return run
 
 
@@ -169,7 +169,7 @@ def _held_back(workspace: Workspace, monitor: Monitor, won: bool) -> str | None:
         return "The action changes outcomes and there is no control group, so flagged rows went unseen."
     if not won:
         return "It has not been shown to beat the live model on a holdout, beyond the noise."
-    faults = (lasting.alert for lasting in health(workspace, live.project).alerts)
+    faults = (incident.alert for incident in health(workspace, live.project).alerts)
     if broken := [alert.title for alert in faults if alert.kind in DATA_KINDS and alert.severity == "danger"]:
         return f"The data has an open fault: {broken[0]}."
     return None

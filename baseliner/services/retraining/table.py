@@ -26,7 +26,7 @@ def trainable_periods(ledger: Ledger, live: Monitor, window: int) -> list[Stored
     trainable = [period for period in ledger.periods() if period.summary.trainable and period.file]
 
     def is_kin(other: Monitor) -> bool:
-        return (other.lineage.origin, other.subject.target) == (live.lineage.origin, live.subject.target)
+        return (other.lineage.origin, other.monitored.target) == (live.lineage.origin, live.monitored.target)
 
     return [period for period in trainable if is_kin(ledger.monitor(period.promotion))][: window or None][
         ::-1
@@ -44,9 +44,9 @@ def usable_parts(ledger: Ledger, live: Monitor, periods: list[StoredPeriod]) -> 
                 copies = find_copies(
                     frame if period.length else frame.with_columns(UNDATED), rows, live.likeness
                 )
-                known = ~np.isnan(live.subject.outcomes(rows))
+                known = ~np.isnan(live.monitored.outcomes(rows))
                 repeated[copies.source[copies.found & known]] = True
-        scorable = monitor.subject.scorable(frame)
+        scorable = monitor.monitored.scorable(frame)
         scorable = scorable & ~monitor.fitted(frame) if period.summary.fitted else scorable
         frame = frame.with_columns(pl.lit(period.id).alias(" period"), pl.Series(" repeated", repeated))
         frame = frame.filter(scorable)

@@ -14,15 +14,15 @@ from baseliner.modeling.records import Task, TrainingSettings
 from baseliner.services.core import jobs
 from baseliner.services.core.access import may
 from baseliner.services.core.attempts import Attempt
-from baseliner.services.core.cache_version import edition
+from baseliner.services.core.cache_version import cache_version
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
 
 
-class CheckOrder(Struct, frozen=True):
+class CheckRequest(Struct, frozen=True):
     dataset: str
     settings: TrainingSettings
-    edition: str = msgspec.field(default_factory=edition)
+    cache_version: str = msgspec.field(default_factory=cache_version)
 
 
 class Plan(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Check(Struct, frozen=True):
 
 
 def stored_check(workspace: Workspace, dataset: Dataset, settings: TrainingSettings) -> Check | None:
-    key = _key(dataset, CheckOrder(dataset.id, settings))
+    key = _key(dataset, CheckRequest(dataset.id, settings))
     return (
         msgspec.json.decode(workspace.storage.read(key), type=Check)
         if workspace.storage.exists(key)
@@ -55,8 +55,8 @@ def request_check(workspace: Workspace, dataset: Dataset, settings: TrainingSett
     """The check if it has been made, or else the job that is making it."""
     if check := stored_check(workspace, dataset, settings):
         return check
-    order = CheckOrder(dataset.id, settings)
-    job = jobs.submit(workspace, CHECK, order, project=dataset.project, key=_key(dataset, order))
+    request = CheckRequest(dataset.id, settings)
+    job = jobs.submit(workspace, CHECK, request, project=dataset.project, key=_key(dataset, request))
     if may("editor"):
         cancel_checks(workspace, dataset.project, before=job)
     return job
@@ -68,12 +68,12 @@ def cancel_checks(workspace: Workspace, project: str, before: int) -> None:
     jobs.cancel_jobs(workspace, overtaken)
 
 
-def _check(workspace: Workspace, attempt: Attempt, order: CheckOrder) -> Check:
+def _check(workspace: Workspace, attempt: Attempt, request: CheckRequest) -> Check:
     from baseliner.modeling.problem import prepare
 
-    dataset = get_dataset(workspace, order.dataset)
+    dataset = get_dataset(workspace, request.dataset)
     try:
-        problem = prepare(load_frame(workspace, dataset), load_profile(workspace, dataset), order.settings)
+        problem = prepare(load_frame(workspace, dataset), load_profile(workspace, dataset), request.settings)
     except UserError as error:
         check = Check(refusal=str(error))
     else:
@@ -82,14 +82,14 @@ def _check(workspace: Workspace, attempt: Attempt, order: CheckOrder) -> Check:
         check = Check(Plan(problem.task, problem.scheme, *sizes), findings=problem.findings)
     with attempt.transaction() as connection:
         # Deleting the dataset cancels this job, so the fence keeps a file from outliving its folder.
-        workspace.storage.write(_key(dataset, order), msgspec.json.encode(check))
+        workspace.storage.write(_key(dataset, request), msgspec.json.encode(check))
         attempt.finish(connection, check)
     return check
 
 
-CHECK = jobs.JobKind("check", CheckOrder, _check, role="viewer")
+CHECK = jobs.JobKind("check", CheckRequest, _check, role="viewer")
 
 
-def _key(dataset: Dataset, order: CheckOrder) -> str:
-    asked = msgspec.json.encode((order.settings, order.edition))
+def _key(dataset: Dataset, request: CheckRequest) -> str:
+    asked = msgspec.json.encode((request.settings, request.cache_version))
     return f"{dataset.folder}/checks/{hashlib.sha256(asked).hexdigest()[:16]}.json"

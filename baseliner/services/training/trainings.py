@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 LIBRARIES = ("baseliner", "numpy", "polars", "numba", "scikit-learn")
 
 
-class TrainingOrder(Struct, frozen=True):
+class TrainingRequest(Struct, frozen=True):
     dataset: str
     settings: TrainingSettings
     findings: tuple[Finding, ...] = ()  # about the settings; they join those about the data
@@ -62,26 +62,26 @@ def submit_training(
     dataset = get_dataset(workspace, dataset_id)
     profile = load_profile(workspace, dataset)
     if isinstance(given, TrainingSettings):
-        order = TrainingOrder(dataset.id, given)
+        request = TrainingRequest(dataset.id, given)
     else:
-        order = TrainingOrder(
+        request = TrainingRequest(
             dataset.id, *complete_settings(get_project(workspace, dataset.project), profile, given)
         )
-    find_column(order.settings.target, (column.name for column in profile.columns))
-    return jobs.submit(workspace, TRAIN, order, project=dataset.project)
+    find_column(request.settings.target, (column.name for column in profile.columns))
+    return jobs.submit(workspace, TRAIN, request, project=dataset.project)
 
 
-def train(workspace: Workspace, attempt: Attempt, order: TrainingOrder) -> TrainingResult:
+def train(workspace: Workspace, attempt: Attempt, request: TrainingRequest) -> TrainingResult:
     from baseliner.modeling.problem import prepare
 
     attempt.progress(0.0, "Preparing the folds")
-    dataset = get_dataset(workspace, order.dataset)
+    dataset = get_dataset(workspace, request.dataset)
     profile = load_profile(workspace, dataset)
-    problem = prepare(load_frame(workspace, dataset), profile, order.settings)
-    return _fit_and_store(workspace, attempt, order, dataset, profile, problem)
+    problem = prepare(load_frame(workspace, dataset), profile, request.settings)
+    return _fit_and_store(workspace, attempt, request, dataset, profile, problem)
 
 
-TRAIN = jobs.JobKind("training", TrainingOrder, train, long=True)
+TRAIN = jobs.JobKind("training", TrainingRequest, train, long=True)
 
 
 def train_file(
@@ -97,16 +97,16 @@ def train_file(
     from baseliner.modeling.problem import prepare
 
     attempt.progress(0.0, "Reading the table")
-    read = reading.receive_order(workspace, project, stream, filename, options)
+    read = reading.receive_request(workspace, project, stream, filename, options)
     with workspace.storage.removed_on_error(read.sources[-1].key):
-        table, options = reading.read_order(workspace, read)
+        table, options = reading.read_request(workspace, read)
         with workspace.database.read() as connection:
             known = projects.find_project(connection, project)
-        order = TrainingOrder(read.dataset, *complete_settings(known, table.profile, given))
-        problem = prepare(table.frame, table.profile, order.settings)
+        request = TrainingRequest(read.dataset, *complete_settings(known, table.profile, given))
+        problem = prepare(table.frame, table.profile, request.settings)
         reading.store_dataset(workspace, attempt, read, table, options)
     return _fit_and_store(
-        workspace, attempt, order, get_dataset(workspace, read.dataset), table.profile, problem
+        workspace, attempt, request, get_dataset(workspace, read.dataset), table.profile, problem
     )
 
 
@@ -126,7 +126,7 @@ def load_problem(workspace: Workspace, training: Training) -> Problem:
 def _fit_and_store(
     workspace: Workspace,
     attempt: Attempt,
-    order: TrainingOrder,
+    request: TrainingRequest,
     dataset: Dataset,
     profile: Profile,
     problem: Problem,
@@ -152,7 +152,7 @@ def _fit_and_store(
             workspace.storage.write(f"{folder}/{SUMMARY_FILE}", msgspec.json.encode(fitted.summary))
             with attempt.transaction() as connection:
                 if training is None:
-                    training = _insert_training(connection, attempt, order, dataset, profile, problem)
+                    training = _insert_training(connection, attempt, request, dataset, profile, problem)
                 _insert_run(connection, _existing(connection, training.id), fitted, folder)
                 if count == len(left):
                     attempt.finish(connection, _result(connection, training))
@@ -171,15 +171,15 @@ def _existing(connection: sa.Connection, training_id: int) -> Training:
 def _insert_training(
     connection: sa.Connection,
     attempt: Attempt,
-    order: TrainingOrder,
+    request: TrainingRequest,
     dataset: Dataset,
     profile: Profile,
     problem: Problem,
 ) -> Training:
     if find_dataset(connection, dataset.id) is None:
         raise NotFound("The dataset was deleted during the training. Upload it again.")
-    if order.remember:  # as given, not as worked out: next month's target may have other labels
-        projects.update_project(connection, dataset.project_id, settings=order.settings)
+    if request.remember:  # as given, not as worked out: next month's target may have other labels
+        projects.update_project(connection, dataset.project_id, settings=request.settings)
     training_id = insert_returning_id(
         connection,
         runs.trainings,
@@ -192,7 +192,7 @@ def _insert_training(
         positive=problem.positive,
         classes=problem.classes,
         settings=problem.settings,
-        findings=_without_repeats((*order.findings, *problem.findings, *profile.findings)),
+        findings=_without_repeats((*request.findings, *problem.findings, *profile.findings)),
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         rows=len(problem.rows),
         holdout_rows=len(problem.holdout),

@@ -12,7 +12,7 @@ from baseliner.db.views import cancelled_job
 from baseliner.errors import Conflict, NotFound
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
-from baseliner.services.core.cache_version import edition
+from baseliner.services.core.cache_version import cache_version
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.views.source import Source, open_run
 from baseliner.services.training import runs
@@ -33,11 +33,11 @@ class Pending(Conflict):
         self.cancelled = cancelled
 
 
-class ViewOrder(Struct, frozen=True):
+class ViewRequest(Struct, frozen=True):
     run: int
     view: str
     arguments: tuple[str | int | float | None, ...]
-    edition: str = ""  # of whoever asks, who would never find a view kept under a worker's own
+    cache_version: str = ""  # of whoever asks, who would never find a view kept under a worker's own
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,10 @@ class Kept(Generic[T]):
 
     def get(self, source: Source, *arguments: str | int | float | None) -> T:
         """Raises Pending until a worker has computed it."""
-        storage, order = source.workspace.storage, ViewOrder(source.run.id, self.name, arguments, edition())
+        storage, order = (
+            source.workspace.storage,
+            ViewRequest(source.run.id, self.name, arguments, cache_version()),
+        )
         key = _key(source, order)
         if not storage.exists(key):
             if source.attempt or self._is_quick(source):
@@ -65,9 +68,9 @@ class Kept(Generic[T]):
             return False
         return self.needs == "predictions" or source.summary.features <= QUICK_FEATURES
 
-    def keep(self, source: Source, order: ViewOrder) -> None:
-        view = self.compute(source, *order.arguments)
-        source.workspace.storage.write(_key(source, order), msgspec.json.encode(view))
+    def keep(self, source: Source, request: ViewRequest) -> None:
+        view = self.compute(source, *request.arguments)
+        source.workspace.storage.write(_key(source, request), msgspec.json.encode(view))
         try:
             runs.get_run(source.workspace, source.run.id)
         except NotFound:
@@ -75,29 +78,29 @@ class Kept(Generic[T]):
             raise
 
 
-def _key(source: Source, order: ViewOrder) -> str:
-    digest = sha256(msgspec.json.encode(order)).hexdigest()[:24]
-    return f"{source.run.folder}/views/{order.view}-{digest}.json"
+def _key(source: Source, request: ViewRequest) -> str:
+    digest = sha256(msgspec.json.encode(request)).hexdigest()[:24]
+    return f"{source.run.folder}/views/{request.view}-{digest}.json"
 
 
-def _queue(source: Source, kind: jobs.JobKind[ViewOrder], key: str, order: ViewOrder) -> int:
+def _queue(source: Source, kind: jobs.JobKind[ViewRequest], key: str, request: ViewRequest) -> int:
     workspace, project = source.workspace, source.run.project
     if source.resume is not None:
         with workspace.database.read() as connection:
             cancelled = cancelled_job(connection, project, kind.name, key)
         if cancelled is not None and cancelled != source.resume:
             raise Pending(cancelled, cancelled=True)
-    return jobs.submit(workspace, kind, order, project=project, key=key)
+    return jobs.submit(workspace, kind, request, project=project, key=key)
 
 
-def _compute_view(workspace: Workspace, attempt: Attempt, order: ViewOrder) -> ViewOrder:
+def _compute_view(workspace: Workspace, attempt: Attempt, request: ViewRequest) -> ViewRequest:
     from baseliner.services.evaluation.views import computing
 
-    kept: Kept[Any] = computing.BY_NAME[order.view]
+    kept: Kept[Any] = computing.BY_NAME[request.view]
     attempt.progress(0.0, "Reading the run")
-    kept.keep(open_run(workspace, order.run, attempt), order)
-    return order
+    kept.keep(open_run(workspace, request.run, attempt), request)
+    return request
 
 
-COMPUTE_VIEW = jobs.JobKind("view", ViewOrder, _compute_view, role="viewer")
-REFIT_VIEW = jobs.JobKind("refitted-view", ViewOrder, _compute_view, long=True, role="viewer")
+COMPUTE_VIEW = jobs.JobKind("view", ViewRequest, _compute_view, role="viewer")
+REFIT_VIEW = jobs.JobKind("refitted-view", ViewRequest, _compute_view, long=True, role="viewer")

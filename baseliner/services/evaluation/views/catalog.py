@@ -14,7 +14,7 @@ from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.penalties import labelled, model_at
 from baseliner.modeling.diagnostics.records import Explanation, ModelAtPenalty, Value, Verdict
-from baseliner.modeling.diagnostics.verdict import CHALLENGERS, PRICE, judge
+from baseliner.modeling.diagnostics.verdict import CHALLENGERS, MIN_GAIN, judge
 from baseliner.modeling.records import Recipe, TrainingSettings
 from baseliner.modeling.summary import Coefficient, PathSummary, ValidationCurve
 from baseliner.services.evaluation.views import computing
@@ -148,7 +148,7 @@ def read_edits(text: str | None) -> dict[str, Value] | None:
 
 
 def _verdict(source: Source, options: Options) -> Verdict:
-    return judge(contest(source), PRICE if options.price is None else options.price)
+    return judge(contest(source), MIN_GAIN if options.price is None else options.price)
 
 
 def _checks(source: Source, _: Options) -> list[Finding]:

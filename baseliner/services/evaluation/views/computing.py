@@ -24,7 +24,7 @@ from baseliner.services.evaluation.views.source import Source
 from baseliner.services.training import runs
 from baseliner.services.training.trainings import load_problem
 
-MOST_CHOICES = 300
+MAX_CHOICES = 300
 MISTAKE_COLUMNS = 30
 SHUFFLED_ROWS = 50_000
 
@@ -100,7 +100,7 @@ def _surface(source: Source, x: str | None, y: str | None) -> Surface:
     up = taken or next(name for name in names if name != across)
     if across == up:
         raise UserError(f"Both axes are {up!r}. Choose two different columns.")
-    choices = list(dict.fromkeys([*names[:MOST_CHOICES], across, up]))
+    choices = list(dict.fromkeys([*names[:MAX_CHOICES], across, up]))
     return surface(
         source.model, source.validated_rows(source.model.columns), source.predictions, across, up, choices
     )
@@ -177,7 +177,7 @@ def _choose(given: str | None, names: Sequence[str]) -> tuple[str, list[str]]:
     if not names:
         raise UserError("The table has no column of numbers, categories or dates to split the rows by.")
     name = names[0] if given is None else find_column(given, names)
-    return name, list(dict.fromkeys([*names[:MOST_CHOICES], name]))
+    return name, list(dict.fromkeys([*names[:MAX_CHOICES], name]))
 
 
 DIFFERENCES = Kept("differences", dict[str, Estimate], _differences, "predictions")

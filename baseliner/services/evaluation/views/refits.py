@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from baseliner.errors import UserError
 from baseliner.services.evaluation.views.source import Source
-from baseliner.services.training.trainings import TrainingOrder
+from baseliner.services.training.trainings import TrainingRequest
 
 
-def at_penalty(source: Source, penalty: float) -> TrainingOrder:
+def at_penalty(source: Source, penalty: float) -> TrainingRequest:
     """The run's model alone, on the same folds. The project's own settings stay as they are."""
     run = source.run
     if source.summary.path is None:
@@ -19,4 +19,4 @@ def at_penalty(source: Source, penalty: float) -> TrainingOrder:
     settings = replace(source.training.settings, models=(run.model,), penalty=float(penalty))
     if run.model == "elastic-net":
         settings = replace(settings, l1_ratio=run.recipe.l1_ratio)
-    return TrainingOrder(run.dataset, settings, remember=False)
+    return TrainingRequest(run.dataset, settings, remember=False)

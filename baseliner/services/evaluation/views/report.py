@@ -18,7 +18,7 @@ from baseliner.services.evaluation.views import catalog
 from baseliner.services.evaluation.views.source import Source
 
 DRIVERS = 12
-MOST_CAVEATS = 20
+MAX_CAVEATS = 20
 
 
 class Driver(NamedTuple):
@@ -74,7 +74,7 @@ def render_report(source: Source) -> bytes:
         linear=not catalog.COEFFICIENTS.refusal(source),
         phrases=PHRASES,
         wording=wording,
-        most_caveats=MOST_CAVEATS,
+        most_caveats=MAX_CAVEATS,
         today=datetime.now(UTC),
     )
     return page.encode()
