@@ -1,10 +1,12 @@
 """What a training is asked to do. These records are stored as JSON, and import nothing heavy."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Task = Literal["binary", "multiclass", "regression"]
+RowKind = Literal["case", "snapshot"]  # a case occurs once; a snapshot is an id at a time, and comes again
+Days = Annotated[float, Meta(ge=0, le=3650)]
 ModelName = Literal["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting", "external"]
 
 
@@ -16,18 +18,26 @@ class Estimate(Struct, frozen=True):
     high: float | None
 
 
-class TrainingSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Schema(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a table's columns and rows mean. A project has one, and each training keeps its own copy."""
+
     target: str
     positive: str | None = None
     task: Task | None = None
-    models: tuple[ModelName, ...] = ("dummy", "ridge", "lasso", "elastic-net", "boosting")
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()  # columns to use although they are left out by default
-    id: str | None = None
+    id: str | None = None  # with the time, a row's key
     time: str | None = None
-    group: str | None = None
+    group: str | None = None  # several different rows may share it at one time
     amount: str | None = None
     scores: str | None = None
+    row: RowKind | None = None
+    outcome_delay_days: Days | None = None  # from a row's time until its outcome is known
+    time_zone: str | None = None  # an IANA name; with none, a time counts on the day that it names
+
+
+class TrainingSettings(Schema, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    models: tuple[ModelName, ...] = ("dummy", "ridge", "lasso", "elastic-net", "boosting")
     folds: int = 5
     holdout: float = 0.2
     seed: int = 0

@@ -18,7 +18,7 @@ from baseliner.db.schema import insert_returning_id, now
 from baseliner.errors import NotFound
 from baseliner.ingest.names import find_column
 from baseliner.ingest.records import Finding, Profile, ReadOptions
-from baseliner.modeling.records import Task, TrainingSettings
+from baseliner.modeling.records import Schema, Task, TrainingSettings
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
@@ -113,6 +113,11 @@ def train_file(
 def get_training(workspace: Workspace, training_id: int) -> Training:
     with workspace.database.read() as connection:
         return _existing(connection, training_id)
+
+
+def schema_of(workspace: Workspace, training: Training) -> Schema:
+    """The training's copy of the schema."""
+    return training.settings
 
 
 def load_problem(workspace: Workspace, training: Training) -> Problem:
