@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from baseliner.api.routing import Download, Queued, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
+from baseliner.modeling.kinds import ExportFormat
 from baseliner.modeling.records import TrainingSettings
 from baseliner.services.admin import deletion
 from baseliner.services.core.workspace import Workspace
@@ -91,7 +92,7 @@ def download_predictions(workspace: Workspace, run: int) -> Download:
 
 @routes.get("/runs/<run>/export")
 def export_run(
-    workspace: Workspace, run: int, format: exports.Format, dialect: exports.Dialect = "postgresql"
+    workspace: Workspace, run: int, format: ExportFormat, dialect: exports.Dialect = "postgresql"
 ) -> Download:
     """A run's model and threshold, to use without Baseliner. Only trees export as npz."""
     data = exports.export_run(workspace, run, format, dialect).data

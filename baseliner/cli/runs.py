@@ -18,13 +18,12 @@ from baseliner.cli.options import (
     share,
     take_read_options,
 )
+from baseliner.modeling.kinds import DEFAULT_MODELS, TRAINABLE_MODELS
 
 if TYPE_CHECKING:
     from baseliner.db.runs import Run
     from baseliner.services.deployment.exports import Dialect
     from baseliner.services.training.trainings import TrainingResult
-
-MODELS = ["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting"]
 
 
 def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> str | float:
@@ -40,8 +39,8 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 @click.option("--positive", metavar="LABEL", help="The label to catch, unless it is 1, true or yes.")
 @click.option("--project", help="[default: the file's name]")
 @click.option(
-    "--model", "models", type=click.Choice(MODELS), multiple=True,
-    help="[default: dummy, ridge, lasso, elastic-net and boosting]",
+    "--model", "models", type=click.Choice(TRAINABLE_MODELS), multiple=True,
+    help=f"[default: {', '.join(DEFAULT_MODELS[:-1])} and {DEFAULT_MODELS[-1]}]",
 )  # fmt: skip
 @click.option(
     "--task", type=click.Choice(["binary", "multiclass", "regression"]), help="[default: from the target]"

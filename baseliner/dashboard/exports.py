@@ -5,7 +5,6 @@ from typing import Any
 from baseliner.dashboard.components import card, link_button, row
 from baseliner.dashboard.routing import with_query
 from baseliner.db.runs import Run
-from baseliner.services.deployment.exports import formats_of
 
 BUTTONS = [
     ("scikit-learn pipeline", "joblib", None),
@@ -23,7 +22,7 @@ def export_card(run: Run, row_by_row: bool = False) -> Any:
             label, with_query(f"/api/runs/{run.id}/export", format=form, dialect=dialect), download=""
         )
         for label, form, dialect in BUTTONS
-        if form in formats_of(run) and not (row_by_row and form == "joblib")
+        if form in run.kind.exports and not (row_by_row and form == "joblib")
     ]
     note = "To score without Baseliner. A promoted run exports its refitted model and its threshold."
     return card(row(*links), title="Export the model", note=note) if links else None

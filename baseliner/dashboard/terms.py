@@ -3,6 +3,7 @@
 from dash import html
 
 from baseliner.dashboard.components import attributes
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.metric_catalog import METRICS
 
 GLOSSARY = {
@@ -34,14 +35,7 @@ GLOSSARY = {
     "leak": "A column that gives the answer away in training, but will not be known when you predict.",
     "baseline": "A simple model that anything more complex has to beat.",
     "challenger": "A more flexible model, tried on the same folds as the baselines.",
-    "dummy": "Ignores every feature and predicts the class shares or the mean: the floor.",
-    "unpenalised": "A plain linear or logistic fit, with nothing to hold its coefficients back.",
-    "ridge": "A linear model that shrinks all coefficients and keeps every feature.",
-    "lasso": "A linear model that sets weak coefficients to zero, and so picks features.",
-    "elastic net": "A blend of ridge and lasso, steadier than lasso when features are correlated.",
-    "forest": "The average of many decision trees. It finds curves and interactions by itself.",
-    "boosting": "Small trees, each correcting the last. Often the most accurate, and harder to explain.",
-    "external": "Probabilities from a model trained elsewhere, judged on the same rows.",
+    **{kind.label.lower(): kind.explanation for kind in MODEL_KINDS.values()},
 }
 
 SCHEMES = {

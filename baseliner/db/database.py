@@ -12,6 +12,8 @@ from baseliner.errors import DURING_COMMIT, UserError
 
 SQLITE_WAIT_SECONDS = 60
 
+Connection = sa.Connection  # what services pass from `read` and `write` to the queries of this package
+
 
 class Database:
     def __init__(self, url: str) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from baseliner.db.runs import Run, run_metrics, runs, select_runs, trainings
-from baseliner.db.schema import record, records
+from baseliner.db.schema import records
 from baseliner.modeling.records import Task
 
 
@@ -110,11 +110,6 @@ def newest_run(connection: sa.Connection, project_id: int, wanted: Filter) -> Ru
 
 def runs_by_id(connection: sa.Connection, ids: Collection[int]) -> dict[int, Run]:
     return {run.id: run for run in records(connection, select_runs().where(runs.c.id.in_(ids)), Run)}
-
-
-def dummy_beside(connection: sa.Connection, run: Run) -> Run | None:
-    query = select_runs().where(runs.c.training_id == run.training, runs.c.model == "dummy")
-    return record(connection, query, Run)
 
 
 def run_groups(connection: sa.Connection, project_id: int) -> list[Group]:

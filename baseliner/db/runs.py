@@ -9,6 +9,7 @@ from msgspec import Struct
 from baseliner.db.projects import projects
 from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, record, records
 from baseliner.ingest.records import Finding
+from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
 from baseliner.modeling.records import Estimate, ModelName, Recipe, Task, TrainingSettings
 
 trainings = sa.Table(
@@ -106,6 +107,10 @@ class Run(Struct, frozen=True):
     metrics: dict[str, Estimate]
     recipe: Recipe
     folder: str
+
+    @property
+    def kind(self) -> ModelKind:
+        return MODEL_KINDS[self.model]
 
 
 class RunDetail(Run, frozen=True):

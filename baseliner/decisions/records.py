@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from baseliner.ingest.records import Finding
+from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
 from baseliner.modeling.records import Estimate, ModelName, Task
 
 Rule = Literal["threshold", "gain"]
@@ -256,6 +257,10 @@ class Promotion(Struct, frozen=True, kw_only=True):
     id_column: str | None
     verdict: Verdict
     refit: Refit
+
+    @property
+    def kind(self) -> ModelKind:
+        return MODEL_KINDS[self.model]
 
 
 class PointRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

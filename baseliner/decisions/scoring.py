@@ -13,7 +13,7 @@ from baseliner.decisions.costs import Flags, Floats
 from baseliner.decisions.records import Promotion, Reason, ScoredRow
 from baseliner.decisions.rules import amounts_of, flag
 from baseliner.ingest.cells import as_text
-from baseliner.modeling.model import LinearModel, Model
+from baseliner.modeling.model import Model
 
 REASONS = 3
 DECIMALS = 3  # of a reason's effect
@@ -36,11 +36,10 @@ def needed_columns(model: Model, promotion: Promotion) -> list[str]:
 
 
 def score(model: Model, promotion: Promotion, frame: pl.DataFrame) -> Scores:
-    shares = model.contributions(frame) if isinstance(model, LinearModel) else None
-    if isinstance(model, LinearModel) and shares is not None:
-        values = model.respond(model.base + shares.sum(axis=1))
+    if breakdown := model.breakdown(frame):
+        values, shares = model.respond(breakdown.total), breakdown.parts
     else:
-        values = model.predict(frame)
+        values, shares = model.predict(frame), None
     decision, control, by_class = None, None, {}
     upwards = None if shares is None else shares.sum(axis=1) >= 0
     if model.task == "binary":

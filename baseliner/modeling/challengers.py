@@ -13,7 +13,7 @@ from baseliner.modeling.calibration import balancing_weights, calibrate, smearin
 from baseliner.modeling.features import Features, Floats
 from baseliner.modeling.model import CHUNK_ROWS, TreeModel
 from baseliner.modeling.problem import Problem
-from baseliner.modeling.records import ModelName
+from baseliner.modeling.records import Recipe
 from baseliner.modeling.splits import Rows
 from baseliner.modeling.trees import NODE, add_leaves, tree_inputs
 
@@ -49,19 +49,27 @@ class Tree:
     values: Floats
 
 
-def fit_challenger(
-    problem: Problem, name: ModelName, rows: Rows, progress: Callable[[float], None]
-) -> TreeModel:
+def fit_forest(problem: Problem, _: Recipe, rows: Rows, progress: Callable[[float], None]) -> TreeModel:
+    return _calibrated(problem, rows, progress, forest=True)
+
+
+def fit_boosting(problem: Problem, _: Recipe, rows: Rows, progress: Callable[[float], None]) -> TreeModel:
+    return _calibrated(problem, rows, progress, forest=False)
+
+
+def _calibrated(problem: Problem, rows: Rows, progress: Callable[[float], None], forest: bool) -> TreeModel:
     """A first fit on most of the rows lets the rest decide the number of rounds and the calibration."""
     split = problem.splitter.inner_split(rows)
     problem = replace(problem, definition=_screened(problem, rows if split is None else split.train))
     if split is None:
-        return _grow(problem, name, rows, None, ROUNDS_UNCHECKED, progress)
+        return _grow(problem, forest, rows, None, ROUNDS_UNCHECKED, progress)
     refit = len(rows) < REFIT_BELOW_ROWS or problem.scheme == "forward"
     checking = split.validation
     if len(checking) > MAX_CHECKING_ROWS:
         checking = np.random.default_rng(problem.settings.seed).choice(checking, MAX_CHECKING_ROWS, False)
-    model = _grow(problem, name, split.train, checking, MAX_ROUNDS, lambda done: progress(done / (1 + refit)))
+    model = _grow(
+        problem, forest, split.train, checking, MAX_ROUNDS, lambda done: progress(done / (1 + refit))
+    )
     predictor = model.slope * model.margins(problem.frame[checking]) + model.bias
     slope, bias = 1.0, np.zeros(1)
     if problem.classes:
@@ -70,7 +78,7 @@ def fit_challenger(
         bias += smearing(problem.response(checking) - predictor[:, 0])
     if refit:
         rounds = len(model.roots) // len(model.bias)
-        model = _grow(problem, name, rows, None, rounds, lambda done: progress((1 + done) / 2))
+        model = _grow(problem, forest, rows, None, rounds, lambda done: progress((1 + done) / 2))
     return replace(model, slope=np.asarray(slope * model.slope), bias=slope * model.bias + bias)
 
 
@@ -106,7 +114,7 @@ def _screened(problem: Problem, rows: Rows) -> Features:
 
 def _grow(
     problem: Problem,
-    name: ModelName,
+    forest: bool,
     rows: Rows,
     checking: Rows | None,
     rounds: int,
@@ -115,7 +123,7 @@ def _grow(
     outputs = len(problem.classes) if problem.task == "multiclass" else 1
     slope, bias, weights = 1.0, np.zeros(outputs), np.ones(len(problem.classes))
     centre, scale, ranks = _encoding(problem, rows)
-    if name == "boosting" and problem.task == "binary":
+    if not forest and problem.task == "binary":
         rows, checking, bias[0] = _thinned(problem, rows, checking)
     if not problem.classes:  # gradients are kept in single precision, so the target is standardised
         slope, bias[0] = problem.response(rows).std() or 1.0, problem.response(rows).mean()
@@ -126,7 +134,7 @@ def _grow(
     def examples(chosen: Rows) -> tuple[Any, Floats, Floats | None]:
         shape = len(chosen), len(problem.definition.terms) + len(problem.definition.categories)
         # In the type that each learner works in, so that it makes no copy.
-        inputs = np.empty(shape, np.float32 if name == "forest" else np.float64)
+        inputs = np.empty(shape, np.float32 if forest else np.float64)
         for start in range(0, len(chosen), CHUNK_ROWS):
             piece = slice(start, start + CHUNK_ROWS)
             inputs[piece] = tree_inputs(
@@ -139,13 +147,13 @@ def _grow(
 
     inputs, y, weight = examples(rows)
     inputs[:, np.isnan(np.fmax.reduce(inputs, axis=0))] = 0  # boosting fails on a column with no value
-    if name == "forest":
+    if forest:
         start, trees = np.zeros(outputs), _forest(problem, inputs, y, weight, progress)
     else:
         check = None if checking is None else examples(checking)
         start, trees = _boosting(problem, inputs, y, weight, check, rounds, progress)
     floor = 0.0
-    if name == "forest" and problem.classes:
+    if forest and problem.classes:
         totals = np.bincount(y.astype(np.int8), weight)
         floor = SHARE_FLOOR * totals.min() / totals.sum()
     return TreeModel(

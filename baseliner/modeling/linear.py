@@ -15,8 +15,10 @@ from baseliner.modeling.calibration import (
     weight_offset,
 )
 from baseliner.modeling.features import Floats
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.model import LinearModel, Link, respond
 from baseliner.modeling.problem import Problem
+from baseliner.modeling.records import Recipe
 from baseliner.modeling.solver.design import Design
 from baseliner.modeling.solver.fits import Fits
 from baseliner.modeling.solver.path import Path, fit_path
@@ -186,7 +188,9 @@ class LinearPoint:
         )
 
 
-def fit_linear(problem: Problem, rows: Rows, penalty: float, l1_ratio: float) -> LinearModel:
+def fit_linear(problem: Problem, recipe: Recipe, rows: Rows, _progress: object) -> LinearModel:
+    kind, penalty = MODEL_KINDS[recipe.model], recipe.penalty or 0.0
+    l1_ratio = (recipe.l1_ratio or 0.0) if kind.tunes_l1_ratio else kind.l1_ratios[0]
     fits = LinearFits(problem, rows, [np.ones(len(rows), bool)])
     # A weak penalty is reached most surely by way of a few stronger ones.
     lead = fits.grid(l1_ratio)[::5] if penalty else np.empty(0)

@@ -1,4 +1,4 @@
-"""What metrics and models are called, and which way is up. Imports nothing heavy."""
+"""What metrics are called, and which way is up. Imports nothing heavy."""
 
 from typing import Literal
 
@@ -56,22 +56,6 @@ TASK_METRICS: dict[Task, tuple[str, ...]] = {
     "regression": ("r2", "rmse", "mae"),
 }
 LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.items()}
-
-MODEL_LABELS = {
-    "dummy": "Dummy",
-    "unpenalized": "Unpenalised",
-    "ridge": "Ridge",
-    "lasso": "Lasso",
-    "elastic-net": "Elastic net",
-    "forest": "Forest",
-    "boosting": "Boosting",
-    "external": "External",
-}
-
-
-def run_label(model: str, name: str) -> str:
-    """A run is named after its model until someone renames it."""
-    return MODEL_LABELS[model] if name == model else name
 
 
 def metric_in_words(metric: str) -> str:

@@ -1,10 +1,12 @@
 """Fitted models. They are stored as JSON and plain arrays, so they outlive the libraries that fitted them."""
 
 import io
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Literal
 
 import msgspec
 import numpy as np
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 
 from baseliner.errors import UserError
 from baseliner.modeling.features import Features, Floats, numbers
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.records import Task
 
 Link = Literal["identity", "log", "logistic", "softmax", "one-vs-rest"]
@@ -20,6 +23,7 @@ Link = Literal["identity", "log", "logistic", "softmax", "one-vs-rest"]
 FORMAT = 2
 CHUNK_ROWS = 1 << 16  # the working arrays of this many rows stay in the processor's cache
 LARGEST_EXPONENT = 700.0
+ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
 
 
 def respond(link: Link, predictor: Floats) -> Floats:
@@ -38,8 +42,24 @@ def respond(link: Link, predictor: Floats) -> Floats:
     return shares
 
 
+@dataclass(frozen=True)
+class Breakdown:
+    """Rows' predictors, split by column. With many classes, each array has a last axis for them."""
+
+    base: Floats  # the average training row's
+    parts: Floats  # (rows, the model's columns)
+
+    @property
+    def total(self) -> Floats:
+        return np.asarray(self.base + self.parts.sum(axis=1))
+
+
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class Model(ABC):
+    """What any fitted model can be asked. The fields that a subclass adds are arrays, and are stored."""
+
+    trained_elsewhere: ClassVar[bool] = False  # its column holds scores, and its features are unknown
+
     features: Features
     classes: tuple[str, ...]
     link: Link
@@ -54,8 +74,37 @@ class Fitted:
     def columns(self) -> tuple[str, ...]:
         return self.features.columns
 
+    @property
+    def coefficients(self) -> dict[str, float] | None:
+        return None
+
+    @property
+    def intercept(self) -> float | dict[str, float] | None:
+        return None
+
+    @abstractmethod
+    def predict(self, frame: pl.DataFrame) -> Floats: ...
+
+    @abstractmethod
+    def strength(self) -> Floats:
+        """How much it leans on each feature, read from the model alone. It picks what to show first."""
+
+    def breakdown(self, frame: pl.DataFrame) -> Breakdown | None:
+        """None where the predictor is no sum over the columns."""
+        return None
+
+    def scorable(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
+        return np.ones(frame.height, bool)
+
+    def flatters(self, rows: int) -> bool:
+        """Whether, fitted on so many rows, it scores them more surely than new ones."""
+        return not self.trained_elsewhere
+
+    def capped(self, predictor: Floats) -> Floats:
+        return predictor
+
     def respond(self, predictor: Floats) -> Floats:
-        return respond(self.link, predictor)
+        return respond(self.link, self.capped(predictor))
 
     def to_bytes(self) -> bytes:
         values: dict[str, Any] = {one.name: getattr(self, one.name) for one in fields(self)}
@@ -81,7 +130,7 @@ class Fitted:
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel(Fitted):
+class LinearModel(Model):
     coef: Floats  # (outputs, features), per unit
     bias: Floats  # (outputs,)
     fill: Floats  # (terms,): what a missing term is taken to be
@@ -107,8 +156,17 @@ class LinearModel(Fitted):
         """The mean linear predictor over the training rows, to which contributions are added."""
         return self._by_task(self.bias + self.coef @ self.mean)
 
-    def respond(self, predictor: Floats) -> Floats:
-        return respond(self.link, np.minimum(predictor, self.ceiling) if self.link == "log" else predictor)
+    def capped(self, predictor: Floats) -> Floats:
+        return np.minimum(predictor, self.ceiling) if self.link == "log" else predictor
+
+    def strength(self) -> Floats:
+        return np.asarray(np.abs(self.coef * self.sd).sum(axis=0))
+
+    def flatters(self, rows: int) -> bool:
+        return self.features.size * ROWS_FOR_A_FEATURE > rows
+
+    def breakdown(self, frame: pl.DataFrame) -> Breakdown:
+        return Breakdown(self.base, self.contributions(frame))
 
     def predict(self, frame: pl.DataFrame) -> Floats:
         return self.respond(self.linear_predictor(frame))
@@ -156,7 +214,7 @@ class LinearModel(Fitted):
 
 
 @dataclass(frozen=True, eq=False)
-class TreeModel(Fitted):
+class TreeModel(Model):
     """A forest or boosted trees, with the calibration that turns the sum of their leaves into a score."""
 
     centre: Floats  # (terms,): trees see (term − centre) / scale in single precision
@@ -174,6 +232,14 @@ class TreeModel(Fitted):
     def predict(self, frame: pl.DataFrame) -> Floats:
         return self.respond(self._by_task(self.slope * self.margins(frame) + self.bias))
 
+    def strength(self) -> Floats:
+        """The number of splits. Those on a category, which is one input, are shared among its levels."""
+        sizes = np.array(
+            [1] * len(self.features.terms) + [category.size for category in self.features.categories]
+        )
+        splits = self.nodes["input"][self.nodes["left"] != self.nodes["right"]]
+        return np.repeat(np.bincount(splits, minlength=len(sizes)) / np.maximum(sizes, 1), sizes)
+
     def margins(self, frame: pl.DataFrame) -> Floats:
         """The trees' verdict on the link's scale, before calibration, as (rows, outputs)."""
         from baseliner.modeling.trees import add_leaves, tree_inputs
@@ -189,8 +255,16 @@ class TreeModel(Fitted):
 
 
 @dataclass(frozen=True, eq=False)
-class ExternalModel(Fitted):
+class ExternalModel(Model):
     """A model trained elsewhere, whose probabilities arrive in its one column."""
+
+    trained_elsewhere = True
+
+    def strength(self) -> Floats:
+        return np.zeros(self.features.size)
+
+    def scorable(self, frame: pl.DataFrame) -> NDArray[np.bool_]:
+        return frame[self.columns[0]].is_between(0, 1).fill_null(False).to_numpy()
 
     def predict(self, frame: pl.DataFrame) -> Floats:
         (column,) = self.columns
@@ -201,10 +275,6 @@ class ExternalModel(Fitted):
                 "Give every row a probability."
             )
         return scores
-
-
-Model = LinearModel | TreeModel | ExternalModel
-KINDS: dict[str, type[Model]] = {kind.__name__: kind for kind in (LinearModel, TreeModel, ExternalModel)}
 
 
 class Header(msgspec.Struct):
@@ -220,4 +290,6 @@ def load_model(data: bytes) -> Model:
     header = msgspec.json.decode(arrays.pop("header").tobytes(), type=Header)
     if header.format > FORMAT:
         raise UserError("This model was stored by a newer Baseliner. Upgrade to use it.")
-    return KINDS[header.kind](header.features, header.classes, header.link, **arrays)
+    (name,) = {kind.stored_as for kind in MODEL_KINDS.values() if kind.stored_as.endswith(f":{header.kind}")}
+    stored_as: type[Model] = resolve_name(f"{__package__}.{name}")
+    return stored_as(header.features, header.classes, header.link, **arrays)

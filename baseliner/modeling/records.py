@@ -1,13 +1,18 @@
 """What a training is asked to do. These records are stored as JSON, and import nothing heavy."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
+
+from baseliner.modeling.kinds import DEFAULT_MODELS, MODEL_KINDS
 
 Task = Literal["binary", "multiclass", "regression"]
 RowKind = Literal["case", "snapshot"]  # a case occurs once; a snapshot is an id at a time, and comes again
 Days = Annotated[float, Meta(ge=0, le=3650)]
-ModelName = Literal["dummy", "unpenalized", "ridge", "lasso", "elastic-net", "forest", "boosting", "external"]
+if TYPE_CHECKING:
+    ModelName = str
+else:  # what validation accepts and OpenAPI lists
+    ModelName = Literal[tuple(MODEL_KINDS)]
 
 
 class Estimate(Struct, frozen=True):
@@ -37,7 +42,7 @@ class Schema(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(Schema, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    models: tuple[ModelName, ...] = ("dummy", "ridge", "lasso", "elastic-net", "boosting")
+    models: tuple[ModelName, ...] = DEFAULT_MODELS
     folds: int = 5
     holdout: float = 0.2
     seed: int = 0

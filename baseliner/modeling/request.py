@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from baseliner.errors import TooLarge, UserError
 from baseliner.ingest.names import find_column
 from baseliner.ingest.records import Profile
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.target import Target
 
@@ -77,8 +78,8 @@ def check_size(settings: TrainingSettings, target: Target, rows: int, terms: int
     features, models = terms + indicators, set(settings.models)
     outputs = len(target.classes) if target.task == "multiclass" else 1
     # A cell is 4 bytes to the path solver, and 8 more to an unpenalised fit or to boosting.
-    needed = rows * terms * (12 if models & {"unpenalized", "boosting", "forest"} else 4)
-    if not models <= {"dummy", "external", "forest", "boosting"}:
+    needed = rows * terms * max(MODEL_KINDS[name].cell_bytes for name in models)
+    if any(MODEL_KINDS[name].linear for name in models):
         needed += 8 * features * outputs * 50 * 3 * (3 * settings.folds + 1)  # the paths of every fit
         needed += 8 * 4 * min(features * outputs, rows) ** 2  # the curvature of the features in use
     if features <= MAX_FEATURES and needed <= (room := memory_bytes() // 2):

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from baseliner.modeling.features import Floats
+from baseliner.modeling.kinds import ModelKind
 from baseliner.modeling.linear import LinearFits, LinearPath, LinearPoint
 from baseliner.modeling.problem import Problem
-from baseliner.modeling.records import ModelName, TrainingSettings
 from baseliner.modeling.splits import Mask, Rows
 
-MIXING_RATIOS = (0.2, 0.5, 0.8)
 NESTED_BELOW_CASES = 1000  # rows of the rarest class; for a regression, half of the rows
 NESTED_BELOW_CASES_PER_FEATURE = 20
 
@@ -69,10 +68,10 @@ def plan_fits(problem: Problem) -> Plan:
     return Plan(masks, trials, choosers, nested=True)
 
 
-def select(fits: LinearFits, plan: Plan, model: ModelName, progress: Callable[[float], None]) -> Selection:
+def select(fits: LinearFits, plan: Plan, kind: ModelKind, progress: Callable[[float], None]) -> Selection:
     settings, count = fits.problem.settings, len(plan.choosers)
-    ratios = mixing_ratios(model, settings)
-    fixed = 0.0 if model == "unpenalized" else None if isinstance(settings.penalty, str) else settings.penalty
+    ratios = (settings.l1_ratio,) if kind.tunes_l1_ratio and settings.l1_ratio is not None else kind.l1_ratios
+    fixed = 0.0 if not kind.penalised else None if isinstance(settings.penalty, str) else settings.penalty
     paths: list[LinearPath] = []
     for ratio in ratios:
         penalties = np.zeros(1) if fixed == 0 else fits.grid(ratio)
@@ -96,12 +95,6 @@ def select(fits: LinearFits, plan: Plan, model: ModelName, progress: Callable[[f
     final, best, one_se = choose(count, list(range(count)))
     points = [choose(k, trials)[0] for k, trials in enumerate(plan.choosers)]
     return Selection(points, final, losses[paths.index(final.path)][:count], best, one_se)
-
-
-def mixing_ratios(model: ModelName, settings: TrainingSettings) -> tuple[float, ...]:
-    if model == "elastic-net":
-        return MIXING_RATIOS if settings.l1_ratio is None else (settings.l1_ratio,)
-    return (1.0,) if model == "lasso" else (0.0,)
 
 
 def _read_curve(losses: Floats, sizes: Rows) -> tuple[Floats, int, int]:

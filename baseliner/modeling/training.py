@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 
 from baseliner.modeling.calibration import weight_offset
 from baseliner.modeling.curves import curves
 from baseliner.modeling.features import Features, Floats
+from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
 from baseliner.modeling.metrics import estimate_metrics, metric_values
 from baseliner.modeling.model import CHUNK_ROWS, LinearModel, Model
 from baseliner.modeling.predictions import Predictions
@@ -18,14 +20,9 @@ from baseliner.modeling.splits import Rows
 from baseliner.modeling.summary import FoldScore, RunSummary
 
 Progress = Callable[[float, str], None]
+Fitter = Callable[[Problem, Recipe, Rows, Callable[[float], None]], Model]
 Scorer = Callable[[Rows], Floats]  # scores for places among the problem's rows
 
-# In the order of fitting, each with its rough share of the time.
-EFFORT: dict[ModelName, float] = {
-    "dummy": 0.2, "external": 0.2, "lasso": 1, "ridge": 1, "unpenalized": 1, "elastic-net": 3,
-    "boosting": 12, "forest": 30,
-}  # fmt: skip
-LINEAR = ("unpenalized", "ridge", "lasso", "elastic-net")
 MAX_TRAINING_ROWS_SCORED = 50_000
 
 
@@ -40,17 +37,19 @@ class FittedRun:
 
 def fit_runs(problem: Problem, models: Sequence[ModelName], progress: Progress) -> Iterator[FittedRun]:
     """The runs, quickest first. `progress` gets the share done and a message, and may raise to cancel."""
-    names = [name for name in EFFORT if name in models]
+    kinds = sorted((kind for kind in MODEL_KINDS.values() if kind.name in models), key=lambda k: k.effort)
+    efforts = [kind.effort for kind in kinds]
 
-    def report(name: ModelName, done: float) -> None:
-        before = sum(EFFORT[earlier] for earlier in names[: names.index(name)])
-        progress((before + done * EFFORT[name]) / sum(map(EFFORT.__getitem__, names)), f"Fitting {name}")
+    def report(kind: ModelKind, done: float) -> None:
+        progress(
+            (sum(efforts[: kinds.index(kind)]) + done * kind.effort) / sum(efforts), f"Fitting {kind.name}"
+        )
 
-    linear = [name for name in names if name in LINEAR]
-    for name in names:
-        if name not in linear:
-            yield _refitted_run(problem, Recipe(name), partial(report, name))
-        elif name == linear[0]:
+    linear = [kind for kind in kinds if kind.linear]
+    for kind in kinds:
+        if not kind.linear:
+            yield _refitted_run(problem, Recipe(kind.name), partial(report, kind))
+        elif kind == linear[0]:
             yield from _linear_runs(problem, linear, report)
 
 
@@ -58,18 +57,8 @@ def fit_model(
     problem: Problem, recipe: Recipe, rows: Rows, progress: Callable[[float], None] = lambda _: None
 ) -> Model:
     """The recipe's model on these rows. The solver and scikit-learn are slow to load, so they load here."""
-    if recipe.model == "dummy":
-        return _fit_dummy(problem, rows)
-    if recipe.model == "external":
-        return problem.external_model()
-    if recipe.model in LINEAR:
-        from baseliner.modeling.linear import fit_linear
-
-        l1_ratio = recipe.l1_ratio if recipe.model == "elastic-net" else float(recipe.model == "lasso")
-        return fit_linear(problem, rows, recipe.penalty or 0.0, l1_ratio or 0.0)
-    from baseliner.modeling.challengers import fit_challenger
-
-    return fit_challenger(problem, recipe.model, rows, progress)
+    fitter: Fitter = resolve_name(f"{__package__}.{MODEL_KINDS[recipe.model].fitter}")
+    return fitter(problem, recipe, rows, progress)
 
 
 def predict_rows(problem: Problem, model: Model, rows: Rows) -> Predictions:
@@ -84,20 +73,20 @@ def score_rows(problem: Problem, model: Model, rows: Rows) -> Floats:
 
 
 def _linear_runs(
-    problem: Problem, names: Sequence[ModelName], report: Callable[[ModelName, float], None]
+    problem: Problem, kinds: Sequence[ModelKind], report: Callable[[ModelKind, float], None]
 ) -> Iterator[FittedRun]:
     from baseliner.modeling.linear import LinearFits
     from baseliner.modeling.linear_summary import describe_linear
     from baseliner.modeling.selection import plan_fits, select
 
-    report(names[0], 0)
+    report(kinds[0], 0)
     plan = plan_fits(problem)
     fits = LinearFits(problem, problem.rows, plan.masks)
-    for name in names:
-        selection = select(fits, plan, name, partial(report, name))
-        final, recipe = selection.final, Recipe(name)
-        if name != "unpenalized":
-            recipe = Recipe(name, float(final.path.penalties[final.step]), final.path.l1_ratio)
+    for kind in kinds:
+        selection = select(fits, plan, kind, partial(report, kind))
+        final, recipe = selection.final, Recipe(kind.name)
+        if kind.penalised:
+            recipe = Recipe(kind.name, float(final.path.penalties[final.step]), final.path.l1_ratio)
         model = final.model()
         predictions, summary = _cross_validate(problem, [point.scores for point in selection.folds])
         summary = describe_linear(summary, selection, model, plan.nested)
@@ -169,7 +158,11 @@ def _predictions(
     return Predictions(rows, fold, problem.actual[rows], score, block, baseline)
 
 
-def _fit_dummy(problem: Problem, rows: Rows) -> LinearModel:
+def adopt_scores(problem: Problem, *_: object) -> Model:
+    return problem.external_model()
+
+
+def fit_dummy(problem: Problem, _recipe: Recipe, rows: Rows, _progress: object) -> LinearModel:
     """A linear model with no features: its intercept gives the classes' shares, or the mean."""
     actual, none = problem.actual[rows], np.empty(0)
     if problem.classes:

@@ -12,7 +12,6 @@ from baseliner.dashboard.routing import Visit, navigate, notify
 from baseliner.db.runs import Run
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.admin.deletion import delete_run
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.pairs import run_title
@@ -26,7 +25,7 @@ def edit_form(visit: Visit, run: Run) -> html.Div:
     form = [
         html.H3(f"Edit {run_title(run)}"),
         fields(
-            field("Name", text_input("annotation-name", name, placeholder=MODEL_LABELS[run.model])),
+            field("Name", text_input("annotation-name", name, placeholder=run.kind.label)),
             field("Tags", text_input("annotation-tags", ", ".join(run.tags)), "Separated by commas"),
         ),
         field("Notes", dcc.Textarea(id="annotation-notes", value=run.notes, rows=3)),

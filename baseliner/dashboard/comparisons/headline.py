@@ -17,7 +17,7 @@ def headline(leader: Leader, training: bool) -> list[Any]:
     run, metric = leader.run, term(metric_in_words(leader.metric), METRICS[leader.metric].explanation)
     figure = html.Strong([metric, f" {score(run.metrics[leader.metric].value)}"])
     name = html.Strong(run_title(run))
-    if run.model == "dummy":
+    if run.kind.is_dummy:
         if training:
             return ["The dummy sets the floor at ", figure, ". The other models are on their way."]
         if leader.rival is None:
@@ -46,7 +46,7 @@ def headline(leader: Leader, training: bool) -> list[Any]:
 
 
 def next_steps(project: str, leader: Leader | None) -> list[Any]:
-    if leader is None or leader.run.model == "dummy":
+    if leader is None or leader.run.kind.is_dummy:
         return [link_button("Train again", project_url(project, "train"))]
     run = leader.run
     return [

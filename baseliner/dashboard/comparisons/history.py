@@ -1,5 +1,6 @@
 """The history page: are the models getting better or worse?"""
 
+from collections import Counter
 from typing import Any
 
 from dash import html
@@ -28,7 +29,8 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.leaderboard import Filter
 from baseliner.errors import UserError
-from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS, metric_in_words
+from baseliner.modeling.kinds import MODEL_KINDS
+from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS, metric_in_words
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import list_datasets
 from baseliner.services.evaluation.history import MAX_RUNS, History, coefficient_history, project_history
@@ -36,7 +38,6 @@ from baseliner.services.evaluation.leaderboard import metric_columns, run_groups
 from baseliner.services.evaluation.pairs import compare_runs, run_title
 
 LATEST_STEPS = 10
-LINEAR = ("lasso", "elastic-net", "ridge", "unpenalized")
 
 
 def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
@@ -101,10 +102,10 @@ def _minor_card(history: History, metric: str) -> Any:
 
 def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, history: History) -> Any:
     runs = {run.id: (place, run) for place, step in enumerate(history.steps) for run in step.runs}
-    trained = [run.model for _, run in runs.values()]
-    models = sorted((model for model in LINEAR if model in trained), key=lambda model: -trained.count(model))
+    trained = Counter(run.model for _, run in runs.values() if run.kind.linear)
+    models = [model for model, _ in trained.most_common()]
     title = [term("Coefficients"), " over retrainings"]
-    if not models or trained.count(models[0]) < 2:
+    if not models or trained[models[0]] < 2:
         text = "Train a linear model a second time to see how each of its coefficients moves."
         return card(empty_state("Nothing to trace yet", text), title=title)
     model = visit.query["model"] if visit.query.get("model") in models else models[0]
@@ -115,7 +116,7 @@ def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, histo
     x = [runs[run][0] if run in runs else None for run in found.runs]
     plot = timeline_figure(history, trend_lines(x, shown), AXIS)
     controls = row(
-        field("Model", query_select("model", {name: MODEL_LABELS[name] for name in models}, model)),
+        field("Model", query_select("model", {name: MODEL_KINDS[name].label for name in models}, model)),
         field("Feature", query_select("feature", names, picked, clearable=True, placeholder="The largest")),
     )
     titles = [f"#{run}" for run in found.runs]

@@ -11,7 +11,7 @@ from baseliner.dashboard.figures import run_colour
 from baseliner.dashboard.formats import score
 from baseliner.dashboard.routing import project_url
 from baseliner.db.runs import Run
-from baseliner.modeling.metric_catalog import run_label
+from baseliner.modeling.kinds import run_label
 from baseliner.modeling.records import Estimate
 
 

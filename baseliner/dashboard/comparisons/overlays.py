@@ -42,7 +42,7 @@ def run_lines(series: Sequence[tuple[Run, Sequence[Any], Sequence[Any]]], **trac
         variant = used[colour] % len(DASHES) if named else 0
         used[colour] += 1
         looks = {
-            "line": {"dash": DASHES[variant], "width": 2 if named and run.model != "dummy" else 1},
+            "line": {"dash": DASHES[variant], "width": 2 if named and not run.kind.is_dummy else 1},
             "marker": {"symbol": SYMBOLS[variant], "size": 8 if named else 5, "color": colour},
             "opacity": 0.9 if named else 0.3,
             "showlegend": named,

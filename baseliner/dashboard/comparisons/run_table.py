@@ -12,7 +12,7 @@ from baseliner.dashboard.formats import ago
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.runs import Run
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, MODEL_LABELS
+from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS
 from baseliner.services.evaluation.leaderboard import AGE, Leaderboard
 from baseliner.services.evaluation.pairs import run_title
 
@@ -28,7 +28,7 @@ def run_table(
     lead = LEAD_METRIC[runs[0].task] if board.sort in (None, AGE) else str(board.sort)
     others = [name for name in runs[0].metrics if name != lead][:MAX_MINOR_COLUMNS]
     # The dummy is so far from the rest that it would squeeze their intervals into one spot.
-    ruler = Ruler.spanning(run.metrics[lead] for run in [r for r in runs if r.model != "dummy"] or runs)
+    ruler = Ruler.spanning(run.metrics[lead] for run in [r for r in runs if not r.kind.is_dummy] or runs)
     header = [
         html.Th(_tick([run.id for run in runs], selected, "Select every run on this page"), className="tick"),
         html.Th("Run"),
@@ -80,9 +80,9 @@ def _sorting_header(visit: Visit, board: Leaderboard, metric: str, classes: str)
 
 
 def _identity(visit: Visit, run: Run, live: bool, dataset: str | None) -> list[Any]:
-    floor = "The floor to beat" if run.model == "dummy" else None
+    floor = "The floor to beat" if run.kind.is_dummy else None
     details = [
-        MODEL_LABELS[run.model] if run.name != run.model else None,
+        run.kind.label if run.name != run.model else None,
         dataset or floor,
         ago(run.created_at),
     ]

@@ -5,16 +5,17 @@ Trainings are spaced evenly: by the clock, an afternoon's ten would be one spot 
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import chain, cycle
 from typing import Any
 
 from baseliner.dashboard.figures import GOOD, MUTED, PALETTE, Figure, Trace, band, figure, line, plain, rule
 from baseliner.dashboard.formats import estimate_text, moment
-from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.services.evaluation.history import History
 from baseliner.services.evaluation.pairs import run_title
 
 LINE_COLOURS = [colour for colour in PALETTE if colour != GOOD]  # green is kept for promotions
-MODEL_COLOURS = dict(zip(MODEL_LABELS, [MUTED, LINE_COLOURS[-1], *LINE_COLOURS], strict=False))
+MODEL_COLOURS = dict(zip(MODEL_KINDS, chain([MUTED, LINE_COLOURS[-1]], cycle(LINE_COLOURS)), strict=False))
 MAX_TICKS = 5
 MAX_LABELLED_MARKS = 4
 MAX_STEPS_WITH_BARS = 8
@@ -35,7 +36,7 @@ def timeline_figure(history: History, traces: Sequence[Trace], title: str, label
 def score_traces(history: History, metric: str) -> list[Trace]:
     """A line with its band for each model."""
     runs = [(place, run) for place, step in enumerate(history.steps) for run in step.runs]
-    models = [model for model in MODEL_LABELS if any(run.model == model for _, run in runs)]
+    models = [model for model in MODEL_KINDS if any(run.model == model for _, run in runs)]
     few = len(history.steps) <= MAX_STEPS_WITH_BARS
     traces = []
     for k, model in enumerate(models):
@@ -49,14 +50,20 @@ def score_traces(history: History, metric: str) -> list[Trace]:
         # The dummy is so far below the rest that it would flatten them. The legend brings it back.
         shared = {
             "legendgroup": model,
-            "visible": "legendonly" if model == "dummy" and len(models) > 1 else True,
+            "visible": "legendonly" if MODEL_KINDS[model].is_dummy and len(models) > 1 else True,
         }
         labels = [
             f"{plain(run_title(run))}<br>{estimate_text(score)}<br>{moment(run.created_at)}"
             for _, run, score in own
         ]
         trace = line(
-            x, values, MODEL_LABELS[model], colour, mode="lines+markers", hovertext=labels, hoverinfo="text"
+            x,
+            values,
+            MODEL_KINDS[model].label,
+            colour,
+            mode="lines+markers",
+            hovertext=labels,
+            hoverinfo="text",
         )
         if few:
             above = [(high or 0) - value for high, value in zip(highs, values, strict=True)]

@@ -77,7 +77,7 @@ def field_card(
             gaps[run.id] = pair.difference[metric]
         except UserError as error:
             remarks[run.id] = muted(term("Cannot be compared", str(error)))
-    spread = [gaps[run.id] for run in others if run.id in gaps and run.model != "dummy"]
+    spread = [gaps[run.id] for run in others if run.id in gaps and not run.kind.is_dummy]
     ruler = Ruler.spanning([*(spread or gaps.values()), Estimate(0, 0, 0)])
     rows = []
     for run in others:

@@ -19,7 +19,7 @@ from baseliner.decisions.records import (
     SegmentDecisions,
 )
 from baseliner.decisions.wording import exact, per_volume, rough_money
-from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.records import Estimate
 
 CROSS_FITTED = (
@@ -69,7 +69,7 @@ def money_figure(per_row: Estimate, costs: Costs) -> html.Span:
 def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCosts]) -> Any:
     def best_run(place: int) -> str:
         best = min(ranking, key=lambda entry: (not entry.allowed, entry.by_factor[place]))
-        return f"{MODEL_LABELS[best.model]} #{best.run}"
+        return f"{MODEL_KINDS[best.model].label} #{best.run}"
 
     return table(
         [
@@ -105,7 +105,7 @@ def ranking_table(
         [
             [
                 html.A(
-                    f"{MODEL_LABELS[entry.model]} #{entry.run}",
+                    f"{MODEL_KINDS[entry.model].label} #{entry.run}",
                     href=project_url(project, "runs", entry.run, "threshold", **query),
                 ),
                 exact(entry.threshold) if entry.allowed else badge("Outside the limits", "warning"),

@@ -22,7 +22,6 @@ from baseliner.decisions import wording
 from baseliner.decisions.records import Promotion, Reversal
 from baseliner.errors import Conflict
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment import history, jobs
@@ -70,7 +69,7 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 
 def _title(entry: Promotion) -> str:
-    return f"{MODEL_LABELS[entry.model]} #{entry.point.run}"
+    return f"{entry.kind.label} #{entry.point.run}"
 
 
 def _header(live: Promotion) -> Any:

@@ -13,7 +13,7 @@ from baseliner.dashboard.monitoring.frame import heading, running
 from baseliner.dashboard.monitoring.money import figures_table, shown_by
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.decisions.wording import volume_of
-from baseliner.modeling.metric_catalog import run_label
+from baseliner.modeling.kinds import run_label
 from baseliner.monitoring.replay_story import show_loss
 from baseliner.monitoring.retraining_records import Replay
 from baseliner.services.core.workspace import Workspace

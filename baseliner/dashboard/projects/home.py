@@ -15,7 +15,8 @@ from baseliner.dashboard.projects.reading import upload_panel
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.db.projects import Project
 from baseliner.ingest.names import counted, normalise_name
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, run_label
+from baseliner.modeling.kinds import run_label
+from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS
 from baseliner.services.core.access import may
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import list_projects

@@ -22,7 +22,7 @@ from baseliner.dashboard.projects.draft import (
 from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import MODEL_LABELS
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.records import TrainingSettings
 
 DEFAULTS = TrainingSettings(target="")
@@ -43,7 +43,7 @@ ROLE_HINTS = {
 def settings_card(draft: Draft) -> html.Section:
     settings = draft.settings
     left_out = [name for name, role in draft.roles.items() if role == "left-out"]
-    models = {model: term(label) for model, label in MODEL_LABELS.items() if model != "external"}
+    models = {name: term(kind.label) for name, kind in MODEL_KINDS.items() if kind.trainable}
     changed = sum(
         value != getattr(DEFAULTS, name)
         for name, value in asdict(settings).items()
@@ -88,7 +88,7 @@ def read_form(draft: Draft, form: Mapping[str, Any]) -> TrainingSettings:
     settings = msgspec.convert(asdict(settings) | values, TrainingSettings, strict=False)
     if target != settings.target:
         settings = with_role(settings, column_named(draft.profile, target), "target")
-    return replace(settings, models=tuple(model for model in MODEL_LABELS if model in settings.models))
+    return replace(settings, models=tuple(model for model in MODEL_KINDS if model in settings.models))
 
 
 def _section(title: str, *children: Any) -> list[Any]:

@@ -26,7 +26,7 @@ from baseliner.dashboard.terms import metric_term, term
 from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.diagnostics.records import Answer, Verdict
-from baseliner.modeling.metric_catalog import METRICS, MODEL_LABELS, TASK_METRICS
+from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
 from baseliner.services.evaluation.views import catalog
 
 MAX_FINDINGS = 25
@@ -90,7 +90,7 @@ def _contenders(page: RunVisit, verdict: Verdict) -> html.Div:
         [
             term(role),
             html.A(
-                f"{MODEL_LABELS[found.model]} #{found.run}",
+                f"{found.kind.label} #{found.run}",
                 href=project_url(page.run.project, "runs", found.run),
                 className="nowrap",
             ),

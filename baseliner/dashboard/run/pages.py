@@ -27,7 +27,8 @@ from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import LEAD_METRIC, run_label
+from baseliner.modeling.kinds import run_label
+from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.views import catalog
 from baseliner.services.evaluation.views.source import open_run

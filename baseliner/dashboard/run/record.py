@@ -12,7 +12,6 @@ from baseliner.dashboard.run.parts import RunVisit
 from baseliner.dashboard.terms import folds_term, term
 from baseliner.decisions.wording import times
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.services.evaluation.contrasts import describe_settings
 from baseliner.services.evaluation.views import catalog
 from baseliner.services.evaluation.views.report import gather
@@ -30,7 +29,7 @@ def draw(page: RunVisit) -> list[Any]:
         "Holdout": f"{counted(view.holdout_rows, 'row')}, {opened}" if view.holdout_rows else "none kept",
         "SHA-256": html.Span(", ".join(view.files), className="mono run-hash"),
     }
-    fit: dict[str, Any] = {"Model": term(MODEL_LABELS[run.model]), "Fitted": moment(view.created_at)}
+    fit: dict[str, Any] = {"Model": term(run.kind.label), "Fitted": moment(view.created_at)}
     fit["Features"] = count(view.features)
     fit["Folds"] = [
         f"{view.folds} ",
@@ -39,7 +38,7 @@ def draw(page: RunVisit) -> list[Any]:
     ]
     fit["Seed"] = str(view.settings.seed)
     fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
-    fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.model == "elastic-net" else {}
+    fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.kind.tunes_l1_ratio else {}
     settings = {name: text for name, text in describe_settings(view.settings).items() if text != "none"}
     point = page.source.point
     again = link_button("Train again", project_url(run.project, "train", run=run.id))

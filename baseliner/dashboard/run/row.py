@@ -35,11 +35,7 @@ def draw(page: RunVisit) -> list[Any]:
         "This is the run’s final model, which was fitted on this row too. Out of fold, "
         f"the row got {show(view.out_of_fold)}."
     )
-    if (
-        view.link == "log"
-        and view.total is not None
-        and 0 < view.score < 0.999 * math.exp(min(view.total, 700))
-    ):
+    if view.capped:
         note += " Its prediction is held at the model’s ceiling, below what the sum would give."
     controls: list[Any] = [
         field("Row, counted from 0", number_input("run-row", view.row, debounce=True, min=0, step=1))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 
 from baseliner.ingest.records import Finding, Remedy
+from baseliner.modeling.kinds import ModelKind
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, format_score
-from baseliner.modeling.records import Estimate, ModelName, Task, TrainingSettings
+from baseliner.modeling.records import Estimate, Task, TrainingSettings
 from baseliner.modeling.summary import FoldScore, RunSummary
 
 LARGE_GAP = 0.05  # in AUC, accuracy or R²
@@ -15,7 +16,7 @@ STRONGER_PENALTY = Remedy("Train with a stronger penalty", "settings", "penalty"
 
 
 def run_checks(
-    model: ModelName,
+    kind: ModelKind,
     task: Task,
     metrics: dict[str, Estimate],
     summary: RunSummary,
@@ -25,9 +26,9 @@ def run_checks(
     can_strengthen = summary.path is not None and summary.path.one_se < summary.path.chosen
     stronger = STRONGER_PENALTY if can_strengthen else None
     return [
-        *_convergence(model, summary),
+        *_convergence(kind, summary),
         *_too_good(metrics, task, summary),
-        *_overfitting(model, metric, summary.folds, stronger),
+        *_overfitting(kind, metric, summary.folds, stronger),
         *_instability(summary, stronger),
         *_penalty(summary, settings),
     ]
@@ -41,11 +42,11 @@ def gap(fold: FoldScore, metric: str) -> float | None:
     return training - validation if METRICS[metric].higher_is_better else validation - training
 
 
-def _convergence(model: ModelName, summary: RunSummary) -> Iterator[Finding]:
+def _convergence(kind: ModelKind, summary: RunSummary) -> Iterator[Finding]:
     if summary.converged:
         return
     message = "The fit did not converge, so the sizes of its coefficients mean little. "
-    if model == "unpenalized":
+    if not kind.penalised:
         message += (
             "Most often the features separate the classes, or repeat each other. Ridge copes with both."
         )
@@ -75,10 +76,10 @@ def _too_good(metrics: dict[str, Estimate], task: Task, summary: RunSummary) -> 
 
 
 def _overfitting(
-    model: ModelName, metric: str, folds: tuple[FoldScore, ...], remedy: Remedy | None
+    kind: ModelKind, metric: str, folds: tuple[FoldScore, ...], remedy: Remedy | None
 ) -> Iterator[Finding]:
     gaps = [found for fold in folds if (found := gap(fold, metric)) is not None]
-    if model in ("dummy", "external") or len(gaps) < 2:
+    if not kind.learns or len(gaps) < 2:
         return
     if (mean := fmean(gaps)) < LARGE_GAP or mean < stdev(gaps) / len(gaps) ** 0.5:
         return
@@ -86,7 +87,7 @@ def _overfitting(
         f"The model overfits: its {METRICS[metric].label} is {format_score(mean)} higher on the rows that it "
         "was fitted on than on others. The scores shown are from the others, so they stand. "
     )
-    if model in ("forest", "boosting"):
+    if kind.overfits:
         yield Finding("overfitting", None, message + "Trees usually do this; more rows narrow the gap.")
     else:
         advice = "More rows, fewer columns or a stronger penalty would narrow the gap."

@@ -12,7 +12,7 @@ from baseliner.modeling.diagnostics.mistakes import cells
 from baseliner.modeling.diagnostics.records import Case, Contribution, Explanation, Value, ValueType
 from baseliner.modeling.diagnostics.strength import ranked_columns
 from baseliner.modeling.intervals import Floats
-from baseliner.modeling.model import LinearModel, Model
+from baseliner.modeling.model import Model
 
 SHOWN = 12
 LARGEST = 1e100  # its cube, as in a polynomial term, is still finite
@@ -34,14 +34,16 @@ def explain_row(model: Model, case: Case, edits: Mapping[str, Value]) -> Explana
     columns = ranked_columns(model)
     effects: dict[str, float] = {}
     base = total = rest = None
-    if isinstance(model, LinearModel):
+    capped = False
+    if (uploaded := model.breakdown(original)) and (now := model.breakdown(changed)):
         before, effects = (
-            dict(zip(model.columns, of_class(model.contributions(row))[0].tolist(), strict=True))
-            for row in (original, changed)
+            dict(zip(model.columns, of_class(each.parts)[0].tolist(), strict=True))
+            for each in (uploaded, now)
         )
         columns.sort(key=lambda column: -abs(before[column]))
-        base = float(of_class(model.base))
+        base = float(of_class(now.base))
         total = base + sum(effects.values())
+        capped = bool((model.capped(now.total) < now.total).any())
     shown = columns[:SHOWN] + [column for column in columns[SHOWN:] if column in edited]
     if effects:
         rest = float(np.sum([effects[column] for column in set(columns) - set(shown)]))
@@ -74,6 +76,7 @@ def explain_row(model: Model, case: Case, edits: Mapping[str, Value]) -> Explana
         score=float(of_class(model.predict(changed))[0]),
         unedited=float(of_class(unedited)),
         out_of_fold=case.score[place],
+        capped=capped,
     )
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
 from baseliner.modeling.records import Estimate, ModelName, Task
 
 Value = float | str | None  # a cell of the user's table; a date is ISO text
@@ -14,6 +15,10 @@ class Contender(Struct, frozen=True):
     run: int
     model: ModelName
     metrics: dict[str, Estimate]
+
+    @property
+    def kind(self) -> ModelKind:
+        return MODEL_KINDS[self.model]
 
 
 class Contest(Struct, frozen=True):
@@ -209,6 +214,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     score: float
     unedited: float
     out_of_fold: float
+    capped: bool  # the score is held at the model's ceiling, below what the total would give
 
 
 class Segment(Struct, frozen=True):

@@ -3,21 +3,10 @@
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.records import Answer, Contender, Contest, Verdict
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score, standing
-from baseliner.modeling.records import Estimate, ModelName
+from baseliner.modeling.records import Estimate
 
 MIN_GAIN = 0.02
-CHALLENGERS: tuple[ModelName, ...] = ("forest", "boosting", "external")
 NO_INTERVAL = "The difference has no interval, because too few rows or groups could be scored."
-PHRASES: dict[ModelName, str] = {
-    "dummy": "the dummy",
-    "unpenalized": "the unpenalised model",
-    "ridge": "ridge",
-    "lasso": "the lasso",
-    "elastic-net": "the elastic net",
-    "forest": "the forest",
-    "boosting": "boosting",
-    "external": "the external model",
-}
 
 
 def judge(contest: Contest, min_gain: float = MIN_GAIN) -> Verdict:
@@ -39,7 +28,7 @@ def _beats_dummy(contest: Contest) -> Answer:
         return Answer(
             "unknown", "No dummy to compare with", "Train the dummy on the same folds to see the floor."
         )
-    name = PHRASES[model.model].capitalize()
+    name = model.kind.phrase.capitalize()
     figures = _figures(contest.metric, model, contest.dummy, lead)
     match standing(contest.metric, lead):
         case "better":
@@ -63,7 +52,7 @@ def _challenger_wins(contest: Contest, min_gain: float) -> Answer:
     if contest.baseline is None or lead is None:
         advice = "Train a linear model on the same folds to see whether the complexity pays."
         return Answer("unknown", "No baseline to compare with", advice)
-    rival, baseline = PHRASES[contest.challenger.model], PHRASES[contest.baseline.model]
+    rival, baseline = contest.challenger.kind.phrase, contest.baseline.kind.phrase
     if lead.value is None or lead.low is None or lead.high is None:
         return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
     figures = _figures(contest.metric, contest.challenger, contest.baseline, lead)

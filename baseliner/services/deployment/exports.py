@@ -19,10 +19,7 @@ from baseliner.services.training import runs
 if TYPE_CHECKING:
     from baseliner.modeling.model import LinearModel, Model
 
-Format = Literal["joblib", "json", "sql", "npz"]
 Dialect = Literal["postgresql", "sqlite"]
-
-TREES = ("forest", "boosting")
 
 
 class Export(Struct, frozen=True):
@@ -30,23 +27,18 @@ class Export(Struct, frozen=True):
     note: str  # which model and which decision it holds
 
 
-def formats_of(run: Run) -> tuple[Format, ...]:
-    if run.model in ("external", "dummy"):
-        return ()
-    return ("npz",) if run.model in TREES else ("joblib", "json", "sql")
-
-
 def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = "postgresql") -> Export:
     from baseliner.modeling.model import LinearModel
 
     run = runs.get_run(workspace, run_id)
-    if not (offered := formats_of(run)):
+    if not (offered := run.kind.exports):
         raise UserError(f"Run {run.id} is the {run.model} run, which has no model to export. Choose another.")
     if form not in offered:
         raise UserError(f"A {run.model} run exports as .{', .'.join(offered)}, and not as .{form}.")
     model, point, note = _as_promoted(workspace, run)
-    if not isinstance(model, LinearModel):
+    if form == "npz":
         return Export(model.to_bytes(), note)
+    assert isinstance(model, LinearModel), "the other formats spell out coefficients"
     columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
     types = {column.name: column.type for column in columns if column.name in model.columns}
     dates = {name for name, kind in types.items() if kind == "date"}

@@ -11,7 +11,7 @@ from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequ
 from baseliner.decisions.verdict import behaviour, check_refit
 from baseliner.errors import UserError
 from baseliner.ingest.names import find_column
-from baseliner.modeling.model import Model, TreeModel, load_model
+from baseliner.modeling.model import Model, load_model
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.training import fit_model, predict_rows
 from baseliner.services.core.attempts import Attempt
@@ -117,11 +117,9 @@ def _check(workspace: Workspace, run: Run, problem: Problem, point: OperatingPoi
     scored = scored.take(np.arange(0, len(scored.row), 1 + len(scored.row) // CHECKED_ROWS))
     frame = problem.frame[scored.row]
     before, after = (behaviour(p, frame, point) for p in (scored, predict_rows(problem, model, scored.row)))
-    if isinstance(model, TreeModel):
+    if run.kind.overfits:
         # Trees look better than they are on the rows that they were fitted on, and a forest also flags
         # those rows unlike new ones. There the run's own model, fitted on them too, is the yardstick.
         alike = behaviour(predict_rows(problem, runs.load_model(workspace, run), scored.row), frame, point)
-        before = (
-            alike if run.model == "forest" else replace(before, calibration_error=alike.calibration_error)
-        )
+        before = alike if run.kind.memorises else replace(before, calibration_error=alike.calibration_error)
     return check_refit(len(problem.labelled), before, after, scored.actual)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct, structs
 
 from baseliner.db.runs import Run
-from baseliner.modeling.metric_catalog import MODEL_LABELS
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.workspace import Workspace
@@ -78,7 +77,7 @@ def describe_settings(settings: TrainingSettings, without: Collection[str] = ())
 def _recipe_facts(run: Run) -> dict[str, str]:
     recipe = run.recipe
     chosen = {"Penalty (λ)": recipe.penalty, "Mixing ratio": recipe.l1_ratio}
-    return {"Model": MODEL_LABELS[run.model]} | {name: _text(value) for name, value in chosen.items()}
+    return {"Model": run.kind.label} | {name: _text(value) for name, value in chosen.items()}
 
 
 def _dataset_facts(workspace: Workspace, ids: Sequence[str]) -> Mapping[str, dict[str, str]]:

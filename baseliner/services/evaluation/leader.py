@@ -2,7 +2,7 @@
 
 from msgspec import Struct, structs
 
-from baseliner.db.leaderboard import Filter, dummy_beside
+from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs
 from baseliner.errors import UserError
@@ -10,6 +10,7 @@ from baseliner.modeling.metric_catalog import Standing, standing
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.leaderboard import AGE, Ranking, rank_runs
 from baseliner.services.evaluation.pairs import paired_difference
+from baseliner.services.training.runs import training_runs
 
 
 class Leader(Struct, frozen=True):
@@ -26,9 +27,8 @@ def find_leader(workspace: Workspace, project: str, wanted: Filter, ranking: Ran
     if not board.runs or board.sort is None or board.runs[0].metrics[board.sort].value is None:
         return None
     run, *others = board.runs
-    rival = next((other for other in others if other.model != "dummy"), None)
-    with workspace.database.read() as connection:
-        dummy = dummy_beside(connection, run)
+    rival = next((other for other in others if not other.kind.is_dummy), None)
+    dummy = next((other for other in training_runs(workspace, run.training) if other.kind.is_dummy), None)
     against = (_standing(workspace, run, other, board.sort, board.costs) for other in (rival, dummy))
     return Leader(board.sort, run, rival, *against)
 

@@ -10,13 +10,13 @@ from baseliner.db.leaderboard import Objective
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs
 from baseliner.errors import UserError
+from baseliner.modeling.kinds import run_label
 from baseliner.modeling.metric_catalog import (
     LEAD_METRIC,
     TASK_METRICS,
     Standing,
     format_score,
     metric_in_words,
-    run_label,
     standing,
 )
 from baseliner.modeling.records import Estimate

@@ -211,14 +211,7 @@ def _without_repeats(findings: tuple[Finding, ...]) -> list[Finding]:
 
 
 def _insert_run(connection: sa.Connection, training: Training, fitted: FittedRun, folder: str) -> None:
-    from baseliner.modeling.model import LinearModel
-
-    model = fitted.model
-    linear = (
-        {"coefficients": model.coefficients, "intercept": model.intercept}
-        if isinstance(model, LinearModel)
-        else {}
-    )
+    linear = {"coefficients": fitted.model.coefficients, "intercept": fitted.model.intercept}
     runs.insert_run(connection, training, fitted.recipe, fitted.metrics, folder=folder, **linear)
 
 

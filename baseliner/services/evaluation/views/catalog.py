@@ -14,7 +14,7 @@ from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.penalties import labelled, model_at
 from baseliner.modeling.diagnostics.records import Explanation, ModelAtPenalty, Value, Verdict
-from baseliner.modeling.diagnostics.verdict import CHALLENGERS, MIN_GAIN, judge
+from baseliner.modeling.diagnostics.verdict import MIN_GAIN, judge
 from baseliner.modeling.records import Recipe, TrainingSettings
 from baseliner.modeling.summary import Coefficient, PathSummary, ValidationCurve
 from baseliner.services.evaluation.views import computing
@@ -112,12 +112,13 @@ def _runs_over_time(source: Source) -> str | None:
 
 
 def _uses_columns(source: Source) -> str | None:
-    reasons = {"dummy": "the dummy uses no column", "external": "its model was trained elsewhere"}
-    return reasons.get(source.run.model)
+    if source.run.kind.is_dummy:
+        return "the dummy uses no column"
+    return None if source.run.kind.trainable else "its model was trained elsewhere"
 
 
 def _is_linear(source: Source) -> str | None:
-    return "its model is not linear" if source.run.model in CHALLENGERS else None
+    return None if source.run.kind.linear else "its model is not linear"
 
 
 def _is_penalised(source: Source) -> str | None:
@@ -154,7 +155,7 @@ def _verdict(source: Source, options: Options) -> Verdict:
 def _checks(source: Source, _: Options) -> list[Finding]:
     run, training = source.run, source.training
     return [
-        *run_checks(run.model, run.task, run.metrics, source.summary, training.settings),
+        *run_checks(run.kind, run.task, run.metrics, source.summary, training.settings),
         *training.findings,
     ]
 

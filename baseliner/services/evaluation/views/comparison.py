@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from baseliner.db.runs import Run
 from baseliner.db.views import runs_beside
 from baseliner.modeling.diagnostics.records import Contender, Contest
-from baseliner.modeling.diagnostics.verdict import CHALLENGERS
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.modeling.records import Estimate, TrainingSettings
 from baseliner.services.evaluation.views.computing import DIFFERENCES
@@ -22,7 +21,9 @@ def contest(source: Source) -> Contest:
     ground = _ground(source.training.settings)
     peers = [peer for peer in beside if _ground(peer.settings) == ground]
     dummy, baseline, challenger = (
-        run if _role(run) == role else _best([peer for peer in peers if _role(peer) == role], run, metric)
+        run
+        if run.kind.role == role
+        else _best([peer for peer in peers if peer.kind.role == role], run, metric)
         for role in ("dummy", "baseline", "challenger")
     )
 
@@ -45,10 +46,6 @@ def contest(source: Source) -> Contest:
 def _ground(settings: TrainingSettings) -> TrainingSettings:
     """The settings without those that only say which model to fit."""
     return replace(settings, models=(), penalty="best", l1_ratio=None)
-
-
-def _role(run: Run) -> str:
-    return "dummy" if run.model == "dummy" else "challenger" if run.model in CHALLENGERS else "baseline"
 
 
 def _best(peers: Sequence[Run], run: Run, metric: str) -> Run | None:

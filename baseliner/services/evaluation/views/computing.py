@@ -78,10 +78,9 @@ def _mistakes(source: Source, threshold: float | None) -> Mistakes:
 
 def _collinearity(source: Source) -> Collinearity:
     from baseliner.modeling.diagnostics.collinearity import collinearity
-    from baseliner.modeling.diagnostics.strength import feature_strength
 
     model = source.model
-    return collinearity(model.features, source.validated_rows(model.columns), feature_strength(model))
+    return collinearity(model.features, source.validated_rows(model.columns), model.strength())
 
 
 def _surface(source: Source, x: str | None, y: str | None) -> Surface:

@@ -17,6 +17,6 @@ def at_penalty(source: Source, penalty: float) -> TrainingRequest:
     if not 0 < penalty < math.inf:
         raise UserError(f"The penalty is {penalty:g}. Give a number above 0.")
     settings = replace(source.training.settings, models=(run.model,), penalty=float(penalty))
-    if run.model == "elastic-net":
+    if run.kind.tunes_l1_ratio:
         settings = replace(settings, l1_ratio=run.recipe.l1_ratio)
     return TrainingRequest(run.dataset, settings, remember=False)

@@ -12,7 +12,6 @@ from baseliner.ingest.records import Finding
 from baseliner.modeling.curve_records import Curve
 from baseliner.modeling.diagnostics.penalties import labelled
 from baseliner.modeling.diagnostics.records import ClassReport, Verdict
-from baseliner.modeling.diagnostics.verdict import PHRASES
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS, format_estimate, format_score
 from baseliner.services.evaluation.views import catalog
 from baseliner.services.evaluation.views.source import Source
@@ -72,7 +71,6 @@ def render_report(source: Source) -> bytes:
         curves=source.summary.curves,
         metrics={name: METRICS[name] for name in TASK_METRICS[run.task]},
         linear=not catalog.COEFFICIENTS.refusal(source),
-        phrases=PHRASES,
         wording=wording,
         most_caveats=MAX_CAVEATS,
         today=datetime.now(UTC),
