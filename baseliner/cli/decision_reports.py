@@ -6,6 +6,7 @@ import click
 
 from baseliner.cli import console
 from baseliner.decisions import wording
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import (
     Costs,
     OperatingPoint,
@@ -135,7 +136,7 @@ def print_change(entry: Promotion) -> None:
     if entry.withdrawn:
         console.say(f"Run {entry.point.run} is out of service, and {entry.project} has no live model.")
     else:
-        point = wording.describe_point(entry.point)
+        point = policy_of(entry.point).describe()
         console.say(f"Run {entry.point.run} ({entry.model}) is live as promotion {entry.id}: {point}.")
 
 
@@ -148,7 +149,7 @@ def print_history(history: Sequence[Promotion]) -> None:
                 f"{entry.created_at:%Y-%m-%d %H:%M}",
                 wording.describe_change(entry),
                 f"{entry.point.run} ({entry.model})",
-                wording.describe_point(entry.point),
+                policy_of(entry.point).describe(),
                 entry.by,
                 entry.reason,
                 entry.point.costs and wording.describe_costs(entry.point.costs),

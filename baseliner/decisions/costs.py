@@ -64,6 +64,11 @@ class Prices:
         miss = self.fn + (0.0 if amounts is None else self.fn_per_amount * amounts)
         return cases * miss + (1 - cases) * self.tn - flagged * self.gains(cases, amounts)
 
+    def gain_terms(self) -> tuple[float, float, float, float]:
+        """The expected gain is a + b·score + c·amount + d·score·amount. These are a, b, c and d."""
+        neither, score, amount, both = self.gains(np.array([0.0, 1, 0, 1]), np.array([0.0, 0, 1, 1])).tolist()
+        return neither, score - neither, amount - neither, both - score - amount + neither
+
     def break_even(self, amount: float | None = None) -> float:
         """The probability at which flagging a row and leaving it cost the same."""
         catch = float(self.catch(amount))

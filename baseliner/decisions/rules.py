@@ -1,11 +1,11 @@
-"""Applies an operating point to scores, and counts what its decisions came to."""
+"""Checks thresholds, reads amounts, and counts what decisions came to."""
 
 import math
 
 import polars as pl
 
-from baseliner.decisions.costs import Flags, Floats, prices_of
-from baseliner.decisions.records import Confusion, OperatingPoint
+from baseliner.decisions.costs import Flags, Floats
+from baseliner.decisions.records import Confusion
 from baseliner.errors import UserError
 from baseliner.modeling.intervals import Blocks, mean_estimate
 from baseliner.modeling.records import Estimate
@@ -31,19 +31,10 @@ def read_amounts(column: pl.Series, typical: float | None) -> Floats:
     return column.clip(0).fill_null(typical).to_numpy()
 
 
-def amounts_of(point: OperatingPoint, frame: pl.DataFrame) -> Floats | None:
-    if point.costs is None or point.costs.amount is None:
-        return None
+def amounts_in(frame: pl.DataFrame, name: str, typical: float | None) -> Floats:
+    """Rows that come without the column all get the typical amount."""
     blank = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
-    return read_amounts(frame.get_column(point.costs.amount, default=blank), point.typical_amount)
-
-
-def flag(point: OperatingPoint, scores: Floats, amounts: Floats | None = None) -> Flags:
-    if point.threshold is not None:
-        return scores >= point.threshold
-    if point.costs is None or point.min_gain is None:
-        raise ValueError("This operating point makes no decisions.")
-    return prices_of(point.costs).gains(scores, amounts) > point.min_gain
+    return read_amounts(frame.get_column(name, default=blank), typical)
 
 
 def cost_estimate(row_costs: Floats, block: Blocks, *, cross_validated: bool = False) -> Estimate:

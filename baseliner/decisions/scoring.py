@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from baseliner.decisions.control import in_control
 from baseliner.decisions.costs import Flags, Floats
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Promotion, Reason, ScoredRow
-from baseliner.decisions.rules import amounts_of, flag
 from baseliner.ingest.cells import as_text
 from baseliner.modeling.model import Model
 
@@ -30,9 +30,8 @@ class Scores:
 
 
 def needed_columns(model: Model, promotion: Promotion) -> list[str]:
-    point = promotion.point
-    amount = point.costs.amount if point.costs and point.min_gain is not None else None
-    return [name for name in dict.fromkeys((*model.columns, amount, promotion.id_column)) if name]
+    needed = (*model.columns, *policy_of(promotion.point).columns, promotion.id_column)
+    return [name for name in dict.fromkeys(needed) if name]
 
 
 def score(model: Model, promotion: Promotion, frame: pl.DataFrame) -> Scores:
@@ -43,7 +42,7 @@ def score(model: Model, promotion: Promotion, frame: pl.DataFrame) -> Scores:
     decision, control, by_class = None, None, {}
     upwards = None if shares is None else shares.sum(axis=1) >= 0
     if model.task == "binary":
-        upwards = decision = flag(promotion.point, values, amounts_of(promotion.point, frame))
+        upwards = decision = policy_of(promotion.point).decide(values, frame)
         if promotion.id_column:
             control = in_control(frame[promotion.id_column], promotion.control, promotion.project)
             decision = decision & ~control

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from baseliner.decisions.costs import prices_of
-from baseliner.decisions.records import OperatingPoint
+from baseliner.decisions.policy import Policy
 from baseliner.modeling.features import Category, Factor, Floats
 from baseliner.modeling.model import LARGEST_EXPONENT, LinearModel
 
@@ -42,7 +39,7 @@ WORDS = {
 }
 
 
-def as_query(model: LinearModel, dates: set[str], point: OperatingPoint | None, dialect: str) -> str:
+def as_query(model: LinearModel, dates: set[str], policy: Policy, dialect: str) -> str:
     words = WORDS[dialect]
     names = [f"baseliner_predictor_{output}" for output in range(len(model.bias))]
     predictors = [
@@ -51,7 +48,8 @@ def as_query(model: LinearModel, dates: set[str], point: OperatingPoint | None, 
     ]
     scores = _scores(model, names, words)
     columns = [f"{expression} AS {_name(name)}" for name, expression in scores.items()]
-    if point and (rule := _rule(point, scores.get("score", ""), words)):
+    amounts = (_amount(column, policy.point.typical_amount, words) for column in policy.columns)
+    if rule := policy.as_sql(scores.get("score", ""), *amounts):
         columns.append(f"{rule} AS decision")
     inner, outer = ",\n  ".join(["input.*", *predictors]), ",\n  ".join(["scored.*", *columns])
     return f"SELECT {outer}\nFROM (\n  SELECT {inner}\n  FROM input\n) AS scored\n"
@@ -131,21 +129,6 @@ def _scores(model: LinearModel, predictors: list[str], words: Words) -> dict[str
     }
 
 
-def _rule(point: OperatingPoint, score: str, words: Words) -> str | None:
-    if point.threshold is not None:
-        return f"{score} >= {_number(point.threshold)}"
-    if point.min_gain is None or point.costs is None or point.costs.amount is None:
-        return None
-    cell = f"CAST(scored.{_name(point.costs.amount)} AS DOUBLE PRECISION)"
-    amount = f"{words.greatest}(COALESCE({cell}, {_number(point.typical_amount or 0)}), 0)"
-    a, b, c, d = map(_number, gain_terms(point))
-    return f"{a} + {c} * {amount} + ({b} + {d} * {amount}) * {score} > {_number(point.min_gain)}"
-
-
-def gain_terms(point: OperatingPoint) -> tuple[float, float, float, float]:
-    """The expected gain of acting is a + b·score + c·amount + d·score·amount. These are a, b, c and d."""
-    assert point.costs is not None
-    neither, score, amount, both = (
-        prices_of(point.costs).gains(np.array([0.0, 1, 0, 1]), np.array([0.0, 0, 1, 1])).tolist()
-    )
-    return neither, score - neither, amount - neither, both - score - amount + neither
+def _amount(column: str, typical: float | None, words: Words) -> str:
+    cell = f"CAST(scored.{_name(column)} AS DOUBLE PRECISION)"
+    return f"{words.greatest}(COALESCE({cell}, {_number(typical or 0)}), 0)"

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from baseliner.decisions.costs import Floats, prices_of
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Behaviour, Contest, OperatingPoint, Performance, Refit
-from baseliner.decisions.rules import amounts_of, confusion, cost_estimate, flag
+from baseliner.decisions.rules import confusion, cost_estimate
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.intervals import mean_estimate
@@ -27,10 +28,10 @@ def performance(
     metrics, rows = estimate_metrics(predictions), len(predictions.row)
     if predictions.task != "binary":
         return Performance(rows, metrics), None
-    actual, flagged = predictions.actual, flag(point, predictions.score, amounts_of(point, frame))
+    actual, flagged = predictions.actual, policy_of(point).decide(predictions.score, frame)
     if priced.costs is None:
         return Performance(rows, metrics, confusion(actual, flagged)), None
-    prices, amounts = prices_of(priced.costs), amounts_of(priced, frame)
+    prices, amounts = prices_of(priced.costs), policy_of(priced).amounts(frame)
     row_costs = prices.row_costs(actual, flagged, amounts)
     metrics["cost_per_row"] = cost_estimate(row_costs, predictions.block)
     saving = mean_estimate(flagged * prices.gains(actual, amounts), predictions.block)
@@ -85,7 +86,7 @@ def behaviour(predictions: Predictions, frame: pl.DataFrame, point: OperatingPoi
     if predictions.task == "multiclass":
         actual, score = (score.argmax(axis=1) == actual).astype(float), score.max(axis=1)
     else:
-        flag_rate = float(flag(point, score, amounts_of(point, frame)).mean())
+        flag_rate = float(policy_of(point).decide(score, frame).mean())
     bins = calibration(actual, score)
     error = np.average(np.abs(np.subtract(bins.predicted, bins.observed)), weights=bins.rows)
     return Behaviour(flag_rate, float(score.mean()), float(error))

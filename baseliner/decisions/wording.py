@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baseliner.decisions.records import Action, Costs, OperatingPoint, Performance, Promotion, Recommendation
+from baseliner.decisions.records import Action, Costs, Performance, Promotion, Recommendation
 from baseliner.modeling.records import Estimate
 
 DEFAULT_VOLUME = 1000.0
@@ -95,15 +95,6 @@ def describe_threshold(threshold: float) -> str:
     if threshold == 0:
         return "flag everybody"
     return "flag nobody" if threshold > 1 else f"flag at {exact(threshold)}"
-
-
-def describe_point(point: OperatingPoint) -> str:
-    if point.threshold is not None:
-        return describe_threshold(point.threshold)
-    if point.min_gain is None or point.costs is None:
-        return "no threshold"
-    bar = money(point.min_gain, point.costs) if point.min_gain else "zero"
-    return f"flag where the expected gain is above {bar}"
 
 
 def describe_change(entry: Promotion) -> str:

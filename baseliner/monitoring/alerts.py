@@ -5,13 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from baseliner.decisions.records import Costs
-from baseliner.decisions.wording import (
-    describe_point,
-    describe_threshold,
-    exact,
-    money_per_volume,
-    per_volume,
-)
+from baseliner.decisions.wording import describe_threshold, exact, money_per_volume, per_volume
 from baseliner.ingest.names import listed
 from baseliner.modeling.metric_catalog import METRICS, format_score
 from baseliner.monitoring.monitored import MonitoredModel
@@ -242,7 +236,7 @@ def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: boo
             severity="warning",
             title="Another threshold would cost less",
             message=f"It is now cheapest to {describe_threshold(regret.threshold)}; "
-            f"the live rule is to {describe_point(monitored.point)}.",
+            f"the live rule is to {monitored.policy.describe()}.",
             cost=f"Keeping the live one loses {in_money(regret.per_row.value or 0.0, costs)}.",
             action="threshold",
             advice=f"Move the threshold to {exact(regret.threshold)}, unless you are about to retrain.",

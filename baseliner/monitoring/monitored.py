@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from baseliner.decisions import rules
-from baseliner.decisions.costs import Flags, Floats, prices_of
+from baseliner.decisions.costs import Flags, Floats
+from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import OperatingPoint
 from baseliner.modeling.model import ExternalModel, LinearModel, Model
 from baseliner.modeling.predictions import Predictions
@@ -44,6 +44,10 @@ class MonitoredModel:
     time: str | None = None
     group: str | None = None
 
+    @property
+    def policy(self) -> Policy:
+        return policy_of(self.point)
+
     def outcomes(self, frame: pl.DataFrame) -> Floats:
         if self.target not in frame.columns:
             return np.full(frame.height, np.nan)
@@ -56,8 +60,8 @@ class MonitoredModel:
         return frame[self.model.columns[0]].is_between(0, 1).fill_null(False).to_numpy()
 
     def rows(self, frame: pl.DataFrame, score: Floats) -> Rows:
-        amounts = rules.amounts_of(self.point, frame)
-        flagged = rules.flag(self.point, score, amounts) if self.model.task == "binary" else None
+        amounts = self.policy.amounts(frame)
+        flagged = self.policy.flag(score, amounts) if self.model.task == "binary" else None
         return Rows(score, flagged, amounts, self.outcomes(frame))
 
     def score(self, frame: pl.DataFrame) -> tuple[Rows, Floats | None]:
@@ -74,9 +78,7 @@ class MonitoredModel:
 
     def row_costs(self, rows: Rows, cases: Floats) -> Floats | None:
         """`cases` are outcomes, or probabilities for the expected cost."""
-        if self.point.costs is None or rows.flagged is None:
-            return None
-        return prices_of(self.point.costs).row_costs(cases, rows.flagged, rows.amounts)
+        return None if rows.flagged is None else self.policy.row_costs(cases, rows.flagged, rows.amounts)
 
     def score_column(self, score: Floats) -> pl.Series:
         """What is watched of the scores: their values or, with many classes, the predicted class."""

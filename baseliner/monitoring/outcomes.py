@@ -166,7 +166,7 @@ def _regret(monitored: MonitoredModel, rows: Rows, noise: Noise) -> Regret | Non
     if rows.weights is not None:  # the optimiser counts rows, so thin the commoner kind to an even sample
         rows = rows.take(rng.random(len(rows)) < rows.weights / rows.weights.max())
     live = monitored.row_costs(rows, rows.actual)
-    if costs is None or live is None or monitored.point.threshold is None or len(rows) < MIN_ROWS_FOR_REGRET:
+    if costs is None or live is None or monitored.policy.cutoff is None or len(rows) < MIN_ROWS_FOR_REGRET:
         return None
     if not 0 < rows.actual.sum() < len(rows):
         return None

@@ -7,8 +7,9 @@ import pytest
 from baseliner.decisions import wording
 from baseliner.decisions.control import in_control
 from baseliner.decisions.costs import check_costs
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Action, Costs, Limits, Matrix, OperatingPoint
-from baseliner.decisions.rules import amounts_of, check_threshold, typical_amount
+from baseliner.decisions.rules import check_threshold, typical_amount
 from baseliner.errors import UserError
 
 
@@ -55,7 +56,7 @@ def test_blank_amounts_are_typical_and_negative_ones_are_nothing():
     frame = pl.DataFrame({"size": [10.0, None, -4.0, 20.0]})
     costs = Costs(prices=Matrix(1, 5), amount="size")
     point = OperatingPoint(run=1, costs=costs, typical_amount=typical_amount(frame["size"]))
-    assert amounts_of(point, frame).tolist() == [10, 10, 0, 20]
+    assert policy_of(point).amounts(frame).tolist() == [10, 10, 0, 20]
 
 
 def test_the_control_group_is_a_stable_share_of_ids():

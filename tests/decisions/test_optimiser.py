@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from baseliner.decisions import advice
 from baseliner.decisions.optimiser import Optimiser
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Action, Costs, Limits, Matrix, OperatingPoint
-from baseliner.decisions.rules import check_threshold, flag
+from baseliner.decisions.rules import check_threshold
 from baseliner.modeling.predictions import Predictions
 
 tied = st.sampled_from([0.0, 0.1, 0.25, 0.5, 0.75, 1.0])
@@ -121,7 +122,7 @@ def test_the_row_by_row_rule_has_the_largest_expected_gain_within_the_limits(tab
     ]  # fmt: skip
     bar, _ = optimiser.row_by_row(costs)
     point = OperatingPoint(run=1, min_gain=bar.threshold, costs=costs)
-    flags = flag(point, optimiser.predictions.score, optimiser.amounts)
+    flags = policy_of(point).flag(optimiser.predictions.score, optimiser.amounts)
     assert bar.confusion.cost_per_row * len(table) == pytest.approx(total(costs, table, flags))
     within = candidates(costs, table, gains)
     assert bool(bar.unmet) == (not within)

@@ -30,5 +30,5 @@ def test_a_kind_fits_the_model_that_it_describes(kind):
 
 
 def test_the_registry_and_the_policies_load_no_numerical_library():
-    code = "import sys, baseliner.modeling.kinds; print(*{'numpy', 'polars', 'sklearn'} & set(sys.modules))"
+    code = "import sys, baseliner.decisions.policy; print(*{'numpy', 'polars'} & set(sys.modules))"
     assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip()

@@ -11,6 +11,7 @@ from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.records import Contender, Contest
 from baseliner.modeling.diagnostics.verdict import judge
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.metrics import estimate_differences
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate, TrainingSettings
@@ -107,7 +108,7 @@ SOUND = RunSummary(
 def test_each_check_fires_alone_with_its_remedy(changes, auc, penalty, expected):
     settings = TrainingSettings(target="y", penalty=penalty)
     found = run_checks(
-        "lasso", "binary", {"roc_auc": Estimate(auc, 0, 1)}, replace(SOUND, **changes), settings
+        MODEL_KINDS["lasso"], "binary", {"roc_auc": Estimate(auc, 0, 1)}, replace(SOUND, **changes), settings
     )
     assert {each.kind: each.remedy.value for each in found} == expected
 

@@ -19,6 +19,7 @@ from baseliner.dashboard.routing import Visit, api_url, notify, project_url, ref
 from baseliner.dashboard.tables import table
 from baseliner.db.jobs import ACTIVE
 from baseliner.decisions import wording
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Promotion, Reversal
 from baseliner.errors import Conflict
 from baseliner.ingest.names import counted
@@ -63,7 +64,7 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ui.fold_out("The refit on all rows", refit_table(live.refit)),
             title="The verdict at promotion",
         ),
-        export_card(run, row_by_row=live.point.min_gain is not None),
+        export_card(run, live.point),
         *past,
     ]
 
@@ -73,7 +74,7 @@ def _title(entry: Promotion) -> str:
 
 
 def _header(live: Promotion) -> Any:
-    rule = f": {wording.describe_point(live.point)}" if live.task == "binary" else ""
+    rule = f": {policy_of(live.point).describe()}" if live.task == "binary" else ""
     who = f" by {live.by}" if live.by else ""
     change = "Promoted" if live.restores is None else "Brought back"
     lead = [html.Strong(f"{_title(live)} is live{rule}."), f" {change} {ago(live.created_at)}{who}."]
@@ -86,14 +87,14 @@ def _header(live: Promotion) -> Any:
 
 
 def _point_card(live: Promotion) -> Any:
-    point = live.point
+    point, policy = live.point, policy_of(live.point)
     run_url = project_url(live.project, "runs", point.run)
-    query = (values_of(point.costs) if point.costs else {}) | {"name": None, "threshold": point.threshold}
-    query["rule"] = None if point.min_gain is None else "gain"
+    query = (values_of(point.costs) if point.costs else {}) | {"name": None}
+    query |= {"threshold": policy.cutoff, "rule": policy.rule}
     shown = {
         "Run": html.A(_title(live), href=run_url),
         "Predicts": live.target if live.positive is None else f"{live.target} = {live.positive}",
-        "Rule": live.task == "binary" and _sentence(wording.describe_point(point)),
+        "Rule": live.task == "binary" and _sentence(policy.describe()),
         "Control group": live.control and f"{percent(live.control, 0)}, by {live.id_column}",
         "Costs": point.costs and _sentence(wording.describe_costs(point.costs)),
         "Why": live.reason,
@@ -164,7 +165,7 @@ def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None
             html.A(
                 _title(entry), href=project_url(entry.project, "runs", entry.point.run), className="nowrap"
             ),
-            _two_lines(_sentence(wording.describe_point(entry.point)), costs),
+            _two_lines(_sentence(policy_of(entry.point).describe()), costs),
             _two_lines(entry.by or ui.muted("No name given"), entry.reason),
             action,
         ]

@@ -14,8 +14,9 @@ from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import notify, project_url, refresh
 from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Costs, HoldoutRequest, Promotion, PromotionRequest, Verdict
-from baseliner.decisions.wording import describe_point, times
+from baseliner.decisions.wording import times
 from baseliner.errors import Conflict
 from baseliner.services.core.access import actor
 from baseliner.services.core.workspace import Workspace
@@ -131,7 +132,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         order, project = shown_point(*point), point[0]["project"]
         saved = thresholds.save_point(workspace, order.run, order)
         _keep_first_costs(workspace, project, saved.costs)
-        notify(f"Saved as this run's operating point: {describe_point(saved)}.")
+        notify(f"Saved as this run's operating point: {policy_of(saved).describe()}.")
 
     @app.callback(
         Output("promote-job", "children"),

@@ -24,8 +24,8 @@ from baseliner.dashboard.forms import select
 from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.routing import Visit, notify, project_url, remember_query
 from baseliner.db.runs import Run
-from baseliner.decisions.records import Costs, OperatingPoint, Promotion
-from baseliner.decisions.wording import describe_point
+from baseliner.decisions.policy import policy_of
+from baseliner.decisions.records import Costs, PointRequest, Promotion, Rule
 from baseliner.errors import NotFound, UserError, explain
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
@@ -82,7 +82,7 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
         | {"form": "matrix"}
         | (values or {"amount": training.settings.amount})
     )
-    page["live_threshold"] = live.point.threshold if live and live.point.run == run.id else None
+    page["live_threshold"] = policy_of(live.point).cutoff if live and live.point.run == run.id else None
     advice = _advise(workspace, page, {name: values[name] for name in costs_form.FIELDS}, start.threshold)
     stores = [
         dcc.Store("drag-stops", data=advice.stops),
@@ -94,7 +94,7 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
     results = [
         html.Div(advice.answer, id="threshold-answer"),
         explorer.explorer_card(advice.note),
-        promotion_card(workspace, run, live, names, "threshold" if start.min_gain is None else "gain"),
+        promotion_card(workspace, run, live, names, start.rule),
         _details_card(segments),
     ]
     event = f"{run.target} = {run.positive}"
@@ -120,20 +120,20 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 def _starting_point(
     workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
-) -> tuple[dict[str, Any], OperatingPoint]:
+) -> tuple[dict[str, Any], PointRequest]:
     """The address comes first, then the run's own point, then the project's latest costs."""
     from baseliner.services.deployment.costs import get_costs
     from baseliner.services.deployment.thresholds import saved_point
 
-    by_row = 0.0 if visit.query.get("rule") == "gain" else None
-    asked = OperatingPoint(run=run.id, threshold=visit.number("threshold"), min_gain=by_row)
+    rule: Rule = "gain" if visit.query.get("rule") == "gain" else "threshold"
+    asked = PointRequest(threshold=visit.number("threshold"), rule=rule)
     if values := costs_form.values_in(visit):
         return values, asked
     if name := visit.query.get("costs"):
         return costs_form.values_of(get_costs(workspace, run.project, name)), asked
     own = saved_point(workspace, run.id) or (live.point if live and live.point.run == run.id else None)
     if own and own.costs:
-        return costs_form.values_of(own.costs), own if asked.threshold is None else asked
+        return costs_form.values_of(own.costs), policy_of(own).request() if asked.threshold is None else asked
     costs = saved[0] if saved else live.point.costs if live else None
     return costs_form.values_of(costs) if costs else {}, asked
 
@@ -244,7 +244,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         order = shown_point(*point)
         if not column or not order.costs:
             return None
-        rule = describe_point(thresholds.operating_point(workspace, order.run, order))
+        rule = policy_of(thresholds.operating_point(workspace, order.run, order)).describe()
         return answer.segments_table(
             thresholds.segments(workspace, order.run, order, column), column, order.costs, rule
         )

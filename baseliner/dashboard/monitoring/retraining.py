@@ -12,8 +12,8 @@ from baseliner.dashboard.monitoring.money import figure_of, figures_table, label
 from baseliner.dashboard.routing import Visit, project_url
 from baseliner.dashboard.tables import table
 from baseliner.db.retrainings import Retraining
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Promotion
-from baseliner.decisions.wording import describe_point
 from baseliner.ingest.names import counted
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
@@ -111,7 +111,7 @@ def _contest(retraining: Retraining, live: Promotion, automatic: bool) -> html.S
     source = counted(len(challenge.period_rows), "period") + " and the training table" * (
         not challenge.window
     )
-    rule = f" Its rule: {describe_point(challenge.point)}." * (live.task == "binary")
+    rule = f" Its rule: {policy_of(challenge.point).describe()}." * (live.task == "binary")
     run = (
         [link_button("Open the run", project_url(live.project, "runs", retraining.run))]
         if retraining.run

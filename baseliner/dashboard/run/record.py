@@ -40,7 +40,6 @@ def draw(page: RunVisit) -> list[Any]:
     fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
     fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.kind.tunes_l1_ratio else {}
     settings = {name: text for name, text in describe_settings(view.settings).items() if text != "none"}
-    point = page.source.point
     again = link_button("Train again", project_url(run.project, "train", run=run.id))
     predictions = link_button(
         "Out-of-fold predictions", f"/api/runs/{run.id}/predictions", "quiet", download=""
@@ -55,7 +54,7 @@ def draw(page: RunVisit) -> list[Any]:
             actions=[again],
         ),
         card(facts(view.versions), title="Library versions"),
-        export_card(run, row_by_row=point is not None and point.min_gain is not None),
+        export_card(run, page.source.point),
     ]
 
 

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 from msgspec import Struct
 
-from baseliner.db.decisions import find_promotions, promotions
+from baseliner.db.decisions import find_point, find_promotions, promotions
 from baseliner.db.runs import Run
+from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import OperatingPoint
 from baseliner.errors import UserError
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
+from baseliner.services.deployment.live import live_model
 from baseliner.services.training import runs
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = 
         raise UserError(f"Run {run.id} is the {run.model} run, which has no model to export. Choose another.")
     if form not in offered:
         raise UserError(f"A {run.model} run exports as .{', .'.join(offered)}, and not as .{form}.")
-    model, point, note = _as_promoted(workspace, run)
+    model, policy, note = _as_promoted(workspace, run)
     if form == "npz":
         return Export(model.to_bytes(), note)
     assert isinstance(model, LinearModel), "the other formats spell out coefficients"
@@ -45,9 +47,11 @@ def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = 
     if form == "sql":
         from baseliner.decisions.sql import as_query
 
-        return Export(f"-- Baseliner's run {run.id}\n{as_query(model, dates, point, dialect)}".encode(), note)
+        return Export(
+            f"-- Baseliner's run {run.id}\n{as_query(model, dates, policy, dialect)}".encode(), note
+        )
     if form == "joblib":
-        return Export(_pipeline(model, dates, point), note)
+        return Export(_pipeline(model, dates, policy), note)
     plain = {
         "run": run.id,
         "target": run.target,
@@ -56,48 +60,36 @@ def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = 
         "columns": types,
     }
     arrays = {name: getattr(model, name).tolist() for name in ("fill", "coef", "bias", "ceiling")}
-    document = {"format": 1, **plain, "features": model.features, **arrays, "decision": _decision(point)}
+    document = {"format": 1, **plain, "features": model.features, **arrays, "decision": policy.as_json()}
     return Export(msgspec.json.format(msgspec.json.encode(document)), note)
 
 
-def _as_promoted(workspace: Workspace, run: Run) -> tuple[Model, OperatingPoint | None, str]:
-    """A run that has been promoted exports the model and the decision of its latest promotion."""
-    from baseliner.decisions.wording import describe_point
-    from baseliner.services.deployment.live import live_model
-    from baseliner.services.deployment.thresholds import saved_point
-
+def _as_promoted(workspace: Workspace, run: Run) -> tuple[Model, Policy, str]:
+    """A run that has been promoted exports the model and the policy of its latest promotion."""
     with workspace.database.read() as connection:
         found = find_promotions(connection, promotions.c.run_id == run.id, limit=1)
-    point: OperatingPoint | None
+        point = found[0].point if found else find_point(connection, run.id)
     if found:
-        model, point = live_model(workspace, found[0]).model, found[0].point
+        model = live_model(workspace, found[0]).model
         note = f"It is the model of promotion {found[0].id}, fitted on all rows."
     else:
-        model, point = runs.load_model(workspace, run), saved_point(workspace, run.id)
+        model = runs.load_model(workspace, run)
         note = "The run has not been promoted, so its model is fitted without the holdout."
+    policy = policy_of(point or OperatingPoint(run=run.id))
     if run.task == "binary":
-        note += f" Its decision: {describe_point(point)}." if point else " No threshold is saved for it."
+        note += f" Its decision: {policy.describe()}." if point else " No threshold is saved for it."
     if found and found[0].control:
         note += " It keeps no control group."
-    return model, point, note
+    return model, policy, note
 
 
-def _decision(point: OperatingPoint | None) -> dict[str, object] | None:
-    from baseliner.decisions.sql import gain_terms
-
-    if point and point.min_gain is not None and point.costs:
-        amount = {"amount": point.costs.amount, "blank_amount": point.typical_amount}
-        return {**amount, "gain": gain_terms(point), "min_gain": point.min_gain}
-    return None if point is None or point.threshold is None else {"threshold": point.threshold}
-
-
-def _pipeline(model: LinearModel, dates: set[str], point: OperatingPoint | None) -> bytes:
+def _pipeline(model: LinearModel, dates: set[str], policy: Policy) -> bytes:
     import joblib
 
     from baseliner.decisions.pipeline import as_pipeline
 
-    if point and point.min_gain is not None:
+    if not policy.exports_as("joblib"):
         raise UserError("This run decides row by row, which a pipeline cannot. Export it as .sql or .json.")
     file = io.BytesIO()
-    joblib.dump(as_pipeline(model, dates, point.threshold if point else None), file)
+    joblib.dump(as_pipeline(model, dates, policy.cutoff), file)
     return file.getvalue()

@@ -8,6 +8,7 @@ import polars as pl
 
 from baseliner.decisions import scoring
 from baseliner.decisions.limits import over_capacity
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import ScoredRow
 from baseliner.errors import TooLarge, UserError
 from baseliner.ingest.json_rows import read_rows
@@ -66,7 +67,7 @@ def doubts(live: Live, table: Table, flagged: int) -> list[Finding]:
     needed = {None, *scoring.needed_columns(live.model, live.promotion)}
     found = [one for one in table.profile.findings if one.column in needed and one.severity != "note"]
     if (costs := live.promotion.point.costs) and (over := over_capacity(costs, flagged, table.frame.height)):
-        first = "scores" if live.promotion.point.min_gain is None else "scores and amounts"
+        first = policy_of(live.promotion.point).ranked_by
         message = f"This file is past your limits: {'; '.join(over)}. Act on the highest {first} first."
         found.append(Finding("capacity", None, message, "warning"))
     return found
@@ -79,7 +80,7 @@ def write_scores(
     assert table.cells is not None, "read_file keeps the cells"
     step, flagged = 1 + CELLS_AT_ONCE // table.frame.width, 0
     # A refusal must come before the first line is written, not in the middle of a file.
-    if live.promotion.model == "external":
+    if live.model.trained_elsewhere:
         live.model.predict(table.frame)
     for start in range(0, table.frame.height, step):
         progress(0.3 + 0.7 * start / table.frame.height, "Scoring")

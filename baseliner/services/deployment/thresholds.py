@@ -12,6 +12,7 @@ from baseliner.db.runs import Run
 from baseliner.decisions import advice, rules
 from baseliner.decisions.costs import Floats, check_costs, prices_of
 from baseliner.decisions.optimiser import Optimiser
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import (
     CostCurve,
     Costs,
@@ -71,7 +72,7 @@ def segments(workspace: Workspace, run_id: int, request: PointRequest, column: s
     point, run = operating_point(workspace, run_id, request), get_run(workspace, run_id)
     optimiser = _optimiser(workspace, run, point.costs)
     codes, labels = split_levels(_column(workspace, run, column).gather(optimiser.predictions.row))
-    flagged = rules.flag(point, optimiser.predictions.score, optimiser.amounts)
+    flagged = policy_of(point).flag(optimiser.predictions.score, optimiser.amounts)
     levels = {label: np.flatnonzero(codes == code) for code, label in enumerate(labels)}
     return advice.segments(optimiser, point.costs, flagged, levels)
 
@@ -193,10 +194,10 @@ def _rival(workspace: Workspace, run_id: int, point: OperatingPoint) -> advice.R
             amounts = rules.read_amounts(column, point.typical_amount)
     except UserError:
         return None
-    flagged = rules.flag(point, pair.second.score, amounts)
-    if costs and pair.positions and point.threshold is not None:
+    flagged = policy_of(point).flag(pair.second.score, amounts)
+    if costs and pair.positions:
         optimiser = _optimiser(workspace, other, costs)
         # These very rows chose the point and flatter it, so it is cross-fitted as the recommendation is.
-        if point.threshold == optimiser.best(costs).threshold:
+        if policy_of(point).cutoff == optimiser.best(costs).threshold:
             flagged = optimiser.cross_fitted(costs)[pair.positions[1]]
     return advice.Rival(flagged, positions)

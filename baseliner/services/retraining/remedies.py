@@ -1,9 +1,10 @@
 """The promotions that monitoring offers in one click: a retrained run, or a moved threshold."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from baseliner.db.alerts import alerts, find_alerts
 from baseliner.db.retrainings import find_retrainings, retrainings
+from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest
 from baseliner.errors import Conflict, NotFound
 from baseliner.services.core.workspace import Workspace
@@ -15,9 +16,7 @@ def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> 
     """An order that keeps the control group, and fails if `live` has been replaced meanwhile."""
     return PromotionRequest(
         run=point.run,
-        costs=point.costs,
-        threshold=point.threshold,
-        rule="threshold" if point.min_gain is None else "gain",
+        **asdict(policy_of(point).request()),
         by=by,
         reason=reason,
         replaces=live.id,

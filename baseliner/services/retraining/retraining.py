@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.db.schema import insert_returning_id, now
-from baseliner.decisions.records import PointRequest
+from baseliner.decisions.policy import policy_of
 from baseliner.errors import UserError
 from baseliner.ingest.names import match_column
 from baseliner.ingest.reader import Table
@@ -69,10 +69,7 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
     run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
 
     attempt.progress(0.8, "Comparing with the live model")
-    rule = PointRequest(costs=live.point.costs, rule="threshold" if live.point.min_gain is None else "gain")
-    point = operating_point(
-        workspace, run.id, rule if live.point.costs else PointRequest(threshold=live.point.threshold)
-    )
+    point = operating_point(workspace, run.id, policy_of(live.point).renewal())
     problem = load_problem(workspace, get_training(workspace, run.training))
     candidate = challenge.Candidate(load_model(workspace, run), load_predictions(workspace, run), point)
     contest, note = challenge.hold_contest(problem, new, candidate, monitor.monitored, live.id)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
+from baseliner.decisions.policy import policy_of
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curve_records import Curves
@@ -132,7 +133,7 @@ def threshold_of(source: Source, asked: float | None) -> float | None:
             raise UserError("Only a run with two classes has a threshold. Leave it out.")
         return None
     if asked is None:
-        saved = source.point.threshold if source.point else None
+        saved = policy_of(source.point).cutoff if source.point else None
         return 0.5 if saved is None else saved
     from baseliner.decisions.rules import check_threshold
 

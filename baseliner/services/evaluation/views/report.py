@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from baseliner.decisions import wording
+from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import OperatingPoint, Recommendation
 from baseliner.errors import UserError
 from baseliner.ingest.records import Finding
@@ -30,7 +31,7 @@ class Driver(NamedTuple):
 class Contents:
     verdict: Verdict
     drivers: list[Driver]
-    point: OperatingPoint | None
+    policy: Policy | None
     advice: Recommendation | None
     classes: ClassReport | None
     caveats: list[Finding]
@@ -40,14 +41,15 @@ def gather(source: Source) -> Contents:
     """Raises Pending while a worker computes a part."""
     verdict, drivers = catalog.VERDICT.get(source), _drivers(source)
     point, advice = _decision(source) if source.run.task == "binary" else (None, None)
-    classes = None
-    if source.run.task == "multiclass" or (point and point.threshold is not None):
-        classes = catalog.CLASSES.get(source, threshold=point and point.threshold)
+    policy, classes = policy_of(point) if point else None, None
+    cutoff = policy.cutoff if policy else None
+    if source.run.task == "multiclass" or cutoff is not None:
+        classes = catalog.CLASSES.get(source, threshold=cutoff)
     # Notes about the table can quote its cells, so only warnings go out with the run's own checks.
     aside = [each for each in source.training.findings if each.severity == "note"]
     caveats = [each for each in catalog.CHECKS.get(source) if each not in aside]
     caveats.sort(key=lambda each: ("danger", "warning", "note").index(each.severity))
-    return Contents(verdict, drivers, point, advice, classes, caveats)
+    return Contents(verdict, drivers, policy, advice, classes, caveats)
 
 
 def render_report(source: Source) -> bytes:

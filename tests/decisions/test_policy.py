@@ -1,0 +1,41 @@
+"""A policy decides alike in Python and in SQL, and can be asked for again."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from baseliner.decisions.policy import policy_of
+from baseliner.decisions.records import Action, Costs, OperatingPoint, PointRequest
+
+BY_AMOUNT = Costs(prices=Action(10, 0.5, 0.4), amount="balance")
+SCORES, AMOUNTS = np.array([0.0, 0.1, 0.3, 0.3, 0.9]), np.array([900.0, 900, 50, 400, 20])
+
+
+@pytest.mark.parametrize(
+    ("point", "flagged"),
+    [
+        (OperatingPoint(run=1, threshold=0.3, costs=BY_AMOUNT), [0, 0, 1, 1, 1]),
+        (OperatingPoint(run=1, threshold=0.0), [1, 1, 1, 1, 1]),
+        (OperatingPoint(run=1, min_gain=0.0, costs=BY_AMOUNT), [0, 1, 0, 1, 0]),
+        (OperatingPoint(run=1, min_gain=-6.5, costs=BY_AMOUNT), [0, 1, 0, 1, 1]),
+    ],
+)
+def test_sql_flags_the_rows_that_the_policy_does(point, flagged):
+    policy = policy_of(point)
+    query = "SELECT " + policy.as_sql(":score", *(":amount" for _ in policy.columns))
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows = ({"score": score, "amount": amount} for score, amount in zip(SCORES, AMOUNTS, strict=True))
+        assert [database.execute(query, row).fetchone()[0] for row in rows] == flagged
+    assert policy.flag(SCORES, AMOUNTS).tolist() == flagged
+
+
+def test_a_renewal_keeps_a_threshold_only_where_no_costs_can_choose_one():
+    def renewal(**point):
+        return policy_of(OperatingPoint(run=1, **point)).renewal()
+
+    assert renewal(threshold=0.0) == PointRequest(threshold=0.0)
+    assert renewal(threshold=0.2, costs=BY_AMOUNT) == PointRequest(costs=BY_AMOUNT)
+    assert renewal(min_gain=3.0, costs=BY_AMOUNT) == PointRequest(costs=BY_AMOUNT, rule="gain")
+    assert renewal() == PointRequest()
