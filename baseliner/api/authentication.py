@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import flask
-from sqlalchemy.exc import OperationalError
 from werkzeug.wrappers import Response
 
 from baseliner.api.blueprint import STATUS
 from baseliner.api.delivery import STATIC_PREFIXES
+from baseliner.db.database import DatabaseUnavailable
 from baseliner.errors import Forbidden, UserError
 from baseliner.services.admin import logins
 from baseliner.services.core import access
@@ -115,7 +115,7 @@ def may_upload(server: flask.Flask, headers: Mapping[str, str]) -> bool:
     """Judges a request by its headers alone, before its body has arrived."""
     credentials = {name: headers[name] for name in ("AUTHORIZATION", "COOKIE") if name in headers}
     with (
-        suppress(Forbidden, OperationalError),
+        suppress(Forbidden, DatabaseUnavailable),
         server.test_request_context(headers=credentials),
         access.acting_as(server.extensions[__name__]()),
     ):

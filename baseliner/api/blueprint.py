@@ -3,12 +3,12 @@
 from functools import cache, partial
 
 import flask
-from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import Map, Rule
 
 from baseliner.api import comparisons, datasets, decisions, jobs, monitoring, openapi, runs, team, views
 from baseliner.api.routing import json_response
+from baseliner.db.database import DatabaseUnavailable
 from baseliner.errors import (
     Busy,
     Conflict,
@@ -65,7 +65,7 @@ def error_response(error: Exception) -> flask.Response:
         response = json_response({"error": error.description}, error.code or 500)
         response.allow.update(getattr(error, "valid_methods", None) or ())
         return response
-    if isinstance(error, OperationalError) and not disk_is_full(error):
+    if isinstance(error, DatabaseUnavailable) and not disk_is_full(error):
         return json_response({"error": "The database does not answer. Try again shortly."}, 503)
     status = next((status for kind, status in STATUS.items() if isinstance(error, kind)), 500)
     return json_response({"error": explain(error)}, status)

@@ -56,7 +56,7 @@ class ScoredRows(Struct):
 @routes.get("/projects/<project>/costs")
 def list_costs(workspace: Workspace, project: str) -> SavedCosts:
     """A project's saved costs, the latest first."""
-    from baseliner.services.deployment import costs
+    from baseliner.services.evaluation import costs
 
     return SavedCosts(costs.saved_costs(workspace, project))
 
@@ -64,7 +64,7 @@ def list_costs(workspace: Workspace, project: str) -> SavedCosts:
 @routes.post("/projects/<project>/costs")
 def save_costs(workspace: Workspace, project: str, body: Costs) -> Costs:
     """Save costs under their name, in place of any that have it."""
-    from baseliner.services.deployment import costs
+    from baseliner.services.evaluation import costs
 
     return costs.save_costs(workspace, project, body)
 
@@ -72,7 +72,7 @@ def save_costs(workspace: Workspace, project: str, body: Costs) -> Costs:
 @routes.delete("/projects/<project>/costs")
 def delete_costs(workspace: Workspace, project: str, name: str) -> None:
     """Delete saved costs."""
-    from baseliner.services.deployment import costs
+    from baseliner.services.evaluation import costs
 
     costs.delete_costs(workspace, project, name)
 
@@ -80,25 +80,25 @@ def delete_costs(workspace: Workspace, project: str, name: str) -> None:
 @routes.post("/runs/<run>/threshold")
 def recommend(workspace: Workspace, run: int, body: Costs) -> Recommendation:
     """The cheapest threshold under these costs, and its expected cost on new rows. Stores nothing."""
-    from baseliner.services.deployment import thresholds
+    from baseliner.services.evaluation import pricing
 
-    return thresholds.recommend(workspace, run, body)
+    return pricing.recommend(workspace, run, body)
 
 
 @routes.post("/runs/<run>/cost-curve")
 def cost_curve(workspace: Workspace, run: int, body: Costs, at: tuple[float, ...] = ()) -> CostCurve:
     """Counts and costs at 1,001 thresholds, and at those given as `at`."""
-    from baseliner.services.deployment import thresholds
+    from baseliner.services.evaluation import pricing
 
-    return thresholds.cost_curve(workspace, run, body, list(at))
+    return pricing.cost_curve(workspace, run, body, list(at))
 
 
 @routes.post("/runs/<run>/cost-ranking")
 def rank_by_cost(workspace: Workspace, run: int, body: Costs) -> CostRanking:
     """The runs of this run's training, cheapest first."""
-    from baseliner.services.deployment import thresholds
+    from baseliner.services.evaluation import pricing
 
-    return CostRanking(thresholds.rank_training(workspace, run, body))
+    return CostRanking(pricing.rank_training(workspace, run, body))
 
 
 @routes.post("/runs/<run>/decisions-by-segment")

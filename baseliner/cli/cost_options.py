@@ -51,7 +51,7 @@ def point_options(command: F) -> F:
 def take_costs(workspace: Workspace, project: str, values: dict[str, Any]) -> Costs | None:
     """Removes the values of `cost_options` from a command's keyword arguments."""
     from baseliner.decisions.entry import assemble, flatten
-    from baseliner.services.deployment.costs import get_costs
+    from baseliner.services.evaluation.costs import get_costs
 
     given = {field: value for _, field, _, _ in _COSTS if (value := values.pop(field)) is not None}
     if name := given.pop("name", None):

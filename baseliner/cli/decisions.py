@@ -53,7 +53,8 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
 
     from baseliner.cli import decision_reports as reports
     from baseliner.decisions.records import PointRequest
-    from baseliner.services.deployment import costs, thresholds
+    from baseliner.services.deployment import thresholds
+    from baseliner.services.evaluation import costs, pricing
     from baseliner.services.training.runs import get_run
 
     workspace = console.workspace()
@@ -64,7 +65,7 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
             "Costs are missing. Give --cost-fp and --cost-fn, for a false alarm and a miss, or "
             "--action-price, --worth and --success."
         )
-    advice, extras = thresholds.recommend(workspace, run, given), dict[str, Any]()
+    advice, extras = pricing.recommend(workspace, run, given), dict[str, Any]()
     by_row = values["row_by_row"]
     request = (
         PointRequest(costs=given, rule="gain")
@@ -74,7 +75,7 @@ def threshold(run: int, segment: str | None, rank: bool, save: bool, as_json: bo
     if segment:
         extras["segments"] = thresholds.segments(workspace, run, request, segment)
     if rank:
-        extras["ranking"] = thresholds.rank_training(workspace, run, given)
+        extras["ranking"] = pricing.rank_training(workspace, run, given)
     if save:
         extras["saved"] = thresholds.save_point(
             workspace, run, request if by_row else PointRequest(costs=given)
@@ -96,7 +97,7 @@ def costs(project: str, save: str | None, delete: str | None, as_json: bool, **v
 
     from baseliner.decisions.entry import assemble
     from baseliner.decisions.wording import describe_costs, per_volume
-    from baseliner.services.deployment.costs import delete_costs, save_costs, saved_costs
+    from baseliner.services.evaluation.costs import delete_costs, save_costs, saved_costs
 
     workspace = console.workspace()
     given = take_costs(workspace, project, values)

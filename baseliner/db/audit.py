@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from msgspec import Struct
 
-from baseliner.db.schema import Id, Moment, metadata
+from baseliner.db.schema import Id, Moment, metadata, now, records
 
 audit_log = sa.Table(
     "audit_log",
@@ -27,3 +27,15 @@ class Entry(Struct, frozen=True):
     action: str
     project: str | None
     detail: str
+
+
+def insert_entry(
+    connection: sa.Connection, actor: str, action: str, project: str | None, detail: str
+) -> None:
+    entry = {"at": now(), "actor": actor, "action": action, "project": project, "detail": detail}
+    connection.execute(audit_log.insert().values(entry))
+
+
+def newest_entries(connection: sa.Connection, before: int | None, limit: int) -> list[Entry]:
+    query = audit_log.select().order_by(audit_log.c.id.desc()).limit(limit)
+    return records(connection, query if before is None else query.where(audit_log.c.id < before), Entry)

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, IntegrityError, OperationalError
 
 from baseliner.errors import DURING_COMMIT, UserError
 
 SQLITE_WAIT_SECONDS = 60
 
 Connection = sa.Connection  # what services pass from `read` and `write` to the queries of this package
+DatabaseUnavailable = OperationalError
+ConstraintViolated = IntegrityError
 
 
 class Database:

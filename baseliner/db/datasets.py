@@ -58,5 +58,9 @@ def project_datasets(connection: sa.Connection, project: str) -> list[Dataset]:
     return records(connection, query, Dataset)
 
 
+def insert_dataset(connection: sa.Connection, dataset: Dataset) -> None:
+    connection.execute(datasets.insert().values({one.name: getattr(dataset, one.name) for one in datasets.c}))
+
+
 def make_newest(connection: sa.Connection, dataset_id: str) -> None:
     connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(uploaded_at=now()))

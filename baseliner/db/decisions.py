@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from baseliner.db.projects import projects
 from baseliner.db.runs import runs, trainings
-from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, records
+from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, record, records
 from baseliner.decisions.records import Costs, OperatingPoint, Promotion
 
 costs = sa.Table(
@@ -58,6 +58,7 @@ _PROMOTIONS = sa.select(
     trainings.c.target,
     trainings.c.positive,
 ).select_from(promotions.join(runs).join(trainings).join(projects, projects.c.id == promotions.c.project_id))
+_NEWEST_FIRST = _PROMOTIONS.order_by(promotions.c.id.desc())
 
 _NEWEST = (
     sa.select(promotions.c.id, promotions.c.withdrawn)
@@ -73,13 +74,25 @@ def live_id(connection: sa.Connection, project: str) -> int | None:
     return None if newest is None or newest.withdrawn else int(newest.id)
 
 
-def find_promotions(
-    connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int | None = None
+def live_promotion(connection: sa.Connection, project: str) -> Promotion | None:
+    promotion_id = live_id(connection, project)
+    return None if promotion_id is None else find_promotion(connection, promotion_id)
+
+
+def find_promotion(connection: sa.Connection, promotion_id: int) -> Promotion | None:
+    return record(connection, _PROMOTIONS.where(promotions.c.id == promotion_id), Promotion)
+
+
+def latest_promotion_of(connection: sa.Connection, run_id: int) -> Promotion | None:
+    return record(connection, _NEWEST_FIRST.where(promotions.c.run_id == run_id).limit(1), Promotion)
+
+
+def project_promotions(
+    connection: sa.Connection, project_id: int, before: int | None = None, limit: int | None = None
 ) -> list[Promotion]:
-    """Newest first."""
-    return records(
-        connection, _PROMOTIONS.where(condition).order_by(promotions.c.id.desc()).limit(limit), Promotion
-    )
+    """Newest first, rollbacks and withdrawals included."""
+    query = _NEWEST_FIRST.where(promotions.c.project_id == project_id).limit(limit)
+    return records(connection, query if before is None else query.where(promotions.c.id < before), Promotion)
 
 
 def insert_promotion(connection: sa.Connection, project_id: int, promotion: Promotion) -> int:

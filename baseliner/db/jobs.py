@@ -1,6 +1,7 @@
 """Jobs. The row is the truth about a job; the queue's message carries only its id."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -40,6 +41,10 @@ jobs = sa.Table(
     sqlite_autoincrement=True,
 )
 
+_QUEUED = {"state": "queued", "sends": 1, "message": "Waiting for a worker"}
+# A failed job's uploaded file is removed, so such a job cannot run again.
+_RETRIABLE = sa.and_(jobs.c.state == "failed", jobs.c.scratch.is_(None))
+
 
 class Job(Struct, frozen=True):
     id: int
@@ -70,6 +75,40 @@ class Overdue(Struct, frozen=True):
     scratch: str | None
 
 
+class JobLine(Struct, frozen=True):
+    id: int
+    kind: str
+    project: str
+    actor: str
+    state: State
+    progress: float
+    message: str
+    error: str | None
+    created_at: datetime
+    retriable: bool
+
+
+class JobFilter(Struct, frozen=True):
+    """Some of a project's jobs. Whatever is unset lets every one through."""
+
+    project: str
+    id: int | None = None
+    kind: str | None = None
+    dataset: str | None = None
+    before: int | None = None  # an id
+
+
+def matching(wanted: JobFilter) -> sa.ColumnElement[bool]:
+    equal = [
+        (jobs.c.project, wanted.project),
+        (jobs.c.id, wanted.id),
+        (jobs.c.kind, wanted.kind),
+        (jobs.c.params["dataset"].as_string(), wanted.dataset),
+    ]
+    earlier = sa.true() if wanted.before is None else jobs.c.id < wanted.before
+    return sa.and_(earlier, *(column == value for column, value in equal if value is not None))
+
+
 def _columns(kind: type[Struct]) -> list[sa.ColumnElement[Any]]:
     return [jobs.c[name] for name in kind.__struct_fields__]
 
@@ -82,9 +121,15 @@ def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
 
 
 def insert_job(connection: sa.Connection, wait: float, **values: Any) -> int:
-    start = {"state": "queued", "attempt": 0, "sends": 1, "progress": 0, "message": "Waiting for a worker"}
     return insert_returning_id(
-        connection, jobs, due=clock(connection) + wait, created_at=now(), **start, **values
+        connection,
+        jobs,
+        due=clock(connection) + wait,
+        created_at=now(),
+        attempt=0,
+        progress=0,
+        **_QUEUED,
+        **values,
     )
 
 
@@ -102,10 +147,25 @@ def count_queued(connection: sa.Connection) -> int:
 
 
 def active_and_newest(connection: sa.Connection, project: str, kind: str | None) -> list[Job]:
-    owned = sa.and_(jobs.c.project == project, sa.true() if kind is None else jobs.c.kind == kind)
+    owned = matching(JobFilter(project, kind=kind))
     newest = sa.select(sa.func.max(jobs.c.id)).where(owned).scalar_subquery()
     query = sa.select(*_columns(Job)).where(owned, jobs.c.state.in_(ACTIVE) | (jobs.c.id == newest))
     return records(connection, query.order_by(jobs.c.id.desc()), Job)
+
+
+def job_lines(connection: sa.Connection, states: Sequence[str], limit: int, newest: bool) -> list[JobLine]:
+    columns = (column for column in jobs.c if column.name in JobLine.__struct_fields__)
+    query = sa.select(*columns, _RETRIABLE.label("retriable")).where(jobs.c.state.in_(states))
+    return records(
+        connection, query.order_by(jobs.c.id.desc() if newest else jobs.c.id).limit(limit), JobLine
+    )
+
+
+def requeue_failed(connection: sa.Connection, job_id: int, wait: float) -> bool:
+    """The attempt number goes on rising, so a frozen worker from before is still fenced out."""
+    update = jobs.update().where(jobs.c.id == job_id, _RETRIABLE)
+    update = update.values(**_QUEUED, losses=0, due=clock(connection) + wait, error=None, finished_at=None)
+    return connection.execute(update).rowcount == 1
 
 
 def claim(connection: sa.Connection, job_id: int, lease: float, worker: str | None = None) -> Claim | None:
@@ -122,16 +182,26 @@ def claim(connection: sa.Connection, job_id: int, lease: float, worker: str | No
 
 
 def update_attempt(
-    connection: sa.Connection, job_id: int, attempt: int, state: State = "running", /, **values: Any
+    connection: sa.Connection,
+    job_id: int,
+    attempt: int,
+    wait: float,
+    state: State = "running",
+    /,
+    **values: Any,
 ) -> bool:
-    """The fence: changes the job only while it is still at this attempt and in this state."""
+    """The fence: changes the job only while it is still at this attempt and in this state.
+
+    The sweep steps in after `wait` seconds more.
+    """
+    values["due"] = clock(connection) + wait
     current = sa.and_(jobs.c.id == job_id, jobs.c.attempt == attempt, jobs.c.state == state)
     return connection.execute(jobs.update().where(current).values(values)).rowcount == 1
 
 
-def cancel(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sequence[str | None]:
+def cancel(connection: sa.Connection, wanted: JobFilter) -> Sequence[str | None]:
     """Cancels the active jobs among these, and returns their scratch prefixes."""
-    update = jobs.update().where(condition, jobs.c.state.in_(ACTIVE))
+    update = jobs.update().where(matching(wanted), jobs.c.state.in_(ACTIVE))
     update = update.values(state="cancelled", message="Cancelled", finished_at=now())
     return connection.scalars(update.returning(jobs.c.scratch)).all()
 

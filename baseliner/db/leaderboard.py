@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from baseliner.db.runs import Run, run_metrics, runs, select_runs, trainings
 from baseliner.db.schema import records
+from baseliner.decisions.records import Promotion
 from baseliner.modeling.records import Task
 
 
@@ -21,7 +22,7 @@ class Objective(Struct, frozen=True):
     positive: str | None
 
     @classmethod
-    def of(cls, run: Run) -> "Objective":
+    def of(cls, run: Run | Promotion) -> "Objective":
         return cls(run.target, run.task, run.positive)
 
     @property

@@ -182,9 +182,26 @@ def insert_run(
     return run_id
 
 
-def find_training(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Training | None:
-    query = sa.select(trainings, projects.c.name.label("project"), trainings.c.dataset_id.label("dataset"))
-    return record(connection, query.join(projects).where(condition).limit(1), Training)
+def insert_training(connection: sa.Connection, **values: Any) -> int:
+    return insert_returning_id(connection, trainings, created_at=now(), holdout_opened=0, **values)
+
+
+_TRAININGS = sa.select(
+    trainings, projects.c.name.label("project"), trainings.c.dataset_id.label("dataset")
+).join(projects)
+
+
+def find_training(connection: sa.Connection, training_id: int) -> Training | None:
+    return record(connection, _TRAININGS.where(trainings.c.id == training_id), Training)
+
+
+def training_of_job(connection: sa.Connection, job_id: int) -> Training | None:
+    return record(connection, _TRAININGS.where(trainings.c.job_id == job_id), Training)
+
+
+def job_of_training(connection: sa.Connection, training_id: int) -> int | None:
+    query = sa.select(trainings.c.job_id).where(trainings.c.id == training_id)
+    return next(iter(connection.scalars(query)), None)
 
 
 def count_holdout_opening(connection: sa.Connection, training_id: int) -> None:

@@ -14,9 +14,9 @@ import warnings
 from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
-from sqlalchemy.exc import OperationalError
 
 from baseliner.db import workers
+from baseliner.db.database import DatabaseUnavailable
 from baseliner.logs import start_logging
 from baseliner.services.core import execution
 from baseliner.services.core.workspace import Workspace
@@ -27,7 +27,7 @@ from baseliner.worker.queue import LONG, SHORT, TASK, open_with_queue
 
 def _report_until_orphaned(workspace: Workspace, name: str, trains: bool) -> None:
     while True:
-        with suppress(OperationalError), workspace.database.write() as connection:
+        with suppress(DatabaseUnavailable), workspace.database.write() as connection:
             workers.report_in(connection, name, trains)
         if select.select([sys.stdin], [], [], workspace.settings.lease_seconds / 4)[0]:
             os._exit(0)
@@ -52,7 +52,7 @@ def main(name: str, lane: str) -> None:
     def run_job(job_id: int) -> None:
         try:
             execution.run_job(workspace, KINDS, job_id, name, abort=lambda: os._exit(1))
-        except OperationalError:
+        except DatabaseUnavailable:
             logging.warning("Job %s lost the database. The sweep will send it again.", job_id)
 
     queue.app.task(name=TASK)(run_job)

@@ -6,8 +6,7 @@ from baseliner.services.admin import retention
 from baseliner.services.core.jobs import JobKind
 from baseliner.services.data import reading
 from baseliner.services.deployment import jobs as decisions
-from baseliner.services.evaluation import jobs as comparisons
-from baseliner.services.evaluation.views import jobs as views
+from baseliner.services.evaluation.views import computing
 from baseliner.services.monitoring import jobs as monitoring
 from baseliner.services.training import checks, trainings
 
@@ -16,8 +15,8 @@ _ALL: list[JobKind[Any]] = [
     checks.CHECK,
     trainings.TRAIN,
     retention.PRUNE,
-    *comparisons.JOBS,
-    *views.JOBS,
+    computing.COMPUTE_VIEW,
+    computing.REFIT_VIEW,
     *decisions.JOBS,
     *monitoring.JOBS,
 ]

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from sqlalchemy.exc import OperationalError
-
+from baseliner.db.database import DatabaseUnavailable
 from baseliner.services.admin import retention
 from baseliner.services.core import execution
 from baseliner.services.core.workspace import Workspace
@@ -51,7 +50,7 @@ class WorkerProcess:
         """At once: a job that is cut short loses nothing, and runs again after the next start."""
         self._process.kill()
         self._process.communicate()
-        with suppress(OperationalError):
+        with suppress(DatabaseUnavailable):
             execution.release_worker(self._workspace, self._name, crashed=False)
 
 
@@ -72,7 +71,7 @@ def supervised(workspace: Workspace, queue: Queue, trainers: int) -> Iterator[No
             for duty in duties:
                 try:
                     duty()
-                except OperationalError as error:
+                except DatabaseUnavailable as error:
                     log.warning("The sweep skips a round: %s", str(error.orig).splitlines()[0])
                     break
                 except Exception:

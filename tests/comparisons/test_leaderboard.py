@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import run_metrics
 from baseliner.decisions.records import Costs, Matrix
-from baseliner.services.deployment.costs import save_costs
-from baseliner.services.deployment.thresholds import run_cost
+from baseliner.services.evaluation.costs import save_costs
 from baseliner.services.evaluation.leader import find_leader
 from baseliner.services.evaluation.leaderboard import Ranking, rank_runs, run_groups
+from baseliner.services.evaluation.pricing import run_cost
 from tests.support.tables import churn
 
 

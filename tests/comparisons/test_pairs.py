@@ -9,10 +9,10 @@ from baseliner.decisions.records import Costs, Matrix
 from baseliner.errors import NotFound, UserError
 from baseliner.modeling.comparison import added_rows
 from baseliner.services.admin.deletion import delete_run
-from baseliner.services.deployment.costs import save_costs
-from baseliner.services.deployment.thresholds import run_cost
 from baseliner.services.evaluation.contrasts import differences, line_up_coefficients
+from baseliner.services.evaluation.costs import save_costs
 from baseliner.services.evaluation.pairs import compare_runs
+from baseliner.services.evaluation.pricing import run_cost
 from baseliner.services.training.runs import load_model, load_predictions, load_summary
 from tests.support.tables import churn
 

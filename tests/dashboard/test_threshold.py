@@ -7,7 +7,7 @@ from baseliner.dashboard.decisions.threshold import threshold_page
 from baseliner.dashboard.routing import Visit
 from baseliner.decisions.records import Costs, Limits, Matrix
 from baseliner.decisions.wording import rough_money
-from baseliner.services.deployment.thresholds import recommend
+from baseliner.services.evaluation.pricing import recommend
 from tests.support.tables import churn
 
 

@@ -22,6 +22,7 @@ from baseliner.services.admin import deletion
 from baseliner.services.core import access, audit
 from baseliner.services.core.attempts import Direct
 from baseliner.services.deployment import history, holdout, live, promotions, thresholds
+from baseliner.services.evaluation import pricing
 from baseliner.services.training import runs, trainings
 from tests.support.tables import churn
 
@@ -39,7 +40,7 @@ def test_promotion_opens_the_holdout_and_refits_on_all_rows(workspace, ridge, pr
     scores = runs.load_model(workspace, ridge).predict(problem.frame[problem.holdout])
     flagged = scores >= promotion.point.threshold
     metrics = promotion.verdict.holdout.metrics
-    assert promotion.point.threshold == thresholds.recommend(workspace, ridge.id, COSTS).threshold
+    assert promotion.point.threshold == pricing.recommend(workspace, ridge.id, COSTS).threshold
     assert metrics["roc_auc"].value == pytest.approx(roc_auc_score(actual, scores))
     assert metrics["cost_per_row"].value == pytest.approx(
         np.mean(10 * flagged * (1 - actual) + 50 * ~flagged * actual)
@@ -58,7 +59,7 @@ def test_promotion_opens_the_holdout_and_refits_on_all_rows(workspace, ridge, pr
 @pytest.mark.parametrize("model", ["lasso", "boosting"])
 def test_the_live_model_flags_new_rows_as_the_run_said_or_warns(workspace, trained, promote, model):
     (run,) = trained(churn(4000, 0), "churned", models=[model], class_weight="balanced")
-    advice, promotion = thresholds.recommend(workspace, run.id, COSTS), promote(run, costs=COSTS)
+    advice, promotion = pricing.recommend(workspace, run.id, COSTS), promote(run, costs=COSTS)
     new = churn(20_000, 1)
     scores, cases = live.require_live(workspace, "p").model.predict(new), (new["churned"] == "yes").to_numpy()
     flagged = scores >= promotion.point.threshold
@@ -96,9 +97,7 @@ def test_on_a_grown_dataset_only_rows_new_to_both_count(workspace, trained, ridg
     (later,) = trained(pl.concat([churn(2000, 0), churn(1000, 1)]), "churned", models=["ridge"])
     problem = problem_of(workspace, later)
     rows = problem.holdout[problem.holdout >= 2000]
-    assert thresholds.recommend(workspace, later.id, COSTS).alternatives[-1].confusion.rows == 1000 - len(
-        rows
-    )
+    assert pricing.recommend(workspace, later.id, COSTS).alternatives[-1].confusion.rows == 1000 - len(rows)
     contest = promote(later, costs=COSTS).verdict.contest
     assert contest.live.rows == len(rows)
     expected = roc_auc_score(problem.actual[rows], model.predict(problem.frame[rows]))
@@ -117,7 +116,7 @@ def test_a_missing_comparison_is_explained(trained, ridge, promote):
 
 def test_the_live_point_saves_nothing_over_itself(workspace, ridge, promote):
     promote(ridge, costs=COSTS)
-    rival = thresholds.recommend(workspace, ridge.id, COSTS).alternatives[-1]
+    rival = pricing.recommend(workspace, ridge.id, COSTS).alternatives[-1]
     assert (rival.name, rival.saving_per_row.value) == ("live", 0)
 
 

@@ -5,7 +5,8 @@ from html.parser import HTMLParser
 from baseliner.decisions.records import Costs, Matrix, PointRequest
 from baseliner.decisions.wording import exact, money_estimate
 from baseliner.modeling.metric_catalog import format_score
-from baseliner.services.deployment import costs, thresholds
+from baseliner.services.deployment import thresholds
+from baseliner.services.evaluation import costs, pricing
 from tests.views import tables
 
 
@@ -40,7 +41,7 @@ def test_the_report_has_the_scores_and_follows_the_saved_threshold(trained, work
 
     prices = Costs(prices=Matrix(fp=10, fn=200), currency="$")
     costs.save_costs(workspace, "p", prices)
-    advice = thresholds.recommend(workspace, lasso.id, prices)
+    advice = pricing.recommend(workspace, lasso.id, prices)
     text = report()
     assert f"latest costs recommend: flag at {exact(advice.threshold)}" in text
     assert f"expected cost is {money_estimate(advice.expected_cost_per_row, prices)} per 1,000 rows" in text

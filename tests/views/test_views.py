@@ -252,8 +252,8 @@ def test_a_view_kept_by_other_code_is_computed_again(trained, workspace, monkeyp
     monkeypatch.setattr(cache, "QUICK_ROWS", 100)
     queue = []
     source = open_run(replace(workspace, enqueue=queue.append), run.id)
-    for edition in ("earlier", "later"):
-        monkeypatch.setattr(cache, "edition", lambda edition=edition: edition)
+    for version in ("earlier", "later"):
+        monkeypatch.setattr(cache, "cache_version", lambda version=version: version)
         with pytest.raises(Pending):
             catalog.CLASSES.get(source)
         with monkeypatch.context() as worker:

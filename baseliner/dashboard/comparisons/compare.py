@@ -30,11 +30,10 @@ from baseliner.errors import TooLarge, UserError
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.deployment.costs import saved_costs
 from baseliner.services.evaluation.contrasts import differences
+from baseliner.services.evaluation.costs import COST, saved_costs
 from baseliner.services.evaluation.leaderboard import find_runs
 from baseliner.services.evaluation.pairs import check_comparable, compare_runs, run_title
-from baseliner.services.evaluation.pricing import COST
 from baseliner.services.training.runs import load_summary
 
 

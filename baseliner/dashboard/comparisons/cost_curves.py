@@ -18,7 +18,7 @@ EXAMPLES = {f"A miss costs {k}×": Costs(prices=Matrix(fp=1, fn=k)) for k in (5,
 
 
 def cost_card(workspace: Workspace, visit: Visit, runs: Sequence[Run], saved: Sequence[Costs]) -> Any:
-    from baseliner.services.deployment.thresholds import cost_curve
+    from baseliner.services.evaluation.pricing import cost_curve
 
     choices, key = ({costs.name: costs for costs in saved}, "costs") if saved else (EXAMPLES, "example")
     name = visit.query[key] if visit.query.get(key) in choices else next(iter(choices))

@@ -39,8 +39,8 @@ from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
 from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import list_datasets
-from baseliner.services.deployment.costs import saved_costs
 from baseliner.services.deployment.live import live_promotion
+from baseliner.services.evaluation.costs import COST, saved_costs
 from baseliner.services.evaluation.leader import Leader, find_leader
 from baseliner.services.evaluation.leaderboard import (
     AGE,
@@ -50,7 +50,6 @@ from baseliner.services.evaluation.leaderboard import (
     rank_runs,
     run_groups,
 )
-from baseliner.services.evaluation.pricing import COST
 from baseliner.services.training.runs import load_summary
 from baseliner.services.training.trainings import TRAIN, get_training
 

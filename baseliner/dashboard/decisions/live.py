@@ -27,6 +27,7 @@ from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment import history, jobs
 from baseliner.services.deployment.live import live_model, live_promotion, promotion_history
+from baseliner.services.deployment.records import ScoredFile
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -120,7 +121,7 @@ def _scoring_card(workspace: Workspace, live: Promotion) -> Any:
         if job.state in ACTIVE:
             results.append(job_progress(job.id, "Scoring"))
         elif job.state == "done":
-            results.append(_scored(msgspec.convert(job.result, jobs.ScoredFile), f"{url}/{job.id}"))
+            results.append(_scored(msgspec.convert(job.result, ScoredFile), f"{url}/{job.id}"))
     needed = needed_columns(live_model(workspace, live).model, live)
     call = f'POST {api_url(live.project, "score")}\n{{"rows": [{{"column": "value", …}}]}}'
     return ui.card(
@@ -137,7 +138,7 @@ def _scoring_card(workspace: Workspace, live: Promotion) -> Any:
     )
 
 
-def _scored(scored: jobs.ScoredFile, url: str) -> Any:
+def _scored(scored: ScoredFile, url: str) -> Any:
     flagged = (
         ""
         if scored.flagged is None

@@ -107,7 +107,7 @@ def shown_point(
 
 def _keep_first_costs(workspace: Workspace, project: str, costs: Costs | None) -> None:
     """So that other runs can be ranked and compared by them."""
-    from baseliner.services.deployment.costs import save_costs, saved_costs
+    from baseliner.services.evaluation.costs import save_costs, saved_costs
 
     if costs and not saved_costs(workspace, project):
         save_costs(workspace, project, costs)

@@ -47,7 +47,7 @@ class Advice(NamedTuple):
 
 
 def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
-    from baseliner.services.deployment.costs import saved_costs
+    from baseliner.services.evaluation.costs import saved_costs
 
     run = get_run(workspace, visit.args["run"])
     if run.project != visit.project:
@@ -122,8 +122,8 @@ def _starting_point(
     workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
 ) -> tuple[dict[str, Any], PointRequest]:
     """The address comes first, then the run's own point, then the project's latest costs."""
-    from baseliner.services.deployment.costs import get_costs
     from baseliner.services.deployment.thresholds import saved_point
+    from baseliner.services.evaluation.costs import get_costs
 
     rule: Rule = "gain" if visit.query.get("rule") == "gain" else "threshold"
     asked = PointRequest(threshold=visit.number("threshold"), rule=rule)
@@ -141,14 +141,14 @@ def _starting_point(
 def _advise(
     workspace: Workspace, page: dict[str, Any], values: dict[str, Any], start: float | None
 ) -> Advice:
-    from baseliner.services.deployment import thresholds
+    from baseliner.services.evaluation import pricing
 
     try:
         if (costs := costs_form.costs_of(values)) is None:
             return Advice(answer.invitation(), "empty", {})
-        found = thresholds.recommend(workspace, page["run"], costs)
+        found = pricing.recommend(workspace, page["run"], costs)
         marks = [mark for mark in (found.threshold, start, page["live_threshold"]) if mark is not None]
-        curve = thresholds.cost_curve(workspace, page["run"], costs, marks)
+        curve = pricing.cost_curve(workspace, page["run"], costs, marks)
         stops = explorer.stops(curve, found, costs, page["live_threshold"])
         stops |= {"start": start, "costs": msgspec.to_builtins(costs), "query": values}
         state = "amounts" if costs.amount else ""
@@ -218,13 +218,13 @@ def register(app: Dash, workspace: Workspace) -> None:
         State("threshold-page", "data"),
     )
     def defend(shown: Any, page: dict[str, Any]) -> tuple[Any, Any]:
-        from baseliner.services.deployment import thresholds
+        from baseliner.services.evaluation import pricing
 
         if not shown:
             raise PreventUpdate
         costs = msgspec.convert(shown["costs"], Costs)
-        advice = thresholds.recommend(workspace, page["run"], costs)
-        ranking = thresholds.rank_training(workspace, page["run"], costs)
+        advice = pricing.recommend(workspace, page["run"], costs)
+        ranking = pricing.rank_training(workspace, page["run"], costs)
         query = {name: value for name, value in shown["query"].items() if value != ""}
         return (
             answer.sensitivity_table(advice, costs, ranking),
@@ -258,7 +258,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         prevent_initial_call=True,
     )
     def save_costs(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
-        from baseliner.services.deployment import costs
+        from baseliner.services.evaluation import costs
 
         if not clicks:
             raise PreventUpdate

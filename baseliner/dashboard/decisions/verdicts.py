@@ -14,7 +14,7 @@ from baseliner.decisions.records import Contest, Costs, Refit, Verdict
 from baseliner.decisions.wording import per_volume, saving_sentence, times
 from baseliner.modeling.metric_catalog import standing
 from baseliner.modeling.records import Estimate
-from baseliner.services.evaluation.pricing import COST
+from baseliner.services.evaluation.costs import COST
 
 
 def verdict_parts(verdict: Verdict, validated: dict[str, Estimate]) -> list[Any]:

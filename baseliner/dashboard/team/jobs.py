@@ -9,9 +9,10 @@ from baseliner.dashboard import formats
 from baseliner.dashboard.components import badge, button, card, lead, muted, notice, page_header
 from baseliner.dashboard.routing import Visit, notify
 from baseliner.dashboard.tables import table
+from baseliner.db.jobs import JobLine
 from baseliner.ingest.names import counted
 from baseliner.services.core.jobs import cancel_job
-from baseliner.services.core.operations import JobLine, Overview, overview, retry_job
+from baseliner.services.core.operations import Overview, overview, retry_job
 from baseliner.services.core.workspace import Workspace
 
 REFRESH_MS = 2000

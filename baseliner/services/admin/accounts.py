@@ -6,13 +6,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import sqlalchemy as sa
 from argon2 import PasswordHasher
 from msgspec import Struct
-from sqlalchemy.exc import IntegrityError
 
-from baseliner.db.accounts import Account, Role, Token, accounts, tokens
-from baseliner.db.schema import insert_returning_id, now, record, records
+from baseliner.db import accounts
+from baseliner.db.accounts import Account, Role, Token
+from baseliner.db.database import Connection, ConstraintViolated
 from baseliner.errors import Conflict, NotFound, UserError
 from baseliner.services.core import audit
 from baseliner.services.core.access import NOBODY, OPERATOR, actor, may, permitted_for, require
@@ -36,7 +35,7 @@ def digest(secret: str) -> str:
 def list_accounts(workspace: Workspace) -> list[Account]:
     require("admin")
     with workspace.database.read() as connection:
-        return records(connection, accounts.select().order_by(accounts.c.name), Account)
+        return accounts.all_accounts(connection)
 
 
 def add_account(workspace: Workspace, name: str, role: Role, password: str) -> Account:
@@ -44,20 +43,20 @@ def add_account(workspace: Workspace, name: str, role: Role, password: str) -> A
     name = name.strip().lower()
     if not re.fullmatch(r"\w[\w.@+-]{0,79}", name) or name in (OPERATOR.name, NOBODY.name):
         raise UserError("That cannot name an account. Use up to 80 letters, digits and . _ @ + -")
-    values = {"name": name, "role": role, "created_at": now(), **_credentials(password)}
+    credentials = _credentials(password)
     try:
         with _keeping_an_admin(workspace) as connection:
-            connection.execute(accounts.insert().values(values))
+            accounts.insert_account(connection, name, role, **credentials)
             audit.record(connection, "account added", f"{name}, as {role}")
             return _named(connection, name)
-    except IntegrityError as error:
+    except ConstraintViolated as error:
         raise Conflict(f"There is an account named {name} already. Choose another name.") from error
 
 
 def set_role(workspace: Workspace, name: str, role: Role) -> None:
     with _keeping_an_admin(workspace) as connection:
         if (account := _named(connection, name)).role != role:
-            connection.execute(accounts.update().where(accounts.c.id == account.id).values(role=role))
+            accounts.update_account(connection, account.id, role=role)
             audit.record(connection, "role changed", f"{account.name}, from {account.role} to {role}")
 
 
@@ -67,14 +66,14 @@ def set_password(workspace: Workspace, name: str, password: str) -> None:
     values = _credentials(password)
     with workspace.database.write() as connection:
         account = _named(connection, name)
-        connection.execute(accounts.update().where(accounts.c.id == account.id).values(values))
+        accounts.update_account(connection, account.id, **values)
         audit.record(connection, "password changed", account.name)
 
 
 def remove_account(workspace: Workspace, name: str) -> None:
     with _keeping_an_admin(workspace) as connection:
         account = _named(connection, name)
-        connection.execute(accounts.delete().where(accounts.c.id == account.id))
+        accounts.delete_account(connection, account.id)
         audit.record(connection, "account removed", account.name)
 
 
@@ -85,18 +84,18 @@ def create_token(workspace: Workspace, label: str, name: str | None = None) -> N
     secret = f"bsl_{secrets.token_urlsafe(32)}"
     with permitted_for("admin" if name else "viewer"), workspace.database.write() as connection:
         account = _named(connection, name or actor().name)
-        values = {"account_id": account.id, "label": label, "sha256": digest(secret), "created_at": now()}
         audit.record(connection, "token made", f"{label}, for {account.name}")
-        return NewToken(insert_returning_id(connection, tokens, **values), secret)
+        return NewToken(accounts.insert_token(connection, account.id, label, digest(secret)), secret)
 
 
 def list_tokens(workspace: Workspace) -> list[Token]:
     """One's own; for an admin, everybody's."""
-    query = sa.select(tokens, accounts.c.name.label("account")).join(accounts).order_by(tokens.c.id)
     with workspace.database.read() as connection:
-        return records(
-            connection, query if may("admin") else query.where(accounts.c.id == actor().account), Token
-        )
+        return [
+            token
+            for token in accounts.all_tokens(connection)
+            if may("admin") or token.account == actor().name
+        ]
 
 
 def revoke_token(workspace: Workspace, token_id: int) -> None:
@@ -104,7 +103,7 @@ def revoke_token(workspace: Workspace, token_id: int) -> None:
     if token is None:
         raise NotFound(f"You have no token {token_id}.")
     with permitted_for("viewer"), workspace.database.write() as connection:
-        connection.execute(tokens.delete().where(tokens.c.id == token.id))
+        accounts.delete_token(connection, token.id)
         audit.record(connection, "token revoked", f"{token.label}, of {token.account}")
 
 
@@ -114,20 +113,19 @@ def _credentials(password: str) -> dict[str, str]:
     return {"password_hash": hasher.hash(password), "session_key": secrets.token_hex(16)}
 
 
-def _named(connection: sa.Connection, name: str) -> Account:
-    account = record(connection, accounts.select().where(accounts.c.name == name.strip().lower()), Account)
+def _named(connection: Connection, name: str) -> Account:
+    account = accounts.find_account(connection, name.strip().lower())
     if account is None:
         raise NotFound(f"There is no account named {name!r}. `baseliner accounts add NAME` makes one.")
     return account
 
 
 @contextmanager
-def _keeping_an_admin(workspace: Workspace) -> Iterator[sa.Connection]:
+def _keeping_an_admin(workspace: Workspace) -> Iterator[Connection]:
     """Since the last admin always stays, a server that has required a login never stops doing so."""
     require("admin")
-    admins = sa.select(accounts.c.id).where(accounts.c.role == "admin").with_for_update()
     with workspace.database.write() as connection:
-        connection.execute(admins)
+        accounts.lock_admins(connection)
         yield connection
-        if connection.scalar(admins) is None:
+        if not accounts.lock_admins(connection):
             raise Conflict("There must be an admin. Make an account with that role first.")

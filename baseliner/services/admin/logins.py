@@ -4,11 +4,9 @@ import secrets
 from datetime import timedelta
 from functools import cache
 
-import sqlalchemy as sa
 from argon2.exceptions import VerifyMismatchError
 
-from baseliner.db import accounts as tables
-from baseliner.db.accounts import accounts, login_attempts, tokens
+from baseliner.db import accounts
 from baseliner.db.schema import now
 from baseliner.errors import Busy, Forbidden
 from baseliner.services.admin.accounts import digest, hasher, set_password
@@ -19,53 +17,41 @@ MAX_ATTEMPTS = 5  # for one name
 MAX_ATTEMPTS_IN_ALL = 1000
 WINDOW_MINUTES = 10
 
-_ANY_ACCOUNT = sa.select(accounts.c.id).limit(1)
-_ACTORS = sa.select(accounts.c.name, accounts.c.role, accounts.c.id)
-_BY_SESSION = _ACTORS.where(accounts.c.session_key == sa.bindparam("key"))
-_BY_TOKEN = _ACTORS.join(tokens).where(tokens.c.sha256 == sa.bindparam("key"))
-
 
 def login_required(workspace: Workspace) -> bool:
     with acting_as(OPERATOR), workspace.database.read() as connection:
-        return connection.scalar(_ANY_ACCOUNT) is not None
+        return accounts.any_account(connection)
 
 
 def identify(workspace: Workspace, token: str | None, session_key: str | None) -> Actor:
-    query, key = (_BY_TOKEN, digest(token)) if token else (_BY_SESSION, session_key)
+    key = digest(token) if token else session_key
     with acting_as(OPERATOR), workspace.database.read() as connection:
-        found = connection.execute(query, {"key": key}).first() if key else None
+        found = accounts.find_holder(connection, key, is_token=bool(token)) if key else None
     return Actor(*found) if found else NOBODY
 
 
 def log_in(workspace: Workspace, name: str, password: str) -> str:
     """The key to keep in the session."""
     name = name.strip().lower().replace("\0", "")
-    mine = login_attempts.c.name_sha256 == digest(name)
     with acting_as(OPERATOR):
         # An attempt counts before it is checked, so that many at once cannot pass the limit.
         with workspace.database.write() as connection:
-            account = connection.execute(
-                accounts.select().where(accounts.c.name == name).with_for_update()
-            ).first()
-            connection.execute(
-                login_attempts.delete().where(login_attempts.c.at < now() - timedelta(minutes=WINDOW_MINUTES))
-            )
-            attempts = connection.scalars(sa.select(mine)).all()
-            if sum(attempts) >= MAX_ATTEMPTS or len(attempts) >= MAX_ATTEMPTS_IN_ALL:
+            account = accounts.lock_credentials(connection, name)
+            attempts = accounts.attempts_since(connection, now() - timedelta(minutes=WINDOW_MINUTES))
+            if attempts.count(digest(name)) >= MAX_ATTEMPTS or len(attempts) >= MAX_ATTEMPTS_IN_ALL:
                 raise Busy(f"Too many attempts. Try again in {WINDOW_MINUTES} minutes.")
-            connection.execute(login_attempts.insert().values(name_sha256=digest(name), at=now()))
+            accounts.insert_attempt(connection, digest(name))
         if not _matches(account.password_hash if account else _decoy(), password) or account is None:
             raise Forbidden("The name or the password is wrong.")
         with workspace.database.write() as connection:
-            connection.execute(login_attempts.delete().where(mine))
-    return str(account.session_key)
+            accounts.forget_attempts(connection, digest(name))
+    return account.session_key
 
 
 def log_out(workspace: Workspace) -> None:
     """On every device, so that a copy of the cookie is worth nothing."""
-    mine = accounts.update().where(accounts.c.id == actor().account)
     with permitted_for("viewer"), workspace.database.write() as connection:
-        connection.execute(mine.values(session_key=secrets.token_hex(16)))
+        accounts.update_account(connection, actor().account, session_key=secrets.token_hex(16))
 
 
 def change_password(workspace: Workspace, current: str, new: str) -> None:
@@ -77,8 +63,7 @@ def change_password(workspace: Workspace, current: str, new: str) -> None:
 def cookie_secret(workspace: Workspace) -> str:
     """Kept in the database, so that all web processes accept each other's cookies."""
     with workspace.database.read() as connection:
-        query = sa.select(tables.secrets.c.value).where(tables.secrets.c.name == "cookies")
-        return str(connection.execute(query).scalar_one())
+        return accounts.read_secret(connection, "cookies")
 
 
 @cache

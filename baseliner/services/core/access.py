@@ -9,10 +9,8 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
-import sqlalchemy as sa
-
 from baseliner.db.accounts import Role
-from baseliner.db.database import Database
+from baseliner.db.database import Connection, Database
 from baseliner.errors import Forbidden, Unauthenticated
 
 RANKS: dict[Role, int] = {"viewer": 1, "editor": 2, "admin": 3}
@@ -66,10 +64,10 @@ def permitted_for(role: Role) -> AbstractContextManager[None]:
 
 
 class GuardedDatabase(Database):
-    def read(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
+    def read(self) -> AbstractContextManager[Connection]:  # type: ignore[override]
         require("viewer")
         return super().read()
 
-    def write(self) -> AbstractContextManager[sa.Connection]:  # type: ignore[override]
+    def write(self) -> AbstractContextManager[Connection]:  # type: ignore[override]
         require("editor")
         return super().write()

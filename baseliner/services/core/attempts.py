@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, Protocol
 
-import sqlalchemy as sa
-from sqlalchemy.exc import OperationalError
-
 from baseliner.db import jobs
+from baseliner.db.database import Connection, DatabaseUnavailable
 from baseliner.db.schema import now
 from baseliner.services.core.workspace import Workspace
 
@@ -28,9 +26,9 @@ class Attempt(Protocol):
 
     def progress(self, fraction: float, message: str) -> None: ...
 
-    def transaction(self) -> AbstractContextManager[sa.Connection]: ...
+    def transaction(self) -> AbstractContextManager[Connection]: ...
 
-    def finish(self, connection: sa.Connection, result: object) -> None:
+    def finish(self, connection: Connection, result: object) -> None:
         """Marks the work as done, in the transaction that stores its rows."""
 
 
@@ -47,10 +45,10 @@ class Direct:
         if self._report:
             self._report(fraction, message)
 
-    def transaction(self) -> AbstractContextManager[sa.Connection]:
+    def transaction(self) -> AbstractContextManager[Connection]:
         return self._database.write()
 
-    def finish(self, connection: sa.Connection, result: object) -> None:
+    def finish(self, connection: Connection, result: object) -> None:
         """The caller gets the result as the return value."""
 
 
@@ -72,12 +70,12 @@ class Lease:
             self._reported_at = time.monotonic()
 
     @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
+    def transaction(self) -> Iterator[Connection]:
         with self._database.write() as connection:
             self._update(connection)  # locks the job's row, so nobody can take it over before the commit
             yield connection
 
-    def finish(self, connection: sa.Connection, result: object) -> None:
+    def finish(self, connection: Connection, result: object) -> None:
         self._update(connection, state="done", progress=1.0, message="Done", result=result, finished_at=now())
         self.finished = True
 
@@ -104,11 +102,11 @@ class Lease:
                     return out_of_time()
                 with suppress(Superseded), self._database.write() as connection:
                     self._update(connection)
-            except OperationalError:
+            except DatabaseUnavailable:
                 log.warning("Job %s missed a heartbeat: the database did not answer", self.job_id)
         return None
 
-    def _update(self, connection: sa.Connection, **values: Any) -> None:
-        due = jobs.clock(connection) + self._settings.lease_seconds
-        if not jobs.update_attempt(connection, self._claim.id, self._claim.attempt, due=due, **values):
+    def _update(self, connection: Connection, **values: Any) -> None:
+        wait = self._settings.lease_seconds
+        if not jobs.update_attempt(connection, self._claim.id, self._claim.attempt, wait, **values):
             raise Superseded

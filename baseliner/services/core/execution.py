@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from sqlalchemy.exc import OperationalError
 
 from baseliner.db import jobs, workers
+from baseliner.db.database import DatabaseUnavailable
 from baseliner.db.schema import now
 from baseliner.errors import disk_is_full, explain
 from baseliner.services.core.access import OPERATOR, Actor, acting_as
@@ -62,7 +62,7 @@ def run_job(
         except (Superseded, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in Polars is no Exception
-            if isinstance(error, OperationalError) and not disk_is_full(error):
+            if isinstance(error, DatabaseUnavailable) and not disk_is_full(error):
                 raise  # without a database nothing can be recorded: the lease runs out and the sweep retries
             fail(explain(error))
 
@@ -83,15 +83,15 @@ def sweep(workspace: Workspace) -> None:
         for job in jobs.overdue(connection):
             values: dict[str, Any]
             losses = job.losses + (job.state == "running")
+            wait = workspace.settings.lease_seconds * 2 ** min(job.sends, MAX_DOUBLINGS)
             if losses >= MAX_ATTEMPTS:
                 values = {"state": "failed", "message": "Failed", "error": GIVEN_UP, "finished_at": now()}
                 scratches.append(job.scratch)
             else:
-                wait = workspace.settings.lease_seconds * 2 ** min(job.sends, MAX_DOUBLINGS)
-                values = {"state": "queued", "sends": job.sends + 1, "due": jobs.clock(connection) + wait}
-                values |= {"losses": losses, "message": "Waiting for a worker"}
+                values = {"state": "queued", "sends": job.sends + 1, "losses": losses}
+                values["message"] = "Waiting for a worker"
                 resend.append(job.id)
-            jobs.update_attempt(connection, job.id, job.attempt, job.state, **values)
+            jobs.update_attempt(connection, job.id, job.attempt, wait, job.state, **values)
     for scratch in filter(None, scratches):
         workspace.storage.remove(scratch)
     for job_id in resend:

@@ -5,11 +5,10 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import sqlalchemy as sa
-
 from baseliner.db import jobs
 from baseliner.db.accounts import Role
-from baseliner.db.jobs import Job
+from baseliner.db.database import Connection
+from baseliner.db.jobs import Job, JobFilter
 from baseliner.errors import Busy, NotFound
 from baseliner.services.core.access import actor, permitted_for
 from baseliner.services.core.attempts import Attempt
@@ -60,11 +59,17 @@ def submit(
 
 
 def insert(
-    workspace: Workspace, connection: sa.Connection, kind: JobKind[P], params: P, **values: str | None
+    workspace: Workspace, connection: Connection, kind: JobKind[P], params: P, **values: str | None
 ) -> int:
     """The job's row. The caller enqueues it once that is committed, or else the sweep will."""
-    wait = workspace.settings.lease_seconds if workspace.enqueue else 0
-    return jobs.insert_job(connection, wait, kind=kind.name, long=kind.long, params=params, **values)
+    return jobs.insert_job(
+        connection, first_wait(workspace), kind=kind.name, long=kind.long, params=params, **values
+    )
+
+
+def first_wait(workspace: Workspace) -> float:
+    """How long the sweep leaves a newly queued job alone."""
+    return workspace.settings.lease_seconds if workspace.enqueue else 0
 
 
 def get_job(workspace: Workspace, job_id: int) -> Job:
@@ -83,12 +88,12 @@ def project_jobs(workspace: Workspace, project: str, kind: str | None = None) ->
 
 def cancel_job(workspace: Workspace, job_id: int) -> Job:
     """A job that has already ended stays as it is."""
-    cancel_jobs(workspace, jobs.jobs.c.id == job_id)
+    cancel_jobs(workspace, JobFilter(get_job(workspace, job_id).project, job_id))
     return get_job(workspace, job_id)
 
 
-def cancel_jobs(workspace: Workspace, condition: sa.ColumnElement[bool]) -> None:
+def cancel_jobs(workspace: Workspace, wanted: JobFilter) -> None:
     with workspace.database.write() as connection:
-        scratches = jobs.cancel(connection, condition)
+        scratches = jobs.cancel(connection, wanted)
     for scratch in filter(None, scratches):
         workspace.storage.remove(scratch)

@@ -2,8 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-import sqlalchemy as sa
-
+from baseliner.db.database import Connection
 from baseliner.services.core.attempts import Attempt
 
 
@@ -18,8 +17,8 @@ class Step:
     def progress(self, fraction: float, message: str) -> None:
         self._whole.progress(self._start + fraction * (self._end - self._start), message)
 
-    def transaction(self) -> AbstractContextManager[sa.Connection]:
+    def transaction(self) -> AbstractContextManager[Connection]:
         return self._whole.transaction()
 
-    def finish(self, connection: sa.Connection, result: object) -> None:
+    def finish(self, connection: Connection, result: object) -> None:
         """The whole goes on."""

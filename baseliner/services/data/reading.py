@@ -11,13 +11,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from baseliner.db import datasets
+from baseliner.db import datasets, deletion
 from baseliner.db.datasets import Dataset, Upload
 from baseliner.db.projects import ensure_project
 from baseliner.db.schema import now
 from baseliner.errors import Conflict, NotFound, TooLarge, UserError
 from baseliner.ingest.records import Column, Profile, ReadOptions
-from baseliner.services.admin import deletion
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
@@ -177,17 +176,11 @@ def store_dataset(
                     raise Conflict(
                         "The dataset has been deleted or read again. Open the newest one and retry."
                     )
-                values = {
-                    "id": request.dataset,
-                    "project_id": project_id,
-                    "rows": table.profile.rows,
-                    "folder": folder,
-                }
-                connection.execute(
-                    datasets.datasets.insert().values(
-                        **values, uploaded_at=now(), options=options, sources=request.sources
-                    )
+                rows, sources = table.profile.rows, request.sources
+                dataset = Dataset(
+                    request.dataset, request.project, project_id, rows, now(), options, sources, folder
                 )
+                datasets.insert_dataset(connection, dataset)
             unused = [folder, *([] if request.rereads else [request.sources[-1].key])] if known else []
             if request.rereads and request.rereads != request.dataset:
                 unused += deletion.drop_if_untrained(connection, request.rereads)

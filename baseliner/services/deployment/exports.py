@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 from msgspec import Struct
 
-from baseliner.db.decisions import find_point, find_promotions, promotions
+from baseliner.db.decisions import find_point, latest_promotion_of
 from baseliner.db.runs import Run
 from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import OperatingPoint
@@ -67,18 +67,18 @@ def export_run(workspace: Workspace, run_id: int, form: str, dialect: Dialect = 
 def _as_promoted(workspace: Workspace, run: Run) -> tuple[Model, Policy, str]:
     """A run that has been promoted exports the model and the policy of its latest promotion."""
     with workspace.database.read() as connection:
-        found = find_promotions(connection, promotions.c.run_id == run.id, limit=1)
-        point = found[0].point if found else find_point(connection, run.id)
+        found = latest_promotion_of(connection, run.id)
+        point = found.point if found else find_point(connection, run.id)
     if found:
-        model = live_model(workspace, found[0]).model
-        note = f"It is the model of promotion {found[0].id}, fitted on all rows."
+        model = live_model(workspace, found).model
+        note = f"It is the model of promotion {found.id}, fitted on all rows."
     else:
         model = runs.load_model(workspace, run)
         note = "The run has not been promoted, so its model is fitted without the holdout."
     policy = policy_of(point or OperatingPoint(run=run.id))
     if run.task == "binary":
         note += f" Its decision: {policy.describe()}." if point else " No threshold is saved for it."
-    if found and found[0].control:
+    if found and found.control:
         note += " It keeps no control group."
     return model, policy, note
 

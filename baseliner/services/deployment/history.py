@@ -1,10 +1,10 @@
 """Adds to a project's history of promotions. Nothing in it is ever changed: a rollback is a new entry."""
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
 from baseliner.db import decisions
 from baseliner.db.alerts import close_superseded
+from baseliner.db.database import Connection
 from baseliner.db.projects import ensure_project
 from baseliner.db.runs import find_run
 from baseliner.db.schema import now
@@ -44,14 +44,12 @@ def withdraw(workspace: Workspace, project: str, request: Reversal) -> Promotion
     return _reverse(workspace, replace(live, restores=None, withdrawn=True), request, live)
 
 
-def append(connection: sa.Connection, promotion: Promotion) -> Promotion:
+def append(connection: Connection, promotion: Promotion) -> Promotion:
     """Of two entries that replace the same promotion, the project's lock lets only the first through."""
     project_id = ensure_project(connection, promotion.project)
     if find_run(connection, promotion.point.run) is None:
         raise NotFound(f"Run {promotion.point.run} was deleted meanwhile. Promote another.")
-    live_id = decisions.live_id(connection, promotion.project)
-    live = decisions.find_promotions(connection, decisions.promotions.c.id == live_id)
-    expect_live(live[0] if live else None, promotion.replaces or 0)
+    expect_live(decisions.live_promotion(connection, promotion.project), promotion.replaces or 0)
     if actor().name != OPERATOR.name:
         promotion = replace(promotion, by=actor().name)  # whoever is logged in cannot sign for another
     promotion_id = decisions.insert_promotion(connection, project_id, promotion)

@@ -3,33 +3,17 @@
 from typing import IO, Any
 
 import msgspec
-from msgspec import Struct
 
-from baseliner.db.datasets import Upload
 from baseliner.decisions.records import HoldoutRequest, Promotion, PromotionRequest, Verdict
 from baseliner.errors import NotFound
-from baseliner.ingest.records import Finding
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.deployment.history import expect_live
 from baseliner.services.deployment.live import live_promotion, require_live
+from baseliner.services.deployment.records import ScoredFile, ScoringRequest
 from baseliner.services.training.runs import get_run
-
-
-class ScoringRequest(Struct, frozen=True):
-    promotion: int
-    upload: Upload
-
-
-class ScoredFile(Struct, frozen=True):
-    filename: str
-    rows: int
-    flagged: int | None
-    promotion: int
-    findings: list[Finding]
-    key: str
 
 
 def submit_promotion(workspace: Workspace, request: PromotionRequest) -> int:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from baseliner.db import decisions
-from baseliner.db.decisions import promotions
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Promotion
 from baseliner.errors import NotFound
@@ -38,27 +37,24 @@ class Live:
 
 def live_promotion(workspace: Workspace, project: str) -> Promotion | None:
     with workspace.database.read() as connection:
-        promotion_id = decisions.live_id(connection, project)
-    return None if promotion_id is None else get_promotion(workspace, promotion_id)
+        return decisions.live_promotion(connection, project)
 
 
 def get_promotion(workspace: Workspace, promotion_id: int) -> Promotion:
     with workspace.database.read() as connection:
-        found = decisions.find_promotions(connection, promotions.c.id == promotion_id)
+        found = decisions.find_promotion(connection, promotion_id)
     if not found:
         raise NotFound(f"There is no promotion {promotion_id}. Look in the project's history of promotions.")
-    return found[0]
+    return found
 
 
 def promotion_history(
     workspace: Workspace, project: str, before: int | None = None, limit: int | None = None
 ) -> list[Promotion]:
     """Newest first, rollbacks and withdrawals included."""
-    condition = promotions.c.project_id == get_project(workspace, project).id
-    if before is not None:
-        condition &= promotions.c.id < before
+    project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
-        return decisions.find_promotions(connection, condition, limit)
+        return decisions.project_promotions(connection, project_id, before, limit)
 
 
 def require_live(workspace: Workspace, project: str) -> Live:

@@ -20,8 +20,8 @@ from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.data.projects import get_project
-from baseliner.services.deployment.jobs import ScoredFile, ScoringRequest
 from baseliner.services.deployment.live import Live, get_promotion, live_model, require_live
+from baseliner.services.deployment.records import ScoredFile, ScoringRequest
 from baseliner.services.monitoring.scored import gather_scored
 
 MAX_ROWS = 10_000  # in one request

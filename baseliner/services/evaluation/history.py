@@ -5,11 +5,12 @@ from itertools import groupby
 
 from msgspec import Struct, structs
 
+from baseliner.db.decisions import project_promotions
 from baseliner.db.leaderboard import Filter, Objective
 from baseliner.db.runs import Run
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.deployment.live import promotion_history
+from baseliner.services.data.projects import get_project
 from baseliner.services.evaluation.contrasts import FeatureCoefficients, line_up_coefficients
 from baseliner.services.evaluation.leaderboard import AGE, Ranking, best_first, rank_runs
 from baseliner.services.training.runs import load_summary
@@ -61,11 +62,13 @@ def project_history(workspace: Workspace, project: str, wanted: Filter) -> Histo
         runs = list(members)
         changed = bool(steps) and steps[-1].dataset != runs[0].dataset
         steps.append(Step(training, runs[0].created_at, runs[0].dataset, changed, runs))
+    project_id = get_project(workspace, project).id
+    with workspace.database.read() as connection:
+        entries = project_promotions(connection, project_id)
     promotions = [
         Promoted(promotion.point.run, promotion.created_at)
-        for promotion in reversed(promotion_history(workspace, project))
-        if not promotion.withdrawn
-        and Objective(promotion.target, promotion.task, promotion.positive) == board.objective
+        for promotion in reversed(entries)
+        if not promotion.withdrawn and Objective.of(promotion) == board.objective
     ]
     return History(board.objective, steps, promotions, board.next is None)
 

@@ -13,7 +13,7 @@ from baseliner.errors import TooLarge, UserError
 from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
-from baseliner.services.evaluation.pricing import COST, costs_named
+from baseliner.services.evaluation.costs import COST, costs_named
 
 AGE = "newest"
 MAX_PRICED = 200  # a run's cost is not stored: it takes the run's predictions to work out
@@ -110,7 +110,7 @@ def _checked_sort(sort: str | None, objective: Objective) -> str:
 
 
 def _by_cost(workspace: Workspace, runs: Sequence[Run], costs: Costs, reverse: bool) -> list[Run]:
-    from baseliner.services.deployment.thresholds import run_cost
+    from baseliner.services.evaluation.pricing import run_cost
 
     if len(runs) > MAX_PRICED:
         raise TooLarge(

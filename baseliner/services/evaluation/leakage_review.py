@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
-from baseliner.db import jobs, runs
+from baseliner.db import runs
+from baseliner.db.jobs import JobFilter
 from baseliner.db.runs import Run
 from baseliner.ingest.names import match_column
 from baseliner.services.core.jobs import cancel_jobs
@@ -42,8 +42,10 @@ def retrain_without(workspace: Workspace, training_id: int, column: str) -> int:
     exclude = dict.fromkeys((*training.settings.exclude, *remembered.get("exclude", ()), column))
     settings = replace(training.settings, exclude=tuple(exclude))
 
-    own_job = sa.select(runs.trainings.c.job_id).where(runs.trainings.c.id == training.id)
-    cancel_jobs(workspace, jobs.jobs.c.id.in_(own_job))
+    with workspace.database.read() as connection:
+        own_job = runs.job_of_training(connection, training.id)
+    if own_job is not None:
+        cancel_jobs(workspace, JobFilter(training.project, own_job))
     rivals = list_runs(workspace, training.project, limit=None).runs
     others = {run.training for run in rivals if run.target == training.target}
     spoiled = {other for other in others if _had_column(workspace, other, column)}

@@ -21,7 +21,7 @@ from baseliner.modeling.metric_catalog import (
 )
 from baseliner.modeling.records import Estimate
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.evaluation.pricing import COST, costs_named
+from baseliner.services.evaluation.costs import COST, costs_named
 from baseliner.services.training.runs import get_run
 
 MIN_ROWS = 20  # on fewer, an interval says next to nothing
@@ -106,7 +106,7 @@ def paired_difference(
     scored = [name for name in names if name != COST]
     paired = pair_metrics(pair.first, pair.second, names=scored) if scored else {}
     if costs:
-        from baseliner.services.deployment.thresholds import run_row_costs
+        from baseliner.services.evaluation.pricing import run_row_costs
 
         if pair.positions is None:
             raise UserError(f"Costs are compared only between runs on one dataset. {REMEDY}")

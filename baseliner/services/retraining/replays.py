@@ -20,7 +20,7 @@ def replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> Re
     """With no costs in the order, a run with two classes takes the latest saved ones, or the live model's."""
     from baseliner.decisions.costs import check_costs
     from baseliner.monitoring.replay import replay_table
-    from baseliner.services.deployment.costs import saved_costs
+    from baseliner.services.evaluation.costs import saved_costs
 
     run = get_run(workspace, request.run)
     if run.model == "external":

@@ -3,11 +3,10 @@
 import hashlib
 
 import msgspec
-import sqlalchemy as sa
 from msgspec import Struct
 
 from baseliner.db.datasets import Dataset
-from baseliner.db.jobs import jobs as job_rows
+from baseliner.db.jobs import JobFilter
 from baseliner.errors import UserError
 from baseliner.ingest.records import Finding
 from baseliner.modeling.records import Task, TrainingSettings
@@ -64,8 +63,7 @@ def request_check(workspace: Workspace, dataset: Dataset, settings: TrainingSett
 
 def cancel_checks(workspace: Workspace, project: str, before: int) -> None:
     """Frees the workers of checks that a later job has overtaken."""
-    overtaken = sa.and_(job_rows.c.project == project, job_rows.c.kind == CHECK.name, job_rows.c.id < before)
-    jobs.cancel_jobs(workspace, overtaken)
+    jobs.cancel_jobs(workspace, JobFilter(project, kind=CHECK.name, before=before))
 
 
 def _check(workspace: Workspace, attempt: Attempt, request: CheckRequest) -> Check:

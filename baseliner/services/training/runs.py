@@ -82,7 +82,7 @@ def predictions_table(workspace: Workspace, run_id: int) -> pl.DataFrame:
     columns = {"row": found.row, "fold": found.fold, "actual": actual, "score": found.score}
     if run.task == "multiclass":
         with workspace.database.read() as connection:
-            training = runs.find_training(connection, runs.trainings.c.id == run.training)
+            training = runs.find_training(connection, run.training)
         labels = np.array(training.classes if training else ())
         columns["score"] = np.take_along_axis(found.score, actual[:, None].astype(int), axis=1)[:, 0]
         columns |= {"actual": labels[actual.astype(int)], "predicted": labels[found.score.argmax(axis=1)]}

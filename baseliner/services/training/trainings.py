@@ -8,13 +8,12 @@ from importlib.metadata import version
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
-import sqlalchemy as sa
 from msgspec import Struct
 
 from baseliner.db import projects, runs
+from baseliner.db.database import Connection
 from baseliner.db.datasets import Dataset, find_dataset
 from baseliner.db.runs import RunDetail, Training
-from baseliner.db.schema import insert_returning_id, now
 from baseliner.errors import NotFound
 from baseliner.ingest.names import find_column
 from baseliner.ingest.records import Finding, Profile, ReadOptions
@@ -142,7 +141,7 @@ def _fit_and_store(
     training, stored = None, []
     if attempt.job_id is not None:
         with workspace.database.read() as connection:
-            training = runs.find_training(connection, runs.trainings.c.job_id == attempt.job_id)
+            training = runs.training_of_job(connection, attempt.job_id)
             stored = runs.runs_of_training(connection, training.id) if training else []
     left = [
         model
@@ -166,15 +165,15 @@ def _fit_and_store(
         return _result(connection, training)
 
 
-def _existing(connection: sa.Connection, training_id: int) -> Training:
-    training = runs.find_training(connection, runs.trainings.c.id == training_id)
+def _existing(connection: Connection, training_id: int) -> Training:
+    training = runs.find_training(connection, training_id)
     if training is None:
         raise NotFound(f"There is no training {training_id}. Its dataset may have been deleted.")
     return training
 
 
 def _insert_training(
-    connection: sa.Connection,
+    connection: Connection,
     attempt: Attempt,
     request: TrainingRequest,
     dataset: Dataset,
@@ -185,13 +184,11 @@ def _insert_training(
         raise NotFound("The dataset was deleted during the training. Upload it again.")
     if request.remember:  # as given, not as worked out: next month's target may have other labels
         projects.update_project(connection, dataset.project_id, settings=request.settings)
-    training_id = insert_returning_id(
+    training_id = runs.insert_training(
         connection,
-        runs.trainings,
         project_id=dataset.project_id,
         dataset_id=dataset.id,
         job_id=attempt.job_id,
-        created_at=now(),
         target=problem.settings.target,
         task=problem.task,
         positive=problem.positive,
@@ -201,7 +198,6 @@ def _insert_training(
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         rows=len(problem.rows),
         holdout_rows=len(problem.holdout),
-        holdout_opened=0,
     )
     return _existing(connection, training_id)
 
@@ -210,12 +206,12 @@ def _without_repeats(findings: tuple[Finding, ...]) -> list[Finding]:
     return list({finding.message: finding for finding in findings}.values())
 
 
-def _insert_run(connection: sa.Connection, training: Training, fitted: FittedRun, folder: str) -> None:
+def _insert_run(connection: Connection, training: Training, fitted: FittedRun, folder: str) -> None:
     linear = {"coefficients": fitted.model.coefficients, "intercept": fitted.model.intercept}
     runs.insert_run(connection, training, fitted.recipe, fitted.metrics, folder=folder, **linear)
 
 
-def _result(connection: sa.Connection, training: Training) -> TrainingResult:
+def _result(connection: Connection, training: Training) -> TrainingResult:
     shared = {
         name: getattr(training, name) for name in TrainingResult.__struct_fields__ if hasattr(training, name)
     }

@@ -1,9 +1,9 @@
-"""Costly views: computed on first request, by a worker where that takes long, and kept with the run."""
+"""Costly views: computed on first request, by a worker where that takes long, and stored with the run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -11,10 +11,8 @@ from msgspec import Struct
 from baseliner.db.views import cancelled_job
 from baseliner.errors import Conflict, NotFound
 from baseliner.services.core import jobs
-from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.cache_version import cache_version
-from baseliner.services.core.workspace import Workspace
-from baseliner.services.evaluation.views.source import Source, open_run
+from baseliner.services.evaluation.views.source import Source
 from baseliner.services.training import runs
 
 T = TypeVar("T")
@@ -37,38 +35,37 @@ class ViewRequest(Struct, frozen=True):
     run: int
     view: str
     arguments: tuple[str | int | float | None, ...]
-    cache_version: str = ""  # of whoever asks, who would never find a view kept under a worker's own
+    cache_version: str = ""  # of whoever asks, who would never find a view stored under a worker's own
 
 
 @dataclass(frozen=True)
-class Kept(Generic[T]):
+class CachedView(Generic[T]):
     name: str
     result: type[T]
     compute: Callable[..., T]  # of a source and the arguments
-    needs: Literal["predictions", "table", "refits"]
+    job: jobs.JobKind[ViewRequest]  # that computes it where that is not quick
+    reads_table: bool = True  # and not only the run's predictions
 
     def get(self, source: Source, *arguments: str | int | float | None) -> T:
         """Raises Pending until a worker has computed it."""
-        storage, order = (
-            source.workspace.storage,
-            ViewRequest(source.run.id, self.name, arguments, cache_version()),
-        )
-        key = _key(source, order)
+        storage = source.workspace.storage
+        request = ViewRequest(source.run.id, self.name, arguments, cache_version())
+        key = _key(source, request)
         if not storage.exists(key):
             if source.attempt or self._is_quick(source):
-                self.keep(source, order)
+                self.store(source, request)
             else:
-                job = _queue(source, REFIT_VIEW if self.needs == "refits" else COMPUTE_VIEW, key, order)
+                job = _queue(source, self.job, key, request)
                 if not storage.exists(key):
                     raise Pending(job)
         return msgspec.json.decode(storage.read(key), type=self.result)
 
     def _is_quick(self, source: Source) -> bool:
-        if self.needs == "refits" or source.dataset.rows > QUICK_ROWS:
+        if self.job.long or source.dataset.rows > QUICK_ROWS:
             return False
-        return self.needs == "predictions" or source.summary.features <= QUICK_FEATURES
+        return not self.reads_table or source.summary.features <= QUICK_FEATURES
 
-    def keep(self, source: Source, request: ViewRequest) -> None:
+    def store(self, source: Source, request: ViewRequest) -> None:
         view = self.compute(source, *request.arguments)
         source.workspace.storage.write(_key(source, request), msgspec.json.encode(view))
         try:
@@ -91,16 +88,3 @@ def _queue(source: Source, kind: jobs.JobKind[ViewRequest], key: str, request: V
         if cancelled is not None and cancelled != source.resume:
             raise Pending(cancelled, cancelled=True)
     return jobs.submit(workspace, kind, request, project=project, key=key)
-
-
-def _compute_view(workspace: Workspace, attempt: Attempt, request: ViewRequest) -> ViewRequest:
-    from baseliner.services.evaluation.views import computing
-
-    kept: Kept[Any] = computing.BY_NAME[request.view]
-    attempt.progress(0.0, "Reading the run")
-    kept.keep(open_run(workspace, request.run, attempt), request)
-    return request
-
-
-COMPUTE_VIEW = jobs.JobKind("view", ViewRequest, _compute_view, role="viewer")
-REFIT_VIEW = jobs.JobKind("refitted-view", ViewRequest, _compute_view, long=True, role="viewer")

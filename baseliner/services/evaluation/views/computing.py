@@ -1,4 +1,4 @@
-"""The views that read a run's rows. Each imports its arithmetic late, so that a kept view loads none."""
+"""The views that read a run's rows. Each imports its arithmetic late, so that a cached view loads none."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -19,8 +19,11 @@ from baseliner.modeling.diagnostics.records import (
     Value,
 )
 from baseliner.modeling.records import Estimate, Recipe
-from baseliner.services.evaluation.views.cache import Kept
-from baseliner.services.evaluation.views.source import Source
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.jobs import JobKind
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.views.cache import CachedView, ViewRequest
+from baseliner.services.evaluation.views.source import Source, open_run
 from baseliner.services.training import runs
 from baseliner.services.training.trainings import load_problem
 
@@ -179,18 +182,27 @@ def _choose(given: str | None, names: Sequence[str]) -> tuple[str, list[str]]:
     return name, list(dict.fromkeys([*names[:MAX_CHOICES], name]))
 
 
-DIFFERENCES = Kept("differences", dict[str, Estimate], _differences, "predictions")
-CLASSES = Kept("classes", ClassReport, _classes, "predictions")
-RESIDUALS = Kept("residuals", Residuals, _residuals, "table")
-TIMELINE = Kept("timeline", Timeline, _timeline, "table")
-SEGMENTS = Kept("segments", Segments, _segments, "table")
-MISTAKES = Kept("errors", Mistakes, _mistakes, "table")
-CASE = Kept("case", Case, _case, "table")
-COLLINEARITY = Kept("collinearity", Collinearity, _collinearity, "table")
-SURFACE = Kept("surface", Surface, _surface, "table")
-IMPORTANCE = Kept("importance", Importance, _importance, "refits")
+def _compute_view(workspace: Workspace, attempt: Attempt, request: ViewRequest) -> ViewRequest:
+    view = next(view for view in _ALL if view.name == request.view)
+    attempt.progress(0.0, "Reading the run")
+    view.store(open_run(workspace, request.run, attempt), request)
+    return request
 
-_ALL: tuple[Kept[Any], ...] = (
+
+COMPUTE_VIEW = JobKind("view", ViewRequest, _compute_view, role="viewer")
+REFIT_VIEW = JobKind("refitted-view", ViewRequest, _compute_view, long=True, role="viewer")
+
+DIFFERENCES = CachedView("differences", dict[str, Estimate], _differences, COMPUTE_VIEW, reads_table=False)
+CLASSES = CachedView("classes", ClassReport, _classes, COMPUTE_VIEW, reads_table=False)
+RESIDUALS = CachedView("residuals", Residuals, _residuals, COMPUTE_VIEW)
+TIMELINE = CachedView("timeline", Timeline, _timeline, COMPUTE_VIEW)
+SEGMENTS = CachedView("segments", Segments, _segments, COMPUTE_VIEW)
+MISTAKES = CachedView("errors", Mistakes, _mistakes, COMPUTE_VIEW)
+CASE = CachedView("case", Case, _case, COMPUTE_VIEW)
+COLLINEARITY = CachedView("collinearity", Collinearity, _collinearity, COMPUTE_VIEW)
+SURFACE = CachedView("surface", Surface, _surface, COMPUTE_VIEW)
+IMPORTANCE = CachedView("importance", Importance, _importance, REFIT_VIEW)
+
+_ALL: tuple[CachedView[Any], ...] = (
     DIFFERENCES, CLASSES, RESIDUALS, TIMELINE, SEGMENTS, MISTAKES, CASE, COLLINEARITY, SURFACE, IMPORTANCE
 )  # fmt: skip
-BY_NAME = {kept.name: kept for kept in _ALL}

@@ -103,8 +103,8 @@ def _drivers(source: Source) -> list[Driver]:
 
 def _decision(source: Source) -> tuple[OperatingPoint | None, Recommendation | None]:
     """The run's operating point, or else what the project's latest costs recommend."""
-    from baseliner.services.deployment.costs import saved_costs
-    from baseliner.services.deployment.thresholds import recommend
+    from baseliner.services.evaluation.costs import saved_costs
+    from baseliner.services.evaluation.pricing import recommend
 
     workspace, run, point = source.workspace, source.run, source.point
     if point:

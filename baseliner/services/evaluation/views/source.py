@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from baseliner.db.decisions import find_point
+from baseliner.db.decisions import find_point, live_promotion
 from baseliner.db.runs import RunDetail, Training
 from baseliner.decisions.records import OperatingPoint
 from baseliner.ingest.records import Profile
@@ -15,7 +15,6 @@ from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import datasets
-from baseliner.services.deployment.live import live_promotion
 from baseliner.services.training import runs, trainings
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ class Source:
         with self.workspace.database.read() as connection:
             if saved := find_point(connection, self.run.id):
                 return saved
-        live = live_promotion(self.workspace, self.run.project)
+            live = live_promotion(connection, self.run.project)
         return live.point if live and live.point.run == self.run.id else None
 
     def validated_rows(self, columns: Iterable[str]) -> pl.DataFrame:

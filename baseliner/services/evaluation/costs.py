@@ -6,12 +6,13 @@ from baseliner.db import decisions
 from baseliner.db.projects import ensure_project
 from baseliner.decisions.costs import check_costs
 from baseliner.decisions.records import Costs
-from baseliner.errors import NotFound
+from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import listed
 from baseliner.services.core import audit
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 
+COST = "cost_per_row"  # the metric that costs add
 DEFAULT_NAME = "default"
 
 
@@ -28,6 +29,16 @@ def get_costs(workspace: Workspace, project: str, name: str) -> Costs:
         remedy = f"Choose one of {listed(list(saved), 20)}." if saved else "Save some first."
         raise NotFound(f"The project has no costs named {name!r}. {remedy}")
     return saved[name]
+
+
+def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
+    """The costs of that name, or without a name the latest."""
+    if name is not None:
+        return get_costs(workspace, project, name)
+    saved = saved_costs(workspace, project)
+    if not saved:
+        raise UserError("This project has no saved costs. Enter and save them on a run's threshold page.")
+    return saved[0]
 
 
 def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:
