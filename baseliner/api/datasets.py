@@ -1,19 +1,33 @@
 """Routes for projects and their datasets."""
 
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from baseliner.api.partial import given_settings, partial_settings
 from baseliner.api.routing import Routes
 from baseliner.db.datasets import Dataset
 from baseliner.db.projects import Project
 from baseliner.ingest.records import Profile, ReadOptions
+from baseliner.modeling.records import Schema
 from baseliner.services.admin import deletion
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data import datasets, projects, reading
+from baseliner.services.data import datasets, projects, reading, schema
 from baseliner.services.data.reading import Accepted
 
 routes = Routes()
+
+SCHEMA = """Only the fields that are given change, and a list replaces the earlier list.
+
+`row` is "case" if an id occurs once, and "snapshot" if it comes again each period. `outcome_delay_days` is
+how long after a row its outcome is known. `time_zone` is an IANA name. `confirmed` lists the columns that are
+known when the decision is made. Null for `id`, `time` or `group` says that there is none."""
+
+if TYPE_CHECKING:
+    SchemaChange = Struct
+else:
+    _confirmed = ("confirmed", tuple[str, ...] | UnsetType, UNSET)
+    SchemaChange = partial_settings("SchemaChange", Schema, SCHEMA, _confirmed)
 
 
 class Projects(Struct):
@@ -43,6 +57,18 @@ def start_project(
 def get_project(workspace: Workspace, project: str) -> Project:
     """A project, with the settings that it remembers."""
     return projects.get_project(workspace, project)
+
+
+@routes.get("/projects/<project>/schema")
+def get_schema(workspace: Workspace, project: str) -> schema.ProjectSchema:
+    """What a project's rows and columns mean, in fields and in sentences, and which parts are proposed."""
+    return schema.describe_schema(workspace, project)
+
+
+@routes.patch("/projects/<project>/schema")
+def change_schema(workspace: Workspace, project: str, body: SchemaChange) -> schema.ProjectSchema:
+    """Change a project's schema, for the trainings to come."""
+    return schema.change_schema(workspace, project, given_settings(body))
 
 
 @routes.delete("/projects/<project>")

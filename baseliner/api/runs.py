@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import msgspec
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
+from baseliner.api.partial import given_settings, partial_settings
 from baseliner.api.routing import Download, Queued, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
@@ -23,8 +23,9 @@ SETTINGS = """Only `dataset` and, the first time, `target` are needed. `positive
 
 These name columns: `exclude`, and `include` for one that would be left out; `id`, which outcomes are joined
 on; `time`, which makes the folds run forward; `group`, whose rows stay in one fold; `amount`, what a row is
-worth; and `scores`, another model's probabilities. `holdout` is the share of rows that is sealed until
-promotion. `baseliner train --help` explains the rest, and gives the defaults."""
+worth; and `scores`, another model's probabilities. `row`, `outcome_delay_days` and `time_zone` are
+as in the project's schema. `holdout` is the share of rows that is sealed until promotion.
+`baseliner train --help` explains the rest, and gives the defaults."""
 
 if TYPE_CHECKING:
 
@@ -32,28 +33,19 @@ if TYPE_CHECKING:
         dataset: str
 
 else:
-    # Each setting may be left unset, which is not the same as its default: the project may remember it.
-    _kinds = {field.name: field.type for field in msgspec.structs.fields(TrainingSettings)}
-    _kinds["positive"] = str | int | bool | None
-    TrainingRequest = msgspec.defstruct(
-        "TrainingRequest",
-        [("dataset", str), *((name, kind | UnsetType, UNSET) for name, kind in _kinds.items())],
-        forbid_unknown_fields=True,
-        namespace={"__doc__": SETTINGS},
-    )
+    TrainingRequest = partial_settings("TrainingRequest", TrainingSettings, SETTINGS, ("dataset", str))
 
 
 @routes.post("/projects/<project>/trainings", status=202)
 def start_training(workspace: Workspace, project: str, body: TrainingRequest) -> Queued:
     """Queue a training. The job's result lists its `runs` and `findings`.
 
-    Column roles that are left out are those of the project's last training on the same target.
+    What is left out comes from the project's schema for the same target. An `id`, `time` or `group` that is
+    still unset is proposed from the table, and null says that there is none.
     """
-    given = msgspec.to_builtins(body)
+    given = given_settings(body)
     if datasets.get_dataset(workspace, given.pop("dataset")).project != project:
         raise NotFound(f"Dataset {body.dataset} belongs to another project. Upload the file to this one.")
-    if isinstance(given.get("positive"), int):
-        given["positive"] = str(given["positive"]).lower()
     return Queued(trainings.submit_training(workspace, body.dataset, given))
 
 

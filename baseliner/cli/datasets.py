@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from baseliner.cli import console
-from baseliner.cli.options import file_argument, project_option, read_options, take_read_options
+from baseliner.cli.options import (
+    file_argument,
+    given_options,
+    project_option,
+    read_options,
+    schema_options,
+    take_read_options,
+)
 
 
 @click.command()
@@ -61,6 +68,41 @@ def datasets(project: str, as_json: bool) -> None:
 
 
 @click.command()
+@project_option
+@schema_options
+@click.option(
+    "--confirmed", metavar="COL", multiple=True,
+    help="A column that is known when the decision is made, and so is no leak.",
+)  # fmt: skip
+@console.json_option
+@click.pass_context
+def schema(context: click.Context, /, project: str, as_json: bool, **values: Any) -> None:
+    """Show what a project's rows and columns mean, or change it.
+
+    An empty value, as in --id "", says that there is none, and nothing is proposed in its place. A list of
+    columns replaces the earlier list.
+    """
+    from baseliner.services.data.schema import change_schema
+
+    found = change_schema(console.workspace(), project, given_options(context, values))
+    if as_json:
+        return console.print_json(found)
+    console.say(*found.sentences)
+    click.echo()
+    sources = dict.fromkeys(found.proposed, "proposed") | dict.fromkeys(found.declined, "declined")
+    fields = {name: getattr(found.schema, name) for name in found.schema.__struct_fields__}
+    console.print_table(
+        ["Field", "Value", "Source"],
+        (
+            [name, ", ".join(value) if isinstance(value, tuple) else value, sources.get(name, "stated")]
+            for name, value in fields.items()
+            if value not in (None, ()) or name in sources
+        ),
+    )
+    return console.say(found.note)
+
+
+@click.command()
 @click.option("--run", type=int, help="A run's id.")
 @click.option("--dataset", help="A dataset's id. Its runs go with it.")
 @click.option("--project", help="A project's name. Everything in it goes with it.")
@@ -91,4 +133,4 @@ def sample(rows: int, seed: int) -> None:
     console.print_bytes(churn_table(rows, seed).write_csv().encode())
 
 
-COMMANDS = [sample, inspect, projects, datasets, delete]
+COMMANDS = [sample, inspect, projects, datasets, schema, delete]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from baseliner.cli import console
 
@@ -60,10 +61,59 @@ _READ_OPTIONS = [
 ]
 
 
-def read_options(command: F) -> F:
-    for option in reversed(_READ_OPTIONS):
+def _days(text: str) -> float | str:
+    try:
+        return text and float(text)
+    except ValueError:
+        raise click.BadParameter("give a number of days, such as 60.") from None
+
+
+_SCHEMA_OPTIONS = [
+    click.option("--target", metavar="COL", help="The column to predict.  [default: the project's last]"),
+    click.option("--positive", metavar="LABEL", help="The label to catch, unless it is 1, true or yes."),
+    click.option(
+        "--task", type=click.Choice(["binary", "multiclass", "regression"]), help="[default: from the target]"
+    ),
+    click.option("--exclude", metavar="COL", multiple=True, help="A column to leave out."),
+    click.option("--include", metavar="COL", multiple=True, help="A column to use that would be left out."),
+    click.option("--id", metavar="COL", help="With the time, identifies a row. Outcomes are matched on it."),
+    click.option("--time", metavar="COL", help="When each row was. Makes the folds run forward in time."),
+    click.option("--group", metavar="COL", help="Rows that share its value stay in one fold."),
+    click.option("--amount", metavar="COL", help="What a row is worth: the threshold page starts with it."),
+    click.option("--scores", metavar="COL", help="Another model's probabilities, as the run `external`."),
+    click.option(
+        "--row", type=click.Choice(["case", "snapshot"]),
+        help="A case occurs once. A snapshot's id comes again each period.  [default: from the table]",
+    ),
+    click.option(
+        "--outcome-delay", "outcome_delay_days", type=_days, metavar="DAYS",
+        help="How long after a row its outcome is known. Monitoring waits that long.",
+    ),
+    click.option("--time-zone", metavar="NAME", help="Whose calendar days count, such as Europe/Berlin."),
+]  # fmt: skip
+
+
+def _all_of(options: Sequence[Callable[[Any], Any]], command: F) -> F:
+    for option in reversed(options):
         command = option(command)
     return command
+
+
+def read_options(command: F) -> F:
+    return _all_of(_READ_OPTIONS, command)
+
+
+def schema_options(command: F) -> F:
+    return _all_of(_SCHEMA_OPTIONS, command)
+
+
+def given_options(context: click.Context, values: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user typed, with None for an empty value."""
+    return {
+        name: tuple(filter(None, value)) if isinstance(value, tuple) else None if value == "" else value
+        for name, value in values.items()
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
 
 
 def take_read_options(values: dict[str, Any]) -> ReadOptions:

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from baseliner.cli import console
 from baseliner.cli.options import (
     file_argument,
+    given_options,
     project_option,
     read_options,
     run_argument,
+    schema_options,
     share,
     take_read_options,
 )
@@ -35,23 +36,12 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 
 @click.command()
 @file_argument
-@click.option("--target", metavar="COL", help="The column to predict.  [default: the project's last]")
-@click.option("--positive", metavar="LABEL", help="The label to catch, unless it is 1, true or yes.")
 @click.option("--project", help="[default: the file's name]")
+@schema_options
 @click.option(
     "--model", "models", type=click.Choice(TRAINABLE_MODELS), multiple=True,
     help=f"[default: {', '.join(DEFAULT_MODELS[:-1])} and {DEFAULT_MODELS[-1]}]",
 )  # fmt: skip
-@click.option(
-    "--task", type=click.Choice(["binary", "multiclass", "regression"]), help="[default: from the target]"
-)
-@click.option("--exclude", metavar="COL", multiple=True, help="A column to leave out.")
-@click.option("--include", metavar="COL", multiple=True, help="A column to use that would be left out.")
-@click.option("--id", metavar="COL", help="Identifies a row, for outcomes and the control group.")
-@click.option("--time", metavar="COL", help="Makes the folds run forward in time.")
-@click.option("--group", metavar="COL", help="Rows that share its value stay in one fold.")
-@click.option("--amount", metavar="COL", help="What each row is worth: the threshold page starts with it.")
-@click.option("--scores", metavar="COL", help="Another model's probabilities, as the run `external`.")
 @click.option("--folds", type=int, default=5, help="Of the cross-validation.")
 @click.option("--holdout", type=share, metavar="SHARE", default=0.2, help="The share of rows to keep sealed.")
 @click.option("--seed", type=int, default=0, help="Decides the folds and the holdout.")
@@ -86,18 +76,14 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 def train(context: click.Context, /, file: Path, project: str | None, as_json: bool, **values: Any) -> None:
     """Cross-validate baselines on a table, and store the runs.
 
-    A project remembers its columns' roles and how its files are read. Options override that; an empty value,
-    as in --time "", clears a role.
+    A project remembers its schema and how its files are read, and options override that. An id, time or group
+    that is not named is proposed from the table. An empty value, as in --time "", says that there is none.
     """
     from baseliner.services.data.projects import name_from_file
     from baseliner.services.training.trainings import train_file
 
     options = take_read_options(values)
-    given = {
-        name: tuple(filter(None, value)) if isinstance(value, tuple) else None if value == "" else value
-        for name, value in values.items()
-        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
-    }
+    given = given_options(context, values)
     workspace, project = console.workspace(), name_from_file(file.name) if project is None else project
     with console.in_process(workspace) as attempt, file.open("rb") as stream:
         result = train_file(workspace, attempt, project, stream, file.name, options, given)

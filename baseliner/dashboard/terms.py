@@ -14,6 +14,8 @@ GLOSSARY = {
     "out-of-fold": "Scored by a model that never saw the row in training.",
     "target": "The column that the model predicts.",
     "positive label": "The outcome that you want to catch. Scores are its probability.",
+    "snapshot": "A row that describes an id at one time, such as a customer in March. The id comes again.",
+    "outcome delay": "The days from a row’s time until its outcome is known.",
     "feature": "A column, or something made from one, that the model predicts from.",
     "penalty": "How hard coefficients are pulled towards zero. More gives a simpler model.",
     "mixing ratio": "The elastic net’s blend: 0 is all ridge, 1 is all lasso.",

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy.exc import IntegrityError
 
 from baseliner.db.schema import Id, Json, Moment, metadata, now, record, records
-from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.records import ProjectSettings
 
 projects = sa.Table(
     "projects",
@@ -26,7 +26,7 @@ class Project(Struct, frozen=True):
     id: int
     name: str
     created_at: datetime
-    settings: TrainingSettings | None  # the last ones used
+    settings: ProjectSettings | None  # as the user last stated them
     confirmed: tuple[str, ...]  # columns that the user says are known when the decision is made
 
     @property

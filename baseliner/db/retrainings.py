@@ -53,3 +53,9 @@ def find_retrainings(
     query = sa.select(retrainings, promoted.scalar_subquery().label("promoted"))
     query = query.where(retrainings.c.project_id == project_id, *conditions)
     return records(connection, query.order_by(retrainings.c.id.desc()).limit(limit), Retraining)
+
+
+def origin_of(connection: sa.Connection, dataset: str) -> str:
+    """The uploaded dataset that a retraining's table goes back to. Any other dataset is its own origin."""
+    query = sa.select(retrainings.c.origin).where(retrainings.c.dataset == dataset).limit(1)
+    return str(connection.scalar(query) or dataset)

@@ -204,6 +204,12 @@ def job_of_training(connection: sa.Connection, training_id: int) -> int | None:
     return next(iter(connection.scalars(query)), None)
 
 
+def latest_training(connection: sa.Connection, datasets: list[str], target: str) -> Training | None:
+    same = trainings.c.dataset_id.in_(datasets), trainings.c.target == target
+    latest = connection.scalar(sa.select(sa.func.max(trainings.c.id)).where(*same))
+    return None if latest is None else find_training(connection, trainings.c.id == latest)
+
+
 def count_holdout_opening(connection: sa.Connection, training_id: int) -> None:
     opened = trainings.c.holdout_opened + 1
     connection.execute(trainings.update().where(trainings.c.id == training_id).values(holdout_opened=opened))

@@ -1,10 +1,13 @@
 """Tell ids and row numbers from measurements and categories."""
 
+from __future__ import annotations
+
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-import numpy as np
-import polars as pl
+if TYPE_CHECKING:
+    import polars as pl
 
 ID, ROW_NUMBER = "an id", "a row number"
 _MIN_IDS = 30  # fewer that repeat, such as the stores of a chain, serve well as categories
@@ -18,6 +21,13 @@ _ID_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id [a-z].*|{_PEOPLE}"
     rf"|(.* )?({_PEOPLE}|{_THINGS}) ?(id|no|nr|num|number|key|ref|code)"
 )
+_SUBJECT = re.compile(
+    rf"(?:.* )?(?:(?P<person>{_PEOPLE}|acct|household|student|borrower|player|subscription|email)"
+    r"|(?P<event>order|invoice|transaction|txn|payment|transfer|loan|case|claim|ticket|application|session"
+    r"|event|visit|booking|request))"
+    r"(?: ?(?:id|uuid|guid|identifier|no|nr|num|number|key|ref|code))?"
+)
+_IN_FULL = {"cust": "customer", "acct": "account", "txn": "transaction"}
 _ROW_NAME = re.compile(r"unnamed \d+|row ?(names?|num|number|no|nr)?|index level \d+")
 _COUNTER_NAME = re.compile(
     r"(.* )?(index|idx|key|ref|reference|no|nr|number|code|obs|case|record|serial|seq)|"
@@ -27,6 +37,13 @@ _MEASURE_NAME = re.compile(
     r"|price|amount|income|salary|balance|cost|revenue|sale|spend|value|total|count|score|size|area|weight"
     r"|height|length|distance|mileage|temperature|population|quantity|unit|visit|point)s?\b"
 )
+
+
+class IdSubject(NamedTuple):
+    """What an id names. A person or an account lasts from month to month, and an event happens once."""
+
+    noun: str
+    kind: Literal["person", "event"]
 
 
 @lru_cache(maxsize=20_000)
@@ -39,12 +56,22 @@ def has_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(words(name)) is not None
 
 
+def id_subject(name: str) -> IdSubject | None:
+    """A customer for customer_id and for id_customer, and a payment for customer_payment_id."""
+    if not (found := _SUBJECT.fullmatch(words(name).removeprefix("id "))):
+        return None
+    noun = found["person"] or found["event"]
+    return IdSubject(_IN_FULL.get(noun, noun), "person" if found["person"] else "event")
+
+
 def could_be_ids(distinct: int, filled: int) -> bool:
     return distinct > _MIN_IDS or distinct > filled / 2
 
 
 def counter(name: str, numbers: pl.Series, is_first: bool, is_unnamed: bool) -> str | None:
     """Whether numbers whose name is not an id's are row numbers or ids all the same."""
+    import numpy as np
+
     values = (numbers.drop_nulls() if numbers.has_nulls() else numbers).to_numpy()
     start = values[:64]
     if len(values) < 3 or not (start == np.floor(start)).all():

@@ -94,6 +94,13 @@ class Profile(Struct, frozen=True, kw_only=True):
     reading: Reading
     head: tuple[tuple[str, ...], ...] = ()  # the first rows, as text for display
 
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
 
 class Change(Struct, frozen=True):
     """One way in which a table differs from an earlier one."""

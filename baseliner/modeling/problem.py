@@ -95,6 +95,14 @@ def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -
     _check_outcomes(actual[labelled], settings, target)
 
     splitter = _splitter(frame, profile, settings, actual if target.classes else None)
+    if _lacks_periods(splitter, labelled, settings):
+        splitter = _splitter(frame, profile, replace(settings, time=None), splitter.classes)
+        message = (
+            f"'{settings.time}' has too few different times for folds that run forward. The rows of each "
+            f"'{settings.group or settings.id}' stay in one fold instead, so the scores do not show how the "
+            "model does in a later period."
+        )
+        notes.append(Finding("few-times", settings.time, message, "warning"))
     rows, holdout = _hold_out(splitter, labelled, settings, notes)
     folds = _folds(splitter, rows, settings, notes)
 
@@ -182,6 +190,13 @@ def _splitter(
     return Splitter(settings.seed, keys, units, classes, time, grouped=False)
 
 
+def _lacks_periods(splitter: Splitter, labelled: Rows, settings: TrainingSettings) -> bool:
+    """Whether these are snapshots of too few periods for forward folds. Their time still keys the rows."""
+    if settings.row != "snapshot" or settings.id is None or settings.time is None:
+        return False
+    return len(splitter.folds(_hold_out(splitter, labelled, settings, [])[0], settings.folds)) < 2
+
+
 def _hold_out(
     splitter: Splitter, labelled: Rows, settings: TrainingSettings, notes: list[Finding]
 ) -> tuple[Rows, Rows]:
@@ -212,7 +227,7 @@ def _folds(
 ) -> tuple[Fold, ...]:
     folds = splitter.folds(rows, settings.folds)
     whole = settings.group or settings.id
-    if settings.time is not None:
+    if splitter.time is not None:
         cause = f"'{settings.time}' has too few different times by which every outcome has been seen"
         remedy = "Add rows from more periods, or train without the time column."
     elif whole is not None:
@@ -228,7 +243,7 @@ def _folds(
     if len(folds) < settings.folds:
         message = f"{len(folds)} folds are used, not {settings.folds}: {cause}."
         notes.append(Finding("fewer-folds", None, message, "warning"))
-    if settings.time is not None and settings.group is not None:
+    if splitter.time is not None and settings.group is not None:
         scored = sum(int(fold.scores.sum()) for fold in folds)
         message = (
             f"Each '{settings.group}' is scored in one period only, by a model that has never seen it, so "

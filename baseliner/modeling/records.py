@@ -8,7 +8,10 @@ from baseliner.modeling.kinds import DEFAULT_MODELS, MODEL_KINDS
 
 Task = Literal["binary", "multiclass", "regression"]
 RowKind = Literal["case", "snapshot"]  # a case occurs once; a snapshot is an id at a time, and comes again
-Days = Annotated[float, Meta(ge=0, le=3650)]
+KeyRole = Literal["id", "time", "group"]
+KEY_ROLES: tuple[KeyRole, ...] = ("id", "time", "group")
+MAX_DELAY_DAYS = 3650
+Days = Annotated[float, Meta(ge=0, le=MAX_DELAY_DAYS)]
 if TYPE_CHECKING:
     ModelName = str
 else:  # what validation accepts and OpenAPI lists
@@ -56,6 +59,15 @@ class TrainingSettings(Schema, frozen=True, kw_only=True, forbid_unknown_fields=
     penalty: Literal["best", "one-se"] | float = "best"
     l1_ratio: float | None = None  # of the elastic net; cross-validated when unset
     drop_duplicates: bool = False
+
+
+class ProjectSettings(TrainingSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the user has stated. An id, time, group or row that is None is proposed from each table."""
+
+    declined: tuple[KeyRole, ...] = ()  # the roles for which no column is to be proposed
+
+    def for_training(self) -> TrainingSettings:
+        return TrainingSettings(**{name: getattr(self, name) for name in TrainingSettings.__struct_fields__})
 
 
 class Recipe(Struct, frozen=True):

@@ -3,6 +3,7 @@
 import math
 import os
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from baseliner.errors import TooLarge, UserError
 from baseliner.ingest.names import find_column
 from baseliner.ingest.records import Profile
 from baseliner.modeling.kinds import MODEL_KINDS
-from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.records import Schema, TrainingSettings
 from baseliner.modeling.target import Target
+
+S = TypeVar("S", bound=Schema)
 
 MAX_FOLDS = 20
 MAX_DEGREE = 5
@@ -22,7 +25,12 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def resolve(settings: TrainingSettings, profile: Profile) -> TrainingSettings:
     _check_ranges(settings)
-    names = [column.name for column in profile.columns]
+    models = (*settings.models, "external") if settings.scores is not None else settings.models
+    return replace(resolve_columns(settings, profile), models=tuple(dict.fromkeys(models)))
+
+
+def resolve_columns(settings: S, profile: Profile) -> S:
+    names = profile.names
     found = {
         role: find_column(name, names)
         for role in (*ROLES, "amount")
@@ -42,11 +50,9 @@ def resolve(settings: TrainingSettings, profile: Profile) -> TrainingSettings:
                 f"The {role} column '{found[role]}' must hold {' or '.join(f'{t}s' for t in types)}. "
                 "Choose another column, or change this one's type."
             )
-    models = (*settings.models, "external") if settings.scores is not None else settings.models
     return replace(
         settings,
         **found,
-        models=tuple(dict.fromkeys(models)),
         exclude=tuple(dict.fromkeys(find_column(name, names) for name in settings.exclude)),
         include=tuple(dict.fromkeys(find_column(name, names) for name in settings.include)),
     )

@@ -10,6 +10,7 @@ from baseliner.ingest.cells import as_text
 from baseliner.ingest.labels import truth
 from baseliner.ingest.names import normalise_name
 from baseliner.modeling.features import Floats, numbers
+from baseliner.modeling.proposal import likely_positive
 from baseliner.modeling.records import Task, TrainingSettings
 
 MAX_CLASSES = 50
@@ -60,7 +61,7 @@ def read_target(series: pl.Series, settings: TrainingSettings) -> Target:
     labels = as_text(present.unique().sort()).to_list()
     if task == "multiclass" and distinct > 2:
         return Target(task, tuple(labels))
-    positive = _find_positive(name, labels, settings.positive)
+    positive = _find_positive(present, labels, settings.positive)
     labels.remove(positive)
     if distinct > 2:
         return Target("binary", (REST + positive, positive))
@@ -97,15 +98,16 @@ def _infer_task(present: pl.Series, distinct: int, settings: TrainingSettings) -
     return "multiclass" if coded else "regression"
 
 
-def _find_positive(name: str, labels: list[str], asked: str | None) -> str:
-    listing = ", ".join(map(repr, labels))
+def _find_positive(present: pl.Series, labels: list[str], asked: str | None) -> str:
+    name, listing = present.name, ", ".join(map(repr, labels))
     if asked is None:
         meanings = [truth(label) for label in labels]
         if len(labels) == 2 and set(meanings) == {True, False}:
             return labels[meanings.index(True)]
+        counts = dict(as_text(present).alias("label").value_counts().sort("label").iter_rows())
         raise UserError(
             f"The labels of {name!r} ({listing}) do not say which one is the event to predict. "
-            "Name the positive label."
+            f"Name the positive label. It may be {likely_positive(counts)!r}."
         )
     for spelling in (asked, asked.strip().removesuffix(".0")):
         for label in sorted(labels, key=lambda label: label != spelling):

@@ -16,8 +16,8 @@ from baseliner.dashboard.routing import Visit
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.request import candidate_columns
 from baseliner.services.core.access import Actor, acting_as
-from baseliner.services.data.projects import remember_settings
 from baseliner.services.data.reading import submit_upload
+from baseliner.services.data.schema import remember_settings
 from tests.support.tables import churn, csv_file
 
 UNUSUAL = TrainingSettings(
@@ -25,7 +25,7 @@ UNUSUAL = TrainingSettings(
     include=("customer_id",), id="region", time="tenure_months", group="payment", amount="monthly_fee",
     scores="usage_hours", folds=3, holdout=0.07, seed=5, class_weight="balanced", scaler="minmax",
     log_target=True, degree=2, interactions=True, splines=True, multiclass="one-vs-rest", penalty=0.25,
-    l1_ratio=0.0, drop_duplicates=True,
+    l1_ratio=0.0, drop_duplicates=True, row="case", outcome_delay_days=45.0, time_zone="Asia/Tokyo",
 )  # fmt: skip
 
 
@@ -60,17 +60,21 @@ def form_of(page):
 )
 def test_the_suggested_target_and_positive_label(draft_of, columns, target, positive):
     draft = draft_of(pl.DataFrame({name: values * 10 for name, values in columns.items()}))
-    assert (draft.settings.target, draft.settings.positive, draft.suggested) == (target, positive, True)
+    assert (draft.settings.target, draft.settings.positive, "target" in draft.proposed) == (
+        target,
+        positive,
+        True,
+    )
 
 
 def test_the_form_can_express_every_setting(workspace, draft_of):
-    plain = draft_of(churn(100))
+    plain = draft_of(churn(100), TrainingSettings(target="churned", row="snapshot"))
     assert not [
         name
         for name in UNUSUAL.__struct_fields__[1:]
         if getattr(UNUSUAL, name) == getattr(plain.settings, name)
     ]
-    remember_settings(workspace, "p", UNUSUAL)
+    remember_settings(workspace, plain.dataset, UNUSUAL)
     assert read_form(plain, form_of(train_page(workspace, Visit("/", {"project": "p"}, {})))) == UNUSUAL
 
 

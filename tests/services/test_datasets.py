@@ -96,7 +96,7 @@ def test_roles_carry_over_until_they_are_overridden(workspace, trained):
     last(churn(300), exclude=["age", "region"], positive="no")
     later = last(churn(300, seed=1).rename(str.upper).select(pl.all().exclude("REGION")))
     assert (later.settings.exclude, later.positive) == (("age",), "no")
-    assert any("last training" in finding.message and "age" in finding.message for finding in later.findings)
+    assert any("remembers" in finding.message and "age" in finding.message for finding in later.findings)
     assert last(churn(300), include=["age"]).settings.exclude == ()
     last(churn(300), exclude=["region"])
     assert any(

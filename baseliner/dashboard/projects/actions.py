@@ -9,15 +9,15 @@ from msgspec.structs import asdict, replace
 
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.controls import WAITING
-from baseliner.dashboard.projects.draft import Draft, column_named, open_draft, with_remedy, with_role
+from baseliner.dashboard.projects.draft import Draft, open_draft, with_remedy, with_role
 from baseliner.dashboard.projects.settings_form import read_form
 from baseliner.dashboard.routing import navigate, notify, project_url, refresh, revise
 from baseliner.errors import UserError
 from baseliner.ingest.records import ReadOptions, Remedy
-from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.records import RowKind, TrainingSettings
 from baseliner.services.admin import deletion
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data import projects, reading, sample
+from baseliner.services.data import projects, reading, sample, schema
 from baseliner.services.evaluation import leakage_review
 from baseliner.services.training import checks, trainings
 
@@ -44,7 +44,11 @@ class Actions:
 
     def assign_role(self, column: str, value: str) -> None:
         draft = shown_draft(self.workspace, self.context)
-        self._save(draft, with_role(draft.settings, column_named(draft.profile, column), value))
+        self._save(draft, with_role(draft.settings, draft.profile.column(column), value))
+
+    def answer_row(self, kind_of_row: RowKind) -> None:
+        draft = shown_draft(self.workspace, self.context)
+        self._save(draft, replace(read_form(draft, self.form), row=kind_of_row), "row")
 
     def remedy(self, remedy: dict[str, Any]) -> None:
         change, draft = msgspec.convert(remedy, Remedy), shown_draft(self.workspace, self.context)
@@ -71,13 +75,17 @@ class Actions:
         check = checks.stored_check(self.workspace, draft.dataset, settings)
         if check and check.refusal:
             raise UserError(check.refusal)
-        projects.remember_settings(self.workspace, self._project, settings)
         job = trainings.submit_training(self.workspace, draft.dataset.id, settings)
         checks.cancel_checks(self.workspace, self._project, before=job)
         navigate(project_url(self._project, "runs"))
 
     def confirm_known(self, columns: list[str]) -> None:
         projects.confirm_columns(self.workspace, self._project, columns)
+        refresh()
+
+    def take_back(self, column: str) -> None:
+        others = set(projects.get_project(self.workspace, self._project).confirmed) - {column}
+        schema.change_schema(self.workspace, self._project, {"confirmed": others})
         refresh()
 
     def retrain_without(self, column: str, training: int) -> None:
@@ -103,14 +111,9 @@ class Actions:
     def _project(self) -> str:
         return str(self.context["project"])
 
-    def _save(self, shown: Draft, settings: TrainingSettings) -> None:
-        """Only what differs from the page is changed, since the page may be one edit behind."""
-        latest = open_draft(self.workspace, self._project, shown.dataset.id)
-        if latest and latest.settings.target == shown.settings.target and not self.context["from_run"]:
-            before = asdict(shown.settings)
-            changes = {name: value for name, value in asdict(settings).items() if value != before[name]}
-            settings = replace(latest.settings, **changes)
-        projects.remember_settings(self.workspace, self._project, settings)
+    def _save(self, shown: Draft, settings: TrainingSettings, *answered: str) -> None:
+        edited = None if self.context["from_run"] else shown.settings
+        schema.remember_settings(self.workspace, shown.dataset, settings, edited, answered)
         revise(self.context["after_edit"])
 
     def _reread(self, draft: Draft, options: ReadOptions) -> None:

@@ -1,7 +1,5 @@
 """The settings that the next training will use, and the ways in which the pages change them."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,15 +9,14 @@ from msgspec.structs import asdict, replace
 
 from baseliner.db.datasets import Dataset
 from baseliner.errors import NotFound
-from baseliner.ingest.labels import truth
-from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column, Profile, ReadOptions, Remedy
+from baseliner.modeling.proposal import Proposal
 from baseliner.modeling.records import TrainingSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.data.projects import get_project
 from baseliner.services.data.reading import uploaded_datasets
-from baseliner.services.data.schema import ROLES, remembered_settings
+from baseliner.services.data.schema import OF_THE_TARGET, ROLES, propose_settings
 
 Changeable = TypeVar("Changeable", TrainingSettings, ReadOptions)
 
@@ -35,11 +32,6 @@ ROLE_LABELS = {
 }
 OPTIONAL = ("feature", "amount", "left-out")  # the roles of columns that may or may not be features
 ROLE_TYPES = {"time": ("date", "number"), "amount": ("number",), "scores": ("number",)}
-OUTCOME_WORDS = re.compile(
-    r"target|label|class|outcome|y|churn(ed)?|default(ed)?|(is)?fraud|exited|attrition|response"
-    r"|species|diagnosis|survived|converted"
-)
-BOOKKEEPING_WORDS = re.compile(r"train|test|split|fold|year|month|day|weight")
 
 
 @dataclass(frozen=True)
@@ -47,12 +39,16 @@ class Draft:
     dataset: Dataset
     profile: Profile
     settings: TrainingSettings
-    suggested: bool  # the target is our guess, which the user has yet to confirm
+    proposed: tuple[str, ...]  # the settings that come from the table, and not from the user
     confirmed: tuple[str, ...]  # columns that the user says are known when the decision is made
 
     @property
     def target(self) -> Column:
-        return column_named(self.profile, self.settings.target)
+        return self.profile.column(self.settings.target)
+
+    @property
+    def proposal(self) -> Proposal:
+        return Proposal(self.settings, self.proposed)
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -78,46 +74,8 @@ def open_draft(
         raise NotFound("This dataset belongs to another project. Choose one on the Data page.")
     profile = load_profile(workspace, datasets[0])
     known = get_project(workspace, project)
-    known = replace(known, settings=start or known.settings)
-    roles = remembered_settings(known, profile)
-    if known.settings and roles:
-        models = tuple(model for model in known.settings.models if model != "external")
-        absent: dict[str, Any] = dict.fromkeys(ROLES) | {"exclude": (), "include": (), "models": models}
-        settings = replace(known.settings, **absent | roles)
-    else:
-        settings = TrainingSettings(target=suggest_target(profile))
-    return Draft(datasets[0], profile, _with_positive(settings, profile), not roles, known.confirmed)
-
-
-def suggest_target(profile: Profile) -> str:
-    """The last column that is named like an outcome, or else the last that could be one."""
-
-    def promise(column: Column) -> tuple[bool, ...]:
-        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column.name) or [""]
-        last = words[-1].lower()
-        usable = column.left_out is None and column.type in ("number", "category")
-        named = OUTCOME_WORDS.fullmatch(last) is not None and (column.distinct == 2 or len(words) == 1)
-        return usable, named, not BOOKKEEPING_WORDS.fullmatch(last)
-
-    return max(reversed(profile.columns), key=promise).name
-
-
-def label_counts(column: Column) -> dict[str, int]:
-    """Each label's rows, or nothing where the column has too many values for the profile to list."""
-    if len(column.bars) != column.distinct or column.type == "date":
-        return {}
-    labels = column.spellings or [bar.label for bar in column.bars]
-    return {label: bar.count for label, bar in zip(labels, column.bars, strict=False)}
-
-
-def yes_label(labels: Iterable[str]) -> str | None:
-    """The label that says yes, if another says no. Beside a 2, a 1 is only a code."""
-    answers = {truth(label): label for label in labels}
-    return answers.get(True) if False in answers else None
-
-
-def column_named(profile: Profile, name: str) -> Column:
-    return next(column for column in profile.columns if column.name == name)
+    found = propose_settings(workspace, datasets[0], profile, start or known.settings)
+    return Draft(datasets[0], profile, found.settings, found.proposed, known.confirmed)
 
 
 def with_role(settings: TrainingSettings, column: Column, role: str) -> TrainingSettings:
@@ -132,14 +90,8 @@ def with_role(settings: TrainingSettings, column: Column, role: str) -> Training
         changes["include"] += (name,) if column.left_out else ()
     else:
         changes[role] = name
-    if role == "target":  # what was said of the last target may be wrong for this one
-        changes |= {
-            "positive": None,
-            "task": None,
-            "log_target": False,
-            "class_weight": "none",
-            "scores": None,
-        }
+    if role == "target":
+        changes |= OF_THE_TARGET
     return replace(settings, **changes)
 
 
@@ -164,14 +116,3 @@ def with_remedy(record: Changeable, remedy: Remedy) -> Changeable:
     if remedy.field == "include":
         values["exclude"] = tuple(name for name in values["exclude"] if name not in value)
     return msgspec.convert(values, type(record))
-
-
-def _with_positive(settings: TrainingSettings, profile: Profile) -> TrainingSettings:
-    """Two labels need a positive one: the one that says yes, or else the rarer."""
-    counts = label_counts(column_named(profile, settings.target))
-    if settings.task == "regression" or not counts:
-        return settings
-    positive = settings.positive and match_column(settings.positive, list(counts))
-    if not positive and (len(counts) == 2 or settings.task == "binary"):
-        positive = yes_label(counts) or min(counts, key=lambda label: counts[label])
-    return replace(settings, positive=positive)

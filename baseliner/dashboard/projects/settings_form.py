@@ -9,13 +9,10 @@ from msgspec.structs import asdict, replace
 
 from baseliner.dashboard.components import card, fold_out, muted, row
 from baseliner.dashboard.forms import checkbox, checkboxes, field, fields, number_input, select
-from baseliner.dashboard.projects.column_choice import column_select
+from baseliner.dashboard.projects.column_choice import column_select, role_field
 from baseliner.dashboard.projects.controls import setting
 from baseliner.dashboard.projects.draft import (
-    ROLE_LABELS,
     Draft,
-    column_named,
-    label_counts,
     with_left_out,
     with_role,
 )
@@ -23,21 +20,16 @@ from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
 from baseliner.modeling.kinds import MODEL_KINDS
-from baseliner.modeling.records import TrainingSettings
+from baseliner.modeling.proposal import label_counts
+from baseliner.modeling.records import Schema, TrainingSettings
+from baseliner.services.data.schema import check_delay
 
 DEFAULTS = TrainingSettings(target="")
-# A run's settings name the task even where it was inferred.
-NOT_COUNTED = ("target", "positive", "task", "models", "exclude", "include")
+# These are shown outside "More settings", and a run's settings name the task even where it was inferred.
+NOT_COUNTED = {*Schema.__struct_fields__, "models"} - {"amount", "scores"}
 SWITCHES = ("log_target", "interactions", "splines", "drop_duplicates")
 WHOLE_NUMBERS = {"folds": "The number of folds", "seed": "The seed"}
 TASKS = {"binary": "Two classes", "multiclass": "Many classes", "regression": "A number (regression)"}
-ROLE_HINTS = {
-    "id": "Names each row, so that outcomes can be matched later.",
-    "time": "Folds run forward in time, and the latest rows are held out.",
-    "group": "Rows that share a value stay in one fold.",
-    "amount": "What is at stake in each row. Costs start out multiplied by it.",
-    "scores": "Probabilities from a model trained elsewhere.",
-}
 
 
 def settings_card(draft: Draft) -> html.Section:
@@ -58,7 +50,7 @@ def settings_card(draft: Draft) -> html.Section:
         ),
         fold_out(
             ["More settings", muted(f"{counted(changed, 'setting')} changed") if changed else None],
-            *_section("Roles of columns", *(_role_field(draft, role) for role in ROLE_HINTS)),
+            *_section("Roles of columns", role_field(draft, "amount"), role_field(draft, "scores")),
             *_section("Target", *_target_fields(draft)),
             *_section("Validation", *_validation_fields(settings)),
             *_section("Features", *_feature_fields(settings)),
@@ -75,6 +67,7 @@ def read_form(draft: Draft, form: Mapping[str, Any]) -> TrainingSettings:
     for name, words in WHOLE_NUMBERS.items():
         if values.get(name) is not None and values[name] % 1:
             raise UserError(f"{words} must be a whole number.")
+    check_delay(values.get("outcome_delay_days"))
     if values.get("holdout") is not None:
         values["holdout"] = round(values["holdout"] / 100, 10)
     fixed, left_out = values.pop("fixed_penalty", None), values.pop("left_out", None)
@@ -87,7 +80,7 @@ def read_form(draft: Draft, form: Mapping[str, Any]) -> TrainingSettings:
     settings = draft.settings if left_out is None else with_left_out(draft, left_out)
     settings = msgspec.convert(asdict(settings) | values, TrainingSettings, strict=False)
     if target != settings.target:
-        settings = with_role(settings, column_named(draft.profile, target), "target")
+        settings = with_role(settings, draft.profile.column(target), "target")
     return replace(settings, models=tuple(model for model in MODEL_KINDS if model in settings.models))
 
 
@@ -102,11 +95,6 @@ def _choice(settings: TrainingSettings, name: str, options: Mapping[Any, str]) -
 
 def _number(name: str, value: float | None, **props: Any) -> Any:
     return number_input(setting(name), value, debounce=True, **props)
-
-
-def _role_field(draft: Draft, role: str) -> html.Div:
-    control = column_select(draft, role, getattr(draft.settings, role), clearable=True, placeholder="None")
-    return field(ROLE_LABELS[role], control, ROLE_HINTS[role])
 
 
 def _target_fields(draft: Draft) -> list[Any]:

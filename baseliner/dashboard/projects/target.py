@@ -20,17 +20,19 @@ from baseliner.dashboard.forms import choices, field
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.column_choice import column_select
 from baseliner.dashboard.projects.controls import action_button, action_parts, setting
-from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, label_counts, with_remedy, yes_label
+from baseliner.dashboard.projects.draft import ROLE_LABELS, Draft, with_remedy
+from baseliner.dashboard.projects.schema import schema_card
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.terms import folds_term, term
 from baseliner.db.jobs import ACTIVE
 from baseliner.ingest.names import counted, listed, shortened
 from baseliner.ingest.records import Finding
+from baseliner.modeling.proposal import label_counts, yes_label
 from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.reading import READ
-from baseliner.services.data.schema import ROLES
 from baseliner.services.training.checks import Check, Plan, request_check
+from baseliner.services.training.schema_findings import unanswered
 
 CHECK_JOB = "projects-check-job"
 PLAN = "projects-plan"
@@ -56,8 +58,8 @@ def draft_parts(workspace: Workspace, visit: Visit, draft: Draft) -> html.Div:
 
 
 def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[Any]:
-    """The target's card with the Train button, then the findings."""
-    label = [term("Target"), GUESS if draft.suggested else None]
+    """The target's card with the Train button, then the schema and the findings."""
+    label = [term("Target"), GUESS if "target" in draft.proposed else None]
     controls = [
         field(label, column_select(draft, "target", draft.settings.target)),
         _positive_field(draft),
@@ -73,6 +75,7 @@ def target_section(workspace: Workspace, draft: Draft, *actions: Any) -> list[An
             signal_store(CHECK_JOB),
             title="What do you want to predict?",
         ),
+        schema_card(workspace, draft),
         html.Div(findings, id=FINDINGS),
     ]
 
@@ -82,7 +85,9 @@ def check_results(draft: Draft, check: Check | None) -> tuple[Any, Any]:
     found = {
         finding.message: finding for finding in (*(check.findings if check else ()), *draft.profile.findings)
     }
-    standing = [finding for finding in found.values() if not _dealt_with(draft, finding)]
+    standing = [
+        finding for finding in unanswered(found.values(), draft.settings) if not _dealt_with(draft, finding)
+    ]
     leaks = [_leak_notice(draft, finding) for finding in standing if finding.kind == "leak"]
     others = sorted((f for f in standing if f.kind != "leak"), key=lambda finding: finding.severity == "note")
     lists: list[Any] = [_listed(draft, others[:MAX_FINDINGS])]
@@ -117,7 +122,10 @@ def _positive_field(draft: Draft) -> Any:
         label: f"{shortened(label, 30)} ({percent(rows / sum(counts.values()))})"
         for label, rows in counts.items()
     }
-    title = [term("Positive label"), GUESS if draft.suggested and not yes_label(counts) else None]
+    title = [
+        term("Positive label"),
+        GUESS if "positive" in draft.proposed and not yes_label(counts) else None,
+    ]
     return field(title, choices(setting("positive"), options, draft.settings.positive))
 
 
@@ -140,7 +148,7 @@ def _plan_line(plan: Plan, leaks: bool) -> html.P:
 
 def _roles_line(draft: Draft) -> html.P:
     words: list[Any] = []
-    for role in ROLES:
+    for role in ("amount", "scores"):
         if name := getattr(draft.settings, role):
             words += [f"{ROLE_LABELS[role]}: ", html.Strong(shortened(name)), ". "]
     if left_out := [column for column in draft.profile.columns if draft.roles[column.name] == "left-out"]:

@@ -41,12 +41,10 @@ def train_page(workspace: Workspace, visit: Visit) -> list[Any]:
         "accent",
         actions=[link_button("Use the newest", visit.link(dataset=newest.id))],
     )
-    choice, findings = target_section(workspace, draft)
     return [
         page_header("Train", [*lead, term("cross-validation"), ".", origin]),
         html.Div(None if newest.id == draft.dataset.id else older),
-        choice,
-        findings,
+        *target_section(workspace, draft),
         settings_card(draft),
         draft_parts(workspace, visit, draft),
     ]

@@ -12,7 +12,7 @@ from baseliner.services.core import jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.views import catalog, refits
 from baseliner.services.evaluation.views.source import open_run
-from baseliner.services.training.trainings import TRAIN, TrainingRequest
+from baseliner.services.training.trainings import TRAIN, repeat_training
 
 
 def memory(page: RunVisit) -> dcc.Store:
@@ -37,9 +37,9 @@ def register(app: Dash, workspace: Workspace) -> None:
         source = open_run(workspace, run_id)
         if button["run-train"] == "penalty":
             request = refits.at_penalty(source, catalog.PATH.get(source).penalties[button["value"]])
+            jobs.submit(workspace, TRAIN, request, project=source.run.project)
         else:
             remedy = catalog.CHECKS.get(source)[button["value"]].remedy
             assert remedy, "only a remedy has a button"
-            request = TrainingRequest(source.run.dataset, with_remedy(source.training.settings, remedy))
-        jobs.submit(workspace, TRAIN, request, project=source.run.project)
+            repeat_training(workspace, source.training, with_remedy(source.training.settings, remedy))
         navigate(project_url(source.run.project, "runs"))

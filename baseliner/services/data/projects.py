@@ -6,7 +6,6 @@ from baseliner.db import projects
 from baseliner.db.projects import Project
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import listed
-from baseliner.modeling.records import TrainingSettings
 from baseliner.services.core.workspace import Workspace
 
 MAX_NAME_LENGTH = 80
@@ -62,12 +61,6 @@ def get_project(workspace: Workspace, name: str) -> Project:
     if project is None:
         raise NotFound(f"There is no project named {name!r}. Check the name, or upload a table to start one.")
     return project
-
-
-def remember_settings(workspace: Workspace, name: str, settings: TrainingSettings) -> None:
-    project = get_project(workspace, name)
-    with workspace.database.write() as connection:
-        projects.update_project(connection, project.id, settings=settings)
 
 
 def confirm_columns(workspace: Workspace, name: str, columns: list[str]) -> None:

@@ -11,11 +11,11 @@ from baseliner.ingest.names import match_column
 from baseliner.services.core.jobs import cancel_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
-from baseliner.services.data.projects import get_project, remember_settings
-from baseliner.services.data.schema import remembered_settings
+from baseliner.services.data.projects import get_project
+from baseliner.services.data.schema import remembered_schema
 from baseliner.services.training.annotations import Annotation, annotate_run
 from baseliner.services.training.runs import list_runs, load_summary
-from baseliner.services.training.trainings import get_training, submit_training
+from baseliner.services.training.trainings import get_training, repeat_training
 
 COLUMNS_ASKED = 3
 
@@ -38,7 +38,7 @@ def retrain_without(workspace: Workspace, training_id: int, column: str) -> int:
     """
     training = get_training(workspace, training_id)
     profile = load_profile(workspace, get_dataset(workspace, training.dataset))
-    remembered = remembered_settings(get_project(workspace, training.project), profile, training.target)
+    remembered = remembered_schema(get_project(workspace, training.project), profile, training.target)
     exclude = dict.fromkeys((*training.settings.exclude, *remembered.get("exclude", ()), column))
     settings = replace(training.settings, exclude=tuple(exclude))
 
@@ -52,8 +52,7 @@ def retrain_without(workspace: Workspace, training_id: int, column: str) -> int:
     for run in rivals:
         if run.training in spoiled and not run.archived:
             annotate_run(workspace, run.id, Annotation(archived=True))
-    remember_settings(workspace, training.project, settings)
-    return submit_training(workspace, training.dataset, settings)
+    return repeat_training(workspace, training, settings)
 
 
 def _had_column(workspace: Workspace, training_id: int, column: str) -> bool:

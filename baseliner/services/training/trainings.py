@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import platform
 from collections.abc import Mapping
+from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import IO, TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from baseliner.db import projects, runs
 from baseliner.db.database import Connection
 from baseliner.db.datasets import Dataset, find_dataset
+from baseliner.db.retrainings import origin_of
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
-from baseliner.ingest.names import find_column
 from baseliner.ingest.records import Finding, Profile, ReadOptions
-from baseliner.modeling.records import Schema, Task, TrainingSettings
+from baseliner.modeling.proposal import KeyTest, complete_older, tells_rows_apart
+from baseliner.modeling.records import ProjectSettings, Schema, Task, TrainingSettings
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import reading
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.data.projects import get_project
-from baseliner.services.data.schema import complete_settings
+from baseliner.services.data.schema import complete_settings, key_test, remember_settings, remembered_schema
 from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
+from baseliner.services.training.schema_findings import proposal_findings, split_findings, unanswered
 
 if TYPE_CHECKING:
     from baseliner.modeling.problem import Problem
@@ -39,6 +43,7 @@ class TrainingRequest(Struct, frozen=True):
     settings: TrainingSettings
     findings: tuple[Finding, ...] = ()  # about the settings; they join those about the data
     remember: bool = True  # whether the settings become the project's
+    stated: ProjectSettings | None = None  # the settings without what was proposed, to remember instead
 
 
 class TrainingResult(Struct, frozen=True):
@@ -57,17 +62,47 @@ class TrainingResult(Struct, frozen=True):
 def submit_training(
     workspace: Workspace, dataset_id: str, given: TrainingSettings | Mapping[str, Any]
 ) -> int:
-    """Settings that are given in part are completed from what the project remembers."""
+    """The project's schema completes settings that are given in part. Whole ones are used as they are."""
     dataset = get_dataset(workspace, dataset_id)
-    profile = load_profile(workspace, dataset)
     if isinstance(given, TrainingSettings):
-        request = TrainingRequest(dataset.id, given)
+        remember_settings(workspace, dataset, given)
+        request = TrainingRequest(dataset.id, given, remember=False)
     else:
-        request = TrainingRequest(
-            dataset.id, *complete_settings(get_project(workspace, dataset.project), profile, given)
-        )
-    find_column(request.settings.target, (column.name for column in profile.columns))
+        profile, is_key = load_profile(workspace, dataset), key_test(workspace, dataset)
+        request = _completed_request(workspace, dataset.project, dataset.id, profile, is_key, given)
     return jobs.submit(workspace, TRAIN, request, project=dataset.project)
+
+
+def repeat_training(workspace: Workspace, training: Training, settings: TrainingSettings) -> int:
+    """Trains again with changed settings. The project remembers the change and nothing else."""
+    dataset = get_dataset(workspace, training.dataset)
+    project, profile = get_project(workspace, dataset.project), load_profile(workspace, dataset)
+    remembered = remembered_schema(project, profile, training.target)
+    # Answers given since then hold. An older training's row stays unset, so that its id is completed.
+    answers = ("outcome_delay_days", "time_zone", *(["row"] if settings.row else []))
+    settings = replace(settings, **{f: remembered[f] for f in answers if remembered.get(f) is not None})
+    remember_settings(workspace, dataset, settings, training.settings)
+    request = TrainingRequest(dataset.id, settings, remember=False)
+    return jobs.submit(workspace, TRAIN, request, project=dataset.project)
+
+
+def _completed_request(
+    workspace: Workspace,
+    project: str,
+    dataset_id: str,
+    profile: Profile,
+    is_key: KeyTest,
+    given: Mapping[str, Any],
+) -> TrainingRequest:
+    with workspace.database.read() as connection:
+        known = projects.find_project(connection, project)
+    completed = complete_settings(known, profile, is_key, given)
+    findings = (
+        *completed.findings,
+        *proposal_findings(completed.proposal, profile),
+        *split_findings(workspace, project, completed.proposal),
+    )
+    return TrainingRequest(dataset_id, completed.proposal.settings, findings, stated=completed.stated)
 
 
 def train(workspace: Workspace, attempt: Attempt, request: TrainingRequest) -> TrainingResult:
@@ -99,9 +134,8 @@ def train_file(
     read = reading.receive_request(workspace, project, stream, filename, options)
     with workspace.storage.removed_on_error(read.sources[-1].key):
         table, options = reading.read_request(workspace, read)
-        with workspace.database.read() as connection:
-            known = projects.find_project(connection, project)
-        request = TrainingRequest(read.dataset, *complete_settings(known, table.profile, given))
+        is_key = partial(tells_rows_apart, table.profile, table.frame.select)
+        request = _completed_request(workspace, project, read.dataset, table.profile, is_key, given)
         problem = prepare(table.frame, table.profile, request.settings)
         reading.store_dataset(workspace, attempt, read, table, options)
     return _fit_and_store(
@@ -115,8 +149,19 @@ def get_training(workspace: Workspace, training_id: int) -> Training:
 
 
 def schema_of(workspace: Workspace, training: Training) -> Schema:
-    """The training's copy of the schema."""
-    return training.settings
+    """The training's copy of the schema. Its `row` is never None."""
+    if training.settings.row is not None:
+        return training.settings
+    return _older_schema(workspace, training.dataset, training.settings)
+
+
+@lru_cache(maxsize=256)
+def _older_schema(workspace: Workspace, dataset_id: str, settings: TrainingSettings) -> Schema:
+    """A retraining's table stacks the periods, so whether an id repeats is judged by the uploaded one."""
+    profile = load_profile(workspace, get_dataset(workspace, dataset_id))
+    with workspace.database.read() as connection:
+        origin = find_dataset(connection, origin_of(connection, dataset_id))
+    return complete_older(settings, profile, load_profile(workspace, origin) if origin else profile)
 
 
 def load_problem(workspace: Workspace, training: Training) -> Problem:
@@ -183,7 +228,8 @@ def _insert_training(
     if find_dataset(connection, dataset.id) is None:
         raise NotFound("The dataset was deleted during the training. Upload it again.")
     if request.remember:  # as given, not as worked out: next month's target may have other labels
-        projects.update_project(connection, dataset.project_id, settings=request.settings)
+        projects.update_project(connection, dataset.project_id, settings=request.stated or request.settings)
+    findings = unanswered((*request.findings, *problem.findings, *profile.findings), problem.settings)
     training_id = runs.insert_training(
         connection,
         project_id=dataset.project_id,
@@ -194,16 +240,12 @@ def _insert_training(
         positive=problem.positive,
         classes=problem.classes,
         settings=problem.settings,
-        findings=_without_repeats((*request.findings, *problem.findings, *profile.findings)),
+        findings=list({finding.message: finding for finding in findings}.values()),
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         rows=len(problem.rows),
         holdout_rows=len(problem.holdout),
     )
     return _existing(connection, training_id)
-
-
-def _without_repeats(findings: tuple[Finding, ...]) -> list[Finding]:
-    return list({finding.message: finding for finding in findings}.values())
 
 
 def _insert_run(connection: Connection, training: Training, fitted: FittedRun, folder: str) -> None:

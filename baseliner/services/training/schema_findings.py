@@ -1,0 +1,57 @@
+"""What a training says about its schema: what was proposed, and what that changes."""
+
+from collections.abc import Iterable
+
+from baseliner.db import runs
+from baseliner.ingest.names import listed, normalise_name
+from baseliner.ingest.records import Finding, Profile
+from baseliner.modeling.proposal import Proposal
+from baseliner.modeling.records import KEY_ROLES, Schema
+from baseliner.modeling.sentences import row_sentences
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.reading import uploaded_datasets
+
+
+def proposal_findings(found: Proposal, profile: Profile) -> list[Finding]:
+    """Nothing for a table with no id, time or group, whose rows are plain cases."""
+    settings = found.settings
+    if not found.proposed or not any(getattr(settings, role) for role in KEY_ROLES):
+        return []
+    fields = ", ".join("kind of row" if field == "row" else field for field in found.proposed)
+    message = (
+        f"{' '.join(row_sentences(settings, profile))} Proposed from the table: {fields}. "
+        "If that is wrong, change the project's schema."
+    )
+    return [Finding("schema", settings.id or settings.group, message)]
+
+
+def split_findings(workspace: Workspace, project: str, found: Proposal) -> list[Finding]:
+    """Warns where a proposal gives other folds and another holdout than the last training had."""
+    datasets = [dataset.id for dataset in uploaded_datasets(workspace, project)]
+    with workspace.database.read() as connection:
+        last = runs.latest_training(connection, datasets, found.settings.target)
+    if last is None or _split(last.settings) == _split(found.settings):
+        return []
+    changed = [
+        f"the {role} {listed([name])}"
+        for role in KEY_ROLES
+        if role in found.proposed and (name := getattr(found.settings, role)) != getattr(last.settings, role)
+    ]
+    if not changed:
+        return []
+    message = (
+        f"With {' and '.join(changed)}, as proposed, the folds and the holdout differ from those of the last "
+        "training. Compare new runs with earlier ones in pairs, and not by their scores alone."
+    )
+    return [Finding("split-changed", None, message, "warning")]
+
+
+def unanswered(findings: Iterable[Finding], schema: Schema) -> list[Finding]:
+    """An id that repeats is no fault once the schema says what it is."""
+    return [f for f in findings if f.kind != "repeated_id" or f.column not in (schema.id, schema.group)]
+
+
+def _split(schema: Schema) -> list[str]:
+    """The columns that decide the folds and the holdout."""
+    names = (schema.time, schema.group if schema.time else schema.group or schema.id)
+    return [normalise_name(name or "") for name in names]
