@@ -207,7 +207,7 @@ def job_of_training(connection: sa.Connection, training_id: int) -> int | None:
 def latest_training(connection: sa.Connection, datasets: list[str], target: str) -> Training | None:
     same = trainings.c.dataset_id.in_(datasets), trainings.c.target == target
     latest = connection.scalar(sa.select(sa.func.max(trainings.c.id)).where(*same))
-    return None if latest is None else find_training(connection, trainings.c.id == latest)
+    return None if latest is None else find_training(connection, latest)
 
 
 def count_holdout_opening(connection: sa.Connection, training_id: int) -> None:
