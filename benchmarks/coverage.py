@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from baseliner.modeling.intervals import Floats
-from baseliner.modeling.metrics import estimate_differences, estimate_metrics, metric_values
+from baseliner.modeling.metrics import compare, estimate_metrics, metric_values
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Task
 
@@ -117,7 +117,7 @@ def coverage(case: Case, tables: int) -> dict[str, float]:
         found, truth = estimate_metrics(run), np.array(list(metric_values(new).values()))
         if case.rival is not None:
             rival, rival_new = cross_validate(case, table, fresh, columns=1 + case.rival)
-            found = estimate_differences(run, rival)
+            found = {name: pair.difference for name, pair in compare(run, rival).items()}
             truth -= np.array(list(metric_values(rival_new).values()))
         for (name, estimate), value in zip(found.items(), truth, strict=True):
             held[name] += bool(estimate.low <= value <= estimate.high)

@@ -10,8 +10,8 @@ from baseliner.decisions.rules import confusion, cost_estimate
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.intervals import mean_estimate
-from baseliner.modeling.metric_catalog import format_score
-from baseliner.modeling.metrics import estimate_differences, estimate_metrics
+from baseliner.modeling.metric_catalog import COST, format_score
+from baseliner.modeling.metrics import compare, estimate_metrics
 from baseliner.modeling.predictions import Predictions
 
 # How far the refitted model may move from the run's before the promotion carries a warning.
@@ -33,12 +33,12 @@ def performance(
         return Performance(rows, metrics, confusion(actual, flagged)), None
     prices, amounts = prices_of(priced.costs), policy_of(priced).amounts(frame)
     row_costs = prices.row_costs(actual, flagged, amounts)
-    metrics["cost_per_row"] = cost_estimate(row_costs, predictions.block)
+    metrics[COST] = cost_estimate(row_costs, predictions.block)
     saving = mean_estimate(flagged * prices.gains(actual, amounts), predictions.block)
     return Performance(rows, metrics, confusion(actual, flagged, row_costs), priced.costs, saving), row_costs
 
 
-def contest(
+def compare_with_live(
     promotion: int,
     frame: pl.DataFrame,
     candidate: tuple[Predictions, OperatingPoint],
@@ -48,10 +48,9 @@ def contest(
     priced = candidate[1] if candidate[1].costs else live[1]
     ours, our_costs = performance(candidate[0], frame, candidate[1], priced)
     theirs, their_costs = performance(live[0], frame, live[1], priced)
-    difference = estimate_differences(candidate[0], live[0])
-    if our_costs is not None and their_costs is not None:
-        difference["cost_per_row"] = mean_estimate(our_costs - their_costs, candidate[0].block)
-    return Contest(promotion, ours, theirs, difference)
+    row_costs = None if our_costs is None or their_costs is None else (our_costs, their_costs)
+    paired = compare(candidate[0], live[0], row_costs=row_costs)
+    return Contest(promotion, ours, theirs, {name: pair.difference for name, pair in paired.items()})
 
 
 def check_refit(rows: int, before: Behaviour, after: Behaviour, actual: Floats) -> Refit:

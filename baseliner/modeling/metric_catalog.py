@@ -7,6 +7,7 @@ from msgspec import Struct
 from baseliner.modeling.records import Estimate, Task
 
 Standing = Literal["better", "worse", "close", "unknown"]
+COST = "cost_per_row"  # the metric that costs add
 
 
 class Metric(Struct, frozen=True):
@@ -45,7 +46,7 @@ METRICS = {
         False,
     ),
     "mae": Metric("MAE", "The mean size of an error, in the target's units. Lower is better.", False),
-    "cost_per_row": Metric(
+    COST: Metric(
         "Cost per row", "What the decisions are expected to cost on a new row. Lower is better.", False
     ),
 }
@@ -58,6 +59,11 @@ TASK_METRICS: dict[Task, tuple[str, ...]] = {
 LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.items()}
 
 
+def metrics_of(task: Task, priced: bool) -> tuple[str, ...]:
+    """What runs can be ranked and compared by. Costs apply only to two classes."""
+    return (*TASK_METRICS[task], COST) if priced and task == "binary" else TASK_METRICS[task]
+
+
 def metric_in_words(metric: str) -> str:
     """The label as it stands in the middle of a sentence."""
     label = METRICS[metric].label
@@ -65,7 +71,7 @@ def metric_in_words(metric: str) -> str:
 
 
 def standing(metric: str, difference: Estimate) -> Standing:
-    """How the first run stands against the second, from first minus second."""
+    """How the first run stands against the second, from first minus second. Every verdict comes from here."""
     if difference.low is None or difference.high is None:
         return "unknown"
     if difference.low <= 0 <= difference.high:

@@ -17,10 +17,11 @@ from baseliner.modeling.intervals import (
     effective_rows,
     interval,
     is_empty,
+    mean_estimate,
     mean_measure,
     paired_interval,
 )
-from baseliner.modeling.metric_catalog import TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, TASK_METRICS
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
@@ -47,28 +48,33 @@ def estimate_metrics(predictions: Predictions, weights: Floats | None = None) ->
     }
 
 
-def estimate_differences(
-    first: Predictions, second: Predictions, weights: Floats | None = None, names: Sequence[str] = ()
-) -> dict[str, Estimate]:
-    """First minus second. Both must hold the same rows in the same order."""
-    return {name: pair.difference for name, pair in pair_metrics(first, second, weights, names).items()}
-
-
-def pair_metrics(
-    first: Predictions, second: Predictions, weights: Floats | None = None, names: Sequence[str] = ()
+def compare(
+    first: Predictions,
+    second: Predictions,
+    names: Sequence[str] = (),
+    row_costs: tuple[Floats, Floats] | None = None,
 ) -> dict[str, Paired]:
+    """Each model's metrics, and first minus second. Both must hold the same rows in the same order.
+
+    Every comparison of two models is made here. `row_costs`, of each one's decisions, add the cost per row.
+    """
     refitted = _is_cross_validated(first) or _is_cross_validated(second)
-    block = shared_blocks(first, second)
-    others = _measures(second, weights, names)
-    return {
+    block = _shared_blocks(first, second)
+    scored = [name for name in names or TASK_METRICS[first.task] if name != COST]
+    ours, theirs = (_measures(side, None, scored) if scored else {} for side in (first, second))
+    paired = {
         name: Paired(one.value, other.value, paired_interval(one, other, block, cross_validated=refitted))
-        if one and (other := others[name])
+        if one and (other := theirs[name])
         else Paired(None, None, UNDEFINED)
-        for name, one in _measures(first, weights, names).items()
+        for name, one in ours.items()
     }
+    if row_costs is not None:
+        gap = mean_estimate(row_costs[0] - row_costs[1], block, cross_validated=refitted)
+        paired[COST] = Paired(float(row_costs[0].mean()), float(row_costs[1].mean()), gap)
+    return paired
 
 
-def shared_blocks(first: Predictions, second: Predictions) -> Blocks:
+def _shared_blocks(first: Predictions, second: Predictions) -> Blocks:
     """Where two runs disagree on which rows depend on each other, the coarser view is the safe one."""
     blocks = [run.block for run in (first, second) if run.block is not None]
     return min(blocks, key=lambda labels: len(np.unique(labels)), default=None)

@@ -7,7 +7,7 @@ import polars as pl
 
 from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import Contest, Costs, OperatingPoint
-from baseliner.decisions.verdict import contest as judge_both
+from baseliner.decisions.verdict import compare_with_live
 from baseliner.decisions.wording import money_per_volume, per_volume
 from baseliner.modeling.metric_catalog import METRICS, Standing, format_score, standing
 from baseliner.modeling.model import Model
@@ -65,7 +65,7 @@ def hold_contest(
         ours = replace(ours, block=np.unique(problem.splitter.units[ours.row], return_inverse=True)[1])
     frame = problem.frame[ours.row]
     theirs = replace(ours, score=live.model.predict(frame))
-    return judge_both(promotion, frame, (ours, candidate.point), (theirs, live.point)), note
+    return compare_with_live(promotion, frame, (ours, candidate.point), (theirs, live.point)), note
 
 
 def verdict(contest: Contest | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:

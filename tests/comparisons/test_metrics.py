@@ -13,7 +13,7 @@ from baseliner.modeling.counts import confusion_counts
 from baseliner.modeling.curves import curves
 from baseliner.modeling.intervals import UNDEFINED, mean_estimate, share_estimate
 from baseliner.modeling.metric_catalog import format_estimate, format_score, standing
-from baseliner.modeling.metrics import estimate_differences, estimate_metrics, measure, metric_values
+from baseliner.modeling.metrics import compare, estimate_metrics, measure, metric_values
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
@@ -142,7 +142,7 @@ def test_a_perfect_score_on_few_rows_is_not_certain():
 def test_a_gap_to_the_dummy_is_as_uncertain_as_the_score():
     actual = np.arange(72) < 25
     run = scored(actual, actual * 0.8 + 0.1, folds=5)
-    gap = estimate_differences(run, replace(run, score=np.full(72, 0.3)))["roc_auc"]
+    gap = compare(run, replace(run, score=np.full(72, 0.3)))["roc_auc"].difference
     assert gap.low == pytest.approx(estimate_metrics(run)["roc_auc"].low - 0.5)
 
 
@@ -156,11 +156,11 @@ def test_a_share_gets_wilsons_interval():
 
 def test_a_run_differs_from_itself_by_nothing():
     run = binary(300, folds=5)
-    same = estimate_differences(run, run)
+    same = {name: pair.difference for name, pair in compare(run, run).items()}
     assert same["log_loss"] == Estimate(0, 0, 0)
     assert same["accuracy"].high == pytest.approx(stats.binomtest(0, 300).proportion_ci().high)
     rounded = replace(run, score=run.score + 1e-13 * run.actual)
-    assert {standing(*pair) for pair in estimate_differences(run, rounded).items()} == {"close"}
+    assert {standing(name, pair.difference) for name, pair in compare(run, rounded).items()} == {"close"}
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), min_size=1, max_size=30))

@@ -12,7 +12,7 @@ from baseliner.modeling.diagnostics.checks import run_checks
 from baseliner.modeling.diagnostics.records import Contender, Contest
 from baseliner.modeling.diagnostics.verdict import judge
 from baseliner.modeling.kinds import MODEL_KINDS
-from baseliner.modeling.metrics import estimate_differences
+from baseliner.modeling.metrics import compare
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate, TrainingSettings
 from baseliner.modeling.summary import Coefficient, FoldScore, PathSummary, RunSummary
@@ -63,7 +63,7 @@ def test_noise_is_seldom_said_to_differ_from_the_dummy():
             coef = np.linalg.lstsq(values[~unseen], actual[~unseen] - 0.5)[0]
             score[unseen] = 0.5 + values[unseen] @ coef
         fitted, dummy = (Predictions(rows, fold, actual, each) for each in (score, np.full(1000, 0.5)))
-        lead = estimate_differences(fitted, dummy)["roc_auc"]
+        lead = compare(fitted, dummy)["roc_auc"].difference
         outcomes.append(judge(contest((lead.value, lead.low, lead.high), (0, 0, 0))).beats_dummy.outcome)
     assert outcomes.count("close") >= 0.93 * len(outcomes)
 

@@ -27,11 +27,11 @@ from baseliner.db.leaderboard import Objective
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs
 from baseliner.errors import TooLarge, UserError
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, metrics_of
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.contrasts import differences
-from baseliner.services.evaluation.costs import COST, saved_costs
+from baseliner.services.evaluation.costs import saved_costs
 from baseliner.services.evaluation.leaderboard import find_runs
 from baseliner.services.evaluation.pairs import check_comparable, compare_runs, run_title
 from baseliner.services.training.runs import load_summary
@@ -55,7 +55,7 @@ def compare_page(workspace: Workspace, visit: Visit) -> list[Any]:
     first = _picked(visit, "first", runs)
     second = _picked(visit, "second", [run for run in runs if run is not first])
     saved = saved_costs(workspace, visit.project) if first.task == "binary" else []
-    metrics = [*TASK_METRICS[first.task], *([COST] if saved else [])]
+    metrics = metrics_of(first.task, bool(saved))
     metric = visit.query["metric"] if visit.query.get("metric") in metrics else LEAD_METRIC[first.task]
     try:
         found = compare_runs(workspace, first.id, second.id, metric, visit.query.get("costs"))

@@ -35,12 +35,12 @@ from baseliner.db.runs import Run, Training
 from baseliner.decisions.wording import describe_costs
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, metrics_of
 from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import list_datasets
 from baseliner.services.deployment.live import live_promotion
-from baseliner.services.evaluation.costs import COST, saved_costs
+from baseliner.services.evaluation.costs import saved_costs
 from baseliner.services.evaluation.leader import Leader, find_leader
 from baseliner.services.evaluation.leaderboard import (
     AGE,
@@ -78,11 +78,11 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
     ranking = Ranking(visit.query.get("sort"), "reverse" in visit.query, visit.query.get("costs"))
     page = max([1, *visit.integers("page")])
     try:
-        board, leader = _standings(workspace, project, own, wanted, ranking, page)
+        board, leader = _standings(workspace, project, wanted, ranking, page)
         refusal = None
     except UserError as error:
         ranking, refusal = Ranking(), notice(str(error), "warning", "Ranked by the usual metric instead")
-        board, leader = _standings(workspace, project, own, wanted, ranking, page)
+        board, leader = _standings(workspace, project, wanted, ranking, page)
     training = get_training(workspace, leader.run.training) if leader else None
     selected = _selection(workspace, visit, board, objective)
     datasets = _dataset_names(workspace, project, own)
@@ -119,12 +119,10 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 
 def _standings(
-    workspace: Workspace, project: str, groups: Sequence[Group], wanted: Filter, ranking: Ranking, page: int
+    workspace: Workspace, project: str, wanted: Filter, ranking: Ranking, page: int
 ) -> tuple[Leaderboard, Leader | None]:
-    """The leader is that of one dataset's active runs, whatever is being searched for."""
     board = rank_runs(workspace, project, wanted, ranking, PAGE_SIZE, (page - 1) * PAGE_SIZE)
-    contenders = Filter(wanted.target, wanted.task, wanted.positive, wanted.dataset or groups[0].dataset)
-    return board, find_leader(workspace, project, contenders, ranking)
+    return board, find_leader(workspace, project, wanted, ranking)
 
 
 def _selection(workspace: Workspace, visit: Visit, board: Leaderboard, objective: Objective) -> list[Run]:
@@ -167,7 +165,7 @@ def _controls(
 ) -> html.Div:
     task = groups[0].task
     saved = saved_costs(workspace, visit.project) if task == "binary" else []
-    sorts = {name: METRICS[name].label for name in (*TASK_METRICS[task], *([COST] if saved else []))}
+    sorts = {name: METRICS[name].label for name in metrics_of(task, bool(saved))}
     search = text_input({"query": "search"}, wanted.search, placeholder="Name, tag or note", debounce=0.4)
     controls: list[Any] = [
         field("Search", search),

@@ -12,9 +12,8 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
 from baseliner.decisions.records import Contest, Costs, Refit, Verdict
 from baseliner.decisions.wording import per_volume, saving_sentence, times
-from baseliner.modeling.metric_catalog import standing
+from baseliner.modeling.metric_catalog import COST, standing
 from baseliner.modeling.records import Estimate
-from baseliner.services.evaluation.costs import COST
 
 
 def verdict_parts(verdict: Verdict, validated: dict[str, Estimate]) -> list[Any]:

@@ -4,9 +4,10 @@ from dash import html
 
 from baseliner.dashboard.components import card, row
 from baseliner.dashboard.projects.controls import action_button, action_parts
-from baseliner.dashboard.projects.latest import best_run, latest_runs
+from baseliner.dashboard.projects.latest import latest_runs
 from baseliner.dashboard.terms import term
 from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.leaderboard import best_run
 from baseliner.services.evaluation.leakage_review import unanswered_columns
 
 

@@ -9,7 +9,6 @@ from baseliner.dashboard.formats import ago, estimate
 from baseliner.dashboard.monitoring.health import health_badge
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.projects.controls import action_button, action_parts
-from baseliner.dashboard.projects.latest import best_run, latest_runs
 from baseliner.dashboard.projects.paging import paged, search_box
 from baseliner.dashboard.projects.reading import upload_panel
 from baseliner.dashboard.routing import Visit, project_url
@@ -21,6 +20,7 @@ from baseliner.services.core.access import may
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import list_projects
 from baseliner.services.data.reading import uploaded_datasets
+from baseliner.services.evaluation.leader import leading_run
 
 PAGE_SIZE = 18
 FORMATS = "CSV, TSV, Excel, Parquet or JSON Lines, plain or zipped"
@@ -79,7 +79,7 @@ def _start(workspace: Workspace, title: str, compact: bool = False) -> html.Div:
 
 
 def _tile(workspace: Workspace, project: Project) -> html.Div:
-    run = best_run(latest_runs(workspace, project.name))
+    run = leading_run(workspace, project.name)
     datasets = uploaded_datasets(workspace, project.name)
     size = counted(datasets[0].rows, "row") if datasets else "No table"
     if run is None:

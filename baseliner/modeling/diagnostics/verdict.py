@@ -57,7 +57,7 @@ def _challenger_wins(contest: Contest, min_gain: float) -> Answer:
         return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
     figures = _figures(contest.metric, contest.challenger, contest.baseline, lead)
     bar, rival = f"the {min_gain:g} that a challenger must gain", rival.capitalize()
-    if lead.value > min_gain and lead.low > 0:
+    if lead.value > min_gain and standing(contest.metric, lead) == "better":
         reason = f"{figures} That is more than the noise, and more than {bar}."
         return Answer("yes", f"{rival} beats {baseline}, and earns its complexity", reason)
     if lead.value > min_gain:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import baseliner
 
-ARITHMETIC = ("ingest", "modeling", "services/evaluation/views")
+ARITHMETIC = ("ingest", "modeling", "services/evaluation")
 
 
 @cache

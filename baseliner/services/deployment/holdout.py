@@ -8,14 +8,13 @@ from baseliner.decisions import verdict
 from baseliner.decisions.records import Contest, HoldoutRequest, OperatingPoint, Promotion, Verdict
 from baseliner.errors import UserError
 from baseliner.ingest.names import listed
-from baseliner.modeling.comparison import added_rows
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.training import predict_rows
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_model, live_promotion
 from baseliner.services.deployment.thresholds import operating_point
-from baseliner.services.evaluation.alignment import identities
+from baseliner.services.evaluation.alignment import shared_columns, unseen_rows
 from baseliner.services.training.runs import get_run, load_model
 from baseliner.services.training.trainings import get_training, load_problem
 
@@ -51,17 +50,17 @@ def judge(
         return Verdict(holdout=None, openings=0, contest=None, notes=(NO_HOLDOUT, *beside))
     predictions = predict_rows(problem, load_model(workspace, run), problem.holdout)
     holdout, _ = verdict.performance(predictions, problem.frame[problem.holdout], point, point)
-    contest, notes = None, list[str]()
+    comparison, notes = None, list[str]()
     if live is not None:
         try:
-            contest, notes = _contest(workspace, run, problem, point, live)
+            comparison, notes = _beside_live(workspace, run, problem, point, live)
         except UserError as obstacle:
             notes = [f"It cannot be set beside promotion {live.id}. {obstacle}"]
     openings = get_training(workspace, run.training).holdout_opened + 1
-    return Verdict(holdout=holdout, openings=openings, contest=contest, notes=tuple(notes))
+    return Verdict(holdout=holdout, openings=openings, contest=comparison, notes=tuple(notes))
 
 
-def _contest(
+def _beside_live(
     workspace: Workspace, run: Run, problem: Problem, point: OperatingPoint, live: Promotion
 ) -> tuple[Contest, list[str]]:
     live_run = get_run(workspace, live.point.run)
@@ -71,24 +70,18 @@ def _contest(
     theirs = problem if training.id == run.training else load_problem(workspace, training)
     amount = live.point.costs.amount if live.point.costs else None
     needed = [*model.columns, *([amount] if amount else [])]
-    shared = {name for name, _ in problem.frame.schema.items() & theirs.frame.schema.items()}
+    shared = shared_columns(problem.frame, theirs.frame)
     if unlike := [name for name in needed if name not in shared]:
         raise UserError(
             f"That one needs {listed(unlike)}, which this dataset lacks or holds in another type."
         )
-    marks = [
-        names
-        for names in identities([training, get_training(workspace, run.training)])
-        if shared.issuperset(names)
-    ]
+    trainings = training, get_training(workspace, run.training)
 
     def unseen(fitted: NDArray[np.int64]) -> NDArray[np.int64]:
-        if live.dataset != run.dataset:
-            features = model.columns or sorted(shared - {run.target})
-            return problem.holdout[
-                added_rows(theirs.frame[fitted], problem.frame[problem.holdout], features, marks)
-            ]
-        return np.setdiff1d(problem.holdout, fitted)
+        if live.dataset == run.dataset:
+            return np.setdiff1d(problem.holdout, fitted)
+        held = problem.frame[problem.holdout]
+        return problem.holdout[unseen_rows(workspace, model, theirs.frame[fitted], held, trainings)]
 
     rows, notes = unseen(theirs.labelled), []
     if len(rows) < MIN_ROWS:
@@ -100,4 +93,4 @@ def _contest(
         raise UserError(f"Fewer than {MIN_ROWS} rows of this holdout are new to that one.")
     ours = predict_rows(problem, load_model(workspace, run), rows)
     pairs = (ours, point), (predict_rows(problem, model, rows), live.point)
-    return verdict.contest(live.id, problem.frame[rows], *pairs), notes
+    return verdict.compare_with_live(live.id, problem.frame[rows], *pairs), notes

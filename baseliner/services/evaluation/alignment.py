@@ -1,15 +1,21 @@
 """The rows on which two runs can fairly be compared, with each run's predictions for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from baseliner.db.runs import Run, Training
 from baseliner.errors import UserError
 from baseliner.modeling.comparison import Positions, added_rows, on_one_baseline, shared_positions
+from baseliner.modeling.model import Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame
 from baseliner.services.training.runs import load_model, load_predictions
-from baseliner.services.training.trainings import get_training
+from baseliner.services.training.trainings import get_training, schema_of
 
 REMEDY = "Train both on one dataset to compare them."
 
@@ -18,9 +24,8 @@ REMEDY = "Train both on one dataset to compare them."
 class Aligned:
     first: Predictions
     second: Predictions
-    positions: (
-        tuple[Positions, Positions] | None
-    )  # on one dataset: where the runs' own predictions hold the rows
+    # On one dataset: where the runs' own predictions hold the rows.
+    positions: tuple[Positions, Positions] | None
 
 
 def align(workspace: Workspace, first: Run, second: Run) -> Aligned:
@@ -42,7 +47,9 @@ def align(workspace: Workspace, first: Run, second: Run) -> Aligned:
 def _is_cut_from(workspace: Workspace, part: Run, whole: Run) -> bool:
     """A smaller dataset may be trained on last. With a time column, its model may have seen the future."""
     smaller = get_dataset(workspace, part.dataset).rows < get_dataset(workspace, whole.dataset).rows
-    return smaller and not any(get_training(workspace, run.training).settings.time for run in (part, whole))
+    return smaller and not any(
+        schema_of(workspace, get_training(workspace, run.training)).time for run in (part, whole)
+    )
 
 
 def _on_shared_rows(workspace: Workspace, first: Run, second: Run) -> Aligned:
@@ -71,7 +78,7 @@ def _on_added_rows(workspace: Workspace, old: Run, new: Run) -> tuple[Prediction
     after = after.rename(
         {name: known for name in after.columns if (known := spelling.get(name.casefold())) in absent}
     )
-    shared = {name for name, kind in after.schema.items() if before.schema.get(name) == kind}
+    shared = shared_columns(before, after)
 
     model = load_model(workspace, old)
     if lost := [name for name in model.columns if name not in shared]:
@@ -79,21 +86,34 @@ def _on_added_rows(workspace: Workspace, old: Run, new: Run) -> tuple[Prediction
             f"{refusal}: run {old.id} needs the column {lost[0]!r}, which the other dataset lacks or holds "
             f"as another type. {REMEDY}"
         )
-    features = model.columns or sorted(shared - {old.target})
-    keys = [columns for columns in identities(trainings) if shared.issuperset(columns)]
     theirs = load_predictions(workspace, new)
-    theirs = theirs.take(added_rows(before, after, features, keys)[theirs.row])
+    theirs = theirs.take(unseen_rows(workspace, model, before, after, trainings)[theirs.row])
     if not len(theirs.row):
         return None
     return replace(theirs, score=model.predict(after[theirs.row])), theirs
 
 
-def identities(trainings: list[Training]) -> set[tuple[str, ...]]:
-    """The sets of columns by which these trainings would know a row again."""
-    found: set[tuple[str, ...]] = set()
-    for settings in (training.settings for training in trainings):
-        if settings.group:
-            found.add((settings.group,))
-        if settings.id:
-            found.add((settings.id, settings.time) if settings.time else (settings.id,))
-    return found
+def shared_columns(first: pl.DataFrame, second: pl.DataFrame) -> set[str]:
+    """Those that both tables hold, as the same type."""
+    return {name for name, _ in first.schema.items() & second.schema.items()}
+
+
+def unseen_rows(
+    workspace: Workspace,
+    model: Model,
+    fitted: pl.DataFrame,
+    rows: pl.DataFrame,
+    trainings: Sequence[Training],
+) -> NDArray[np.bool_]:
+    """Which of `rows` are new to the model that was fitted on `fitted`, by any of these trainings' schemas.
+
+    A row is known by its features, by its key, or by its group.
+    """
+    shared, keys = shared_columns(fitted, rows), set[tuple[str, ...]]()
+    for schema in (schema_of(workspace, training) for training in trainings):
+        if schema.group:
+            keys.add((schema.group,))
+        if schema.id:
+            keys.add((schema.id, schema.time) if schema.time else (schema.id,))
+    features = model.columns or sorted(shared - {training.target for training in trainings})
+    return added_rows(fitted, rows, features, [key for key in keys if shared.issuperset(key)])

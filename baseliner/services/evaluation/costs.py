@@ -12,7 +12,6 @@ from baseliner.services.core import audit
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 
-COST = "cost_per_row"  # the metric that costs add
 DEFAULT_NAME = "default"
 
 

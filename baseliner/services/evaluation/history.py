@@ -8,7 +8,6 @@ from msgspec import Struct, structs
 from baseliner.db.decisions import project_promotions
 from baseliner.db.leaderboard import Filter, Objective
 from baseliner.db.runs import Run
-from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.evaluation.contrasts import FeatureCoefficients, line_up_coefficients
@@ -30,7 +29,7 @@ class Step(Struct, frozen=True):
 
     @property
     def best(self) -> Run:
-        return best_first(self.runs, LEAD_METRIC[self.runs[0].task])[0]
+        return best_first(self.runs)[0]
 
 
 class Promoted(Struct, frozen=True):

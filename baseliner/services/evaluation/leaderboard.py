@@ -1,7 +1,8 @@
 """A project's runs, ranked among those that predict the same thing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from msgspec import Struct, structs
 
@@ -10,10 +11,12 @@ from baseliner.db.leaderboard import Filter, Group, Objective
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs
 from baseliner.errors import TooLarge, UserError
-from baseliner.modeling.metric_catalog import LEAD_METRIC, METRICS, TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, metrics_of
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
-from baseliner.services.evaluation.costs import COST, costs_named
+from baseliner.services.evaluation.costs import costs_named
+
+R = TypeVar("R", bound=Run)
 
 AGE = "newest"
 MAX_PRICED = 200  # a run's cost is not stored: it takes the run's predictions to work out
@@ -76,11 +79,19 @@ def find_runs(workspace: Workspace, project: str, ids: Sequence[int]) -> list[Ru
     return [found[run] for run in dict.fromkeys(ids) if run in found and found[run].project == project]
 
 
-def best_first(runs: Sequence[Run], metric: str, reverse: bool = False) -> list[Run]:
-    sign = -1 if METRICS[metric].higher_is_better != reverse else 1
-    return sorted(
-        runs, key=lambda run: math.inf if (value := run.metrics[metric].value) is None else sign * value
-    )
+def best_first(runs: Iterable[R], metric: str | None = None, reverse: bool = False) -> list[R]:
+    """In the leaderboard's order, ties included, by default of the lead metric. Undefined scores come last."""
+
+    def place(run: Run) -> tuple[float, int]:
+        name = metric or LEAD_METRIC[run.task]
+        sign, value = -1 if METRICS[name].higher_is_better != reverse else 1, run.metrics[name].value
+        return math.inf if value is None else sign * value, sign * run.id
+
+    return sorted(runs, key=place)
+
+
+def best_run(runs: Iterable[R]) -> R | None:
+    return next(iter(best_first(runs)), None)
 
 
 def leaderboard_csv(board: Leaderboard) -> bytes:
@@ -103,7 +114,7 @@ def metric_columns(runs: Sequence[Run]) -> dict[str, list[float | None]]:
 
 
 def _checked_sort(sort: str | None, objective: Objective) -> str:
-    allowed = [*TASK_METRICS[objective.task], *([COST] if objective.task == "binary" else []), AGE]
+    allowed = [*metrics_of(objective.task, priced=True), AGE]
     if sort is not None and sort not in allowed:
         raise UserError(f"Runs for {objective.label} cannot be ranked by {sort!r}. Use {', '.join(allowed)}.")
     return sort or LEAD_METRIC[objective.task]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from baseliner.db.leaderboard import Objective
 from baseliner.db.runs import Run
@@ -12,16 +12,17 @@ from baseliner.decisions.records import Costs
 from baseliner.errors import UserError
 from baseliner.modeling.kinds import run_label
 from baseliner.modeling.metric_catalog import (
+    COST,
     LEAD_METRIC,
-    TASK_METRICS,
     Standing,
     format_score,
     metric_in_words,
+    metrics_of,
     standing,
 )
 from baseliner.modeling.records import Estimate
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.evaluation.costs import COST, costs_named
+from baseliner.services.evaluation.costs import costs_named
 from baseliner.services.training.runs import get_run
 
 MIN_ROWS = 20  # on fewer, an interval says next to nothing
@@ -49,27 +50,24 @@ def compare_runs(
     """`costs` names saved costs, and counts only where the metric is the cost per row."""
     first, second = get_run(workspace, first_id), get_run(workspace, second_id)
     check_comparable([first, second])
-    names = TASK_METRICS[first.task]
     priced = (
         costs_named(workspace, first.project, costs) if metric == COST and first.task == "binary" else None
     )
+    names = metrics_of(first.task, priced is not None)
     metric = metric or LEAD_METRIC[first.task]
-    if metric not in names and not priced:
+    if metric not in names:
         raise UserError(f"These runs have no metric {metric!r}. Use {', '.join(names)}.")
-    found = paired_difference(workspace, first.id, second.id, (*names, COST) if priced else names, priced)
+    found = paired_difference(workspace, first.id, second.id, names, priced)
     verdict = standing(metric, found.difference[metric])
     sentence = _sentence(first, second, metric, verdict, found)
     return Comparison(
-        found.rows,
-        found.basis,
-        found.difference,
-        found.scores,
-        first.id,
-        second.id,
-        metric,
-        verdict,
-        sentence,
-        priced,
+        **structs.asdict(found),
+        first=first.id,
+        second=second.id,
+        metric=metric,
+        verdict=verdict,
+        sentence=sentence,
+        costs=priced,
     )
 
 
@@ -92,8 +90,7 @@ def paired_difference(
     workspace: Workspace, first_id: int, second_id: int, names: tuple[str, ...], costs: Costs | None = None
 ) -> Difference:
     """Finished runs never change and ids are never used again, so an answer can be kept."""
-    from baseliner.modeling.intervals import mean_estimate
-    from baseliner.modeling.metrics import Paired, pair_metrics, shared_blocks
+    from baseliner.modeling.metrics import compare
     from baseliner.services.evaluation.alignment import REMEDY, align
 
     pair = align(workspace, get_run(workspace, first_id), get_run(workspace, second_id))
@@ -103,8 +100,7 @@ def paired_difference(
             f"Runs {first_id} and {second_id} cannot be compared: they are on different datasets, and of the "
             f"{MIN_ROWS} added rows that it takes there are only {rows}. {REMEDY}"
         )
-    scored = [name for name in names if name != COST]
-    paired = pair_metrics(pair.first, pair.second, names=scored) if scored else {}
+    row_costs = None
     if costs:
         from baseliner.services.evaluation.pricing import run_row_costs
 
@@ -114,9 +110,8 @@ def paired_difference(
             run_row_costs(workspace, run, costs)[positions]
             for run, positions in zip((first_id, second_id), pair.positions, strict=True)
         )
-        block = shared_blocks(pair.first, pair.second)
-        gap = mean_estimate(one - other, block, cross_validated=True)
-        paired[COST] = Paired(float(one.mean()), float(other.mean()), gap)
+        row_costs = one, other
+    paired = compare(pair.first, pair.second, names, row_costs)
     return Difference(
         rows=rows,
         basis="same rows" if pair.positions else "added rows",

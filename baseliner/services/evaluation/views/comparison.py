@@ -9,6 +9,7 @@ from baseliner.db.views import runs_beside
 from baseliner.modeling.diagnostics.records import Contender, Contest
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.modeling.records import Estimate, TrainingSettings
+from baseliner.services.evaluation.leaderboard import best_run
 from baseliner.services.evaluation.views.computing import DIFFERENCES
 from baseliner.services.evaluation.views.source import Source
 
@@ -21,9 +22,7 @@ def contest(source: Source) -> Contest:
     ground = _ground(source.training.settings)
     peers = [peer for peer in beside if _ground(peer.settings) == ground]
     dummy, baseline, challenger = (
-        run
-        if run.kind.role == role
-        else _best([peer for peer in peers if peer.kind.role == role], run, metric)
+        run if run.kind.role == role else _best([peer for peer in peers if peer.kind.role == role], run)
         for role in ("dummy", "baseline", "challenger")
     )
 
@@ -48,7 +47,7 @@ def _ground(settings: TrainingSettings) -> TrainingSettings:
     return replace(settings, models=(), penalty="best", l1_ratio=None)
 
 
-def _best(peers: Sequence[Run], run: Run, metric: str) -> Run | None:
+def _best(peers: Sequence[Run], run: Run) -> Run | None:
     """From the run's own training if it has one, so that later trainings do not change its verdict."""
     own = [peer for peer in peers if peer.training == run.training]
-    return max(own or peers, key=lambda peer: peer.metrics[metric].value or 0, default=None)
+    return best_run(own or peers)

@@ -18,13 +18,14 @@ from baseliner.modeling.diagnostics.records import (
     Timeline,
     Value,
 )
+from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.modeling.records import Estimate, Recipe
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.jobs import JobKind
 from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.pairs import paired_difference
 from baseliner.services.evaluation.views.cache import CachedView, ViewRequest
 from baseliner.services.evaluation.views.source import Source, open_run
-from baseliner.services.training import runs
 from baseliner.services.training.trainings import load_problem
 
 MAX_CHOICES = 300
@@ -33,14 +34,7 @@ SHUFFLED_ROWS = 50_000
 
 
 def _differences(source: Source, first: int, second: int) -> dict[str, Estimate]:
-    import numpy as np
-
-    from baseliner.modeling.metrics import estimate_differences
-
-    workspace = source.workspace
-    one, other = (runs.load_predictions(workspace, runs.get_run(workspace, run)) for run in (first, second))
-    _, here, there = np.intersect1d(one.row, other.row, assume_unique=True, return_indices=True)
-    return estimate_differences(one.take(here), other.take(there))
+    return paired_difference(source.workspace, first, second, (LEAD_METRIC[source.run.task],)).difference
 
 
 def _classes(source: Source, threshold: float | None) -> ClassReport:
