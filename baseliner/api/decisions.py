@@ -23,6 +23,7 @@ from baseliner.decisions.records import (
 from baseliner.errors import NotFound
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment import history, jobs, live
+from baseliner.services.evaluation import costs
 from baseliner.services.training.runs import get_run
 
 routes = Routes()
@@ -56,24 +57,18 @@ class ScoredRows(Struct):
 @routes.get("/projects/<project>/costs")
 def list_costs(workspace: Workspace, project: str) -> SavedCosts:
     """A project's saved costs, the latest first."""
-    from baseliner.services.evaluation import costs
-
     return SavedCosts(costs.saved_costs(workspace, project))
 
 
 @routes.post("/projects/<project>/costs")
 def save_costs(workspace: Workspace, project: str, body: Costs) -> Costs:
     """Save costs under their name, in place of any that have it."""
-    from baseliner.services.evaluation import costs
-
     return costs.save_costs(workspace, project, body)
 
 
 @routes.delete("/projects/<project>/costs")
 def delete_costs(workspace: Workspace, project: str, name: str) -> None:
     """Delete saved costs."""
-    from baseliner.services.evaluation import costs
-
     costs.delete_costs(workspace, project, name)
 
 

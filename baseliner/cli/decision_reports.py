@@ -39,9 +39,7 @@ def print_recommendation(
     console.say(f"The costs break even at {advice.break_even:.3g}. {wording.band_sentence(advice)}".strip())
     console.say(wording.limits_sentence(advice, costs))
     if rule := advice.row_by_row:
-        console.say(
-            f"Weighing each row's {costs.amount} saves another {money_estimate(rule.saving_per_row, costs)}."
-        )
+        console.say(wording.row_by_row_sentence(rule, costs))
     _table(
         ["Instead of", f"Cost {volume}", "The recommendation saves"],
         [

@@ -119,6 +119,11 @@ class RowByRow(Struct, frozen=True):
     saving_per_row: Estimate
     unmet: tuple[str, ...]
 
+    @property
+    def pays(self) -> bool:
+        """Whether it keeps to the limits and saves more than the noise."""
+        return (self.saving_per_row.low or 0) > 0 and not self.unmet
+
 
 class Scenario(Struct, frozen=True):
     """The best threshold if catching a case were worth `factor` times what the costs say."""
@@ -170,6 +175,11 @@ class RunCosts(Struct, frozen=True):
     allowed: bool  # some threshold of this run meets the limits
     expected_cost_per_row: Estimate
     by_factor: tuple[float, ...]  # the expected cost per row in each scenario
+
+    def rank(self, scenario: int | None = None) -> tuple[bool, float]:
+        """The cheapest first, but a run that cannot meet the limits after all that can."""
+        cost = self.expected_cost_per_row.value if scenario is None else self.by_factor[scenario]
+        return not self.allowed, cost or 0.0
 
 
 class SegmentDecisions(Struct, frozen=True):

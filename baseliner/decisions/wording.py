@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baseliner.decisions.records import Action, Costs, Performance, Promotion, Recommendation
+from baseliner.decisions.records import Action, Costs, Performance, Promotion, Recommendation, RowByRow
 from baseliner.modeling.records import Estimate
 
 DEFAULT_VOLUME = 1000.0
@@ -119,6 +119,16 @@ def limits_sentence(advice: Recommendation, costs: Costs) -> str:
             share = other.confusion.flag_rate
             return f"Without the limits, flagging {share:.0%} would save about {extra} more."
     return ""
+
+
+def row_by_row_sentence(rule: RowByRow, costs: Costs) -> str:
+    sentence = (
+        f"Acting on the expected gain, given each row's {costs.amount}, flags {rule.confusion.flag_rate:.1%} "
+        f"and saves {money_estimate(rule.saving_per_row, costs)} over the best single threshold."
+    )
+    if rule.unmet:
+        return f"{sentence} {unmet_sentence(rule.unmet)}"
+    return sentence if rule.pays else f"{sentence} On this evidence one threshold will do."
 
 
 def saving_sentence(found: Performance) -> str:

@@ -10,8 +10,8 @@ from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import run_metrics
 from baseliner.decisions.records import Costs, Matrix
 from baseliner.services.evaluation.costs import save_costs
-from baseliner.services.evaluation.leader import find_leader
-from baseliner.services.evaluation.leaderboard import Ranking, rank_runs, run_groups
+from baseliner.services.evaluation.leader import find_leader, leading_run
+from baseliner.services.evaluation.leaderboard import Ranking, best_first, rank_runs, run_groups
 from baseliner.services.evaluation.pricing import run_cost
 from tests.support.tables import churn
 
@@ -138,3 +138,15 @@ def test_history_marks_new_data_and_promotions(workspace, runs, trained, client,
     (tickets,) = (one for one in traced["features"] if one["feature"] == "support_tickets")
     spread = churn(1200)["support_tickets"].std()
     assert tickets["per_sd"][-1] == pytest.approx(later[1].coefficients["support_tickets"] * spread, rel=0.05)
+
+
+def test_every_page_has_the_leaderboard_s_best_run(workspace, trained):
+    first, repeat = (trained(churn(800), "churned", models=["ridge"], penalty=0.03)[0] for _ in range(2))
+    (dummy,) = trained(churn(800), "churned", models=["dummy"])
+    board = rank_runs(workspace, "p", Filter(), Ranking()).runs
+    assert [run.id for run in board] == [repeat.id, first.id, dummy.id]
+    assert best_first(board[::-1]) == board
+    assert leading_run(workspace, "p").id == repeat.id
+
+    (later,) = trained(churn(900), "churned", models=["dummy"])
+    assert leading_run(workspace, "p").id == later.id, "a score on another dataset cannot lead"

@@ -23,6 +23,7 @@ from baseliner.services.core import access, audit
 from baseliner.services.core.attempts import Direct
 from baseliner.services.deployment import history, holdout, live, promotions, thresholds
 from baseliner.services.evaluation import pricing
+from baseliner.services.evaluation.costs import saved_costs
 from baseliner.services.training import runs, trainings
 from tests.support.tables import churn
 
@@ -215,3 +216,17 @@ def test_whoever_is_logged_in_signs_and_is_audited(workspace, ridge, promote):
 def test_the_saved_point_is_what_gets_promoted(workspace, ridge, promote):
     saved = thresholds.save_point(workspace, ridge.id, PointRequest(costs=COSTS, threshold=0.27))
     assert promote(ridge).point == saved
+
+
+@pytest.mark.parametrize("first_step", ["promote", "save"])
+def test_a_project_s_first_costs_are_saved_and_later_ones_are_not(workspace, ridge, promote, first_step):
+    promote(ridge, threshold=0.5)
+    assert saved_costs(workspace, "p") == []
+    if first_step == "promote":
+        promote(ridge, costs=COSTS)
+    else:
+        thresholds.save_point(workspace, ridge.id, PointRequest(costs=COSTS))
+    promote(ridge, costs=Costs(prices=Matrix(fp=1, fn=2)))
+    assert [(costs.name, costs.prices) for costs in saved_costs(workspace, "p")] == [
+        ("default", COSTS.prices)
+    ]

@@ -7,6 +7,8 @@ from baseliner.errors import UserError
 from baseliner.modeling import model as model_module
 from baseliner.modeling.calibration import calibrate
 from baseliner.modeling.challengers import MAX_ROUNDS, warm_up
+from baseliner.modeling.diagnostics.explanation import explain_row
+from baseliner.modeling.diagnostics.records import Case
 from baseliner.modeling.model import load_model
 from baseliner.modeling.records import Recipe
 from baseliner.modeling.training import fit_model
@@ -175,3 +177,15 @@ def test_a_model_from_a_newer_version_is_refused(monkeypatch):
     monkeypatch.setattr(model_module, "FORMAT", 0)
     with pytest.raises(UserError, match="newer"):
         load_model(stored)
+
+
+def test_an_explanation_says_when_the_ceiling_holds_a_prediction():
+    problem = problem_of(customers(400, task="regression"), log_target=True)
+    model = fit_model(problem, Recipe("ridge", 0.01), problem.rows)
+    values = {"calls": 0.0, "usage": 0.0, "noise": 0.0, "plan": "pro"}
+    types = dict.fromkeys(values, "number") | {"plan": "category"}
+    case = Case(row=0, values=values, types=types, actual=20.0, score=(20.0,))
+    assert not explain_row(model, case, {}).capped
+    far = explain_row(model, case, {"calls": 1000.0})
+    assert far.capped
+    assert far.score == pytest.approx(np.exp(model.ceiling))

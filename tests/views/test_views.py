@@ -257,7 +257,7 @@ def test_a_view_kept_by_other_code_is_computed_again(trained, workspace, monkeyp
         with pytest.raises(Pending):
             catalog.CLASSES.get(source)
         with monkeypatch.context() as worker:
-            worker.setattr(cache, "edition", lambda: "the worker's")
+            worker.setattr(cache, "cache_version", lambda: "the worker's")
             run_job(workspace, KINDS, queue.pop())
         assert catalog.CLASSES.get(source).threshold == 0.5
 

@@ -67,8 +67,8 @@ def money_figure(per_row: Estimate, costs: Costs) -> html.Span:
 
 
 def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCosts]) -> Any:
-    def best_run(place: int) -> str:
-        best = min(ranking, key=lambda entry: (not entry.allowed, entry.by_factor[place]))
+    def cheapest(place: int) -> str:
+        best = min(ranking, key=lambda entry: entry.rank(place))
         return f"{MODEL_KINDS[best.model].label} #{best.run}"
 
     return table(
@@ -88,7 +88,7 @@ def sensitivity_table(advice: Recommendation, costs: Costs, ranking: list[RunCos
                 exact(scenario.threshold),
                 percent(scenario.flag_rate),
                 rough_money(scenario.regret_per_row, costs),
-                best_run(place),
+                cheapest(place),
             ]
             for place, scenario in enumerate(advice.sensitivity)
         ],
@@ -163,16 +163,5 @@ def _alternative(other: Alternative, advice: Recommendation, costs: Costs) -> An
 
 
 def _row_by_row(rule: RowByRow, costs: Costs) -> Any:
-    saving = rule.saving_per_row
-    clear = (saving.low or 0) > 0 and not rule.unmet
-    sentence = (
-        f"Acting on the expected gain, given each row's {costs.amount}, flags "
-        f"{percent(rule.confusion.flag_rate)} and saves {wording.money_estimate(saving, costs)} over "
-        "the best single threshold. "
-    )
-    ending = "You can choose this rule below." if clear else "On this evidence one threshold will do."
-    return notice(
-        sentence + (wording.unmet_sentence(rule.unmet) if rule.unmet else ending),
-        "ok" if clear else "neutral",
-        "Row by row",
-    )
+    advice = wording.row_by_row_sentence(rule, costs) + " You can choose this rule below." * rule.pays
+    return notice(advice, "ok" if rule.pays else "neutral", "Row by row")

@@ -105,14 +105,6 @@ def shown_point(
     return HoldoutRequest(run=page["run"], costs=costs, threshold=dragged)
 
 
-def _keep_first_costs(workspace: Workspace, project: str, costs: Costs | None) -> None:
-    """So that other runs can be ranked and compared by them."""
-    from baseliner.services.evaluation.costs import save_costs, saved_costs
-
-    if costs and not saved_costs(workspace, project):
-        save_costs(workspace, project, costs)
-
-
 POINT = [
     State("threshold-page", "data"),
     State("threshold-costs", "data", allow_optional=True),
@@ -129,9 +121,8 @@ def register(app: Dash, workspace: Workspace) -> None:
 
         if not clicks:
             raise PreventUpdate
-        order, project = shown_point(*point), point[0]["project"]
-        saved = thresholds.save_point(workspace, order.run, order)
-        _keep_first_costs(workspace, project, saved.costs)
+        request = shown_point(*point)
+        saved = thresholds.save_point(workspace, request.run, request)
         notify(f"Saved as this run's operating point: {policy_of(saved).describe()}.")
 
     @app.callback(
@@ -166,7 +157,6 @@ def register(app: Dash, workspace: Workspace) -> None:
             notify(str(conflict), "danger")
             refresh()
             return None
-        _keep_first_costs(workspace, page["project"], shown.costs)
         return job_progress(job, "Promoting", then=project_url(page["project"], "live"))
 
     @app.callback(

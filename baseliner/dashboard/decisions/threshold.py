@@ -30,7 +30,9 @@ from baseliner.errors import NotFound, UserError, explain
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.deployment.live import live_promotion
+from baseliner.services.evaluation.costs import get_costs, save_costs, saved_costs
 from baseliner.services.evaluation.pairs import run_title
+from baseliner.services.evaluation.views.source import open_run
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -47,8 +49,6 @@ class Advice(NamedTuple):
 
 
 def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
-    from baseliner.services.evaluation.costs import saved_costs
-
     run = get_run(workspace, visit.args["run"])
     if run.project != visit.project:
         raise NotFound(f"Run {run.id} belongs to another project. Look in this project's list of runs.")
@@ -122,16 +122,13 @@ def _starting_point(
     workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
 ) -> tuple[dict[str, Any], PointRequest]:
     """The address comes first, then the run's own point, then the project's latest costs."""
-    from baseliner.services.deployment.thresholds import saved_point
-    from baseliner.services.evaluation.costs import get_costs
-
     rule: Rule = "gain" if visit.query.get("rule") == "gain" else "threshold"
     asked = PointRequest(threshold=visit.number("threshold"), rule=rule)
     if values := costs_form.values_in(visit):
         return values, asked
     if name := visit.query.get("costs"):
         return costs_form.values_of(get_costs(workspace, run.project, name)), asked
-    own = saved_point(workspace, run.id) or (live.point if live and live.point.run == run.id else None)
+    own = open_run(workspace, run.id).point
     if own and own.costs:
         return costs_form.values_of(own.costs), policy_of(own).request() if asked.threshold is None else asked
     costs = saved[0] if saved else live.point.costs if live else None
@@ -257,13 +254,11 @@ def register(app: Dash, workspace: Workspace) -> None:
         [State(id, "value") for id in FORM],
         prevent_initial_call=True,
     )
-    def save_costs(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
-        from baseliner.services.evaluation import costs
-
+    def save(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
         if not clicks:
             raise PreventUpdate
         if (typed := costs_form.costs_of(dict(zip(costs_form.FIELDS, values, strict=True)))) is None:
             raise UserError("There are no costs to save yet. Type them first.")
-        saved = costs.save_costs(workspace, page["project"], msgspec.structs.replace(typed, name=name or ""))
+        saved = save_costs(workspace, page["project"], msgspec.structs.replace(typed, name=name or ""))
         notify(f"Saved the costs as “{saved.name}”.")
-        return costs_form.saved_links(page["path"], costs.saved_costs(workspace, page["project"]))
+        return costs_form.saved_links(page["path"], saved_costs(workspace, page["project"]))

@@ -22,6 +22,7 @@ from baseliner.services.deployment.holdout import judge
 from baseliner.services.deployment.live import REFITTED_FILE, assemble, default_id_column, live_promotion
 from baseliner.services.deployment.reference import store_reference
 from baseliner.services.deployment.thresholds import operating_point
+from baseliner.services.evaluation.costs import keep_if_first
 from baseliner.services.training import runs
 from baseliner.services.training.trainings import get_training, load_problem
 
@@ -66,6 +67,7 @@ def promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -
     store_reference(workspace, assemble(workspace, promotion, model), problem.frame)
     with attempt.transaction() as connection:
         promotion = append(connection, promotion)
+        keep_if_first(connection, run.project, point.costs)
         if verdict.holdout:
             count_holdout_opening(connection, training.id)
         attempt.finish(connection, promotion)
@@ -73,7 +75,7 @@ def promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -
 
 
 def check_request(workspace: Workspace, request: PromotionRequest) -> OperatingPoint:
-    """Refuses a bad order before any work is done for it."""
+    """Refuses a bad request before any work is done for it."""
     run = runs.get_run(workspace, request.run)
     check_note(request)
     if not 0 <= request.control <= MAX_CONTROL:

@@ -16,6 +16,7 @@ from baseliner.decisions.wording import exact, unmet_sentence
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.levels import split_levels
 from baseliner.services.core.workspace import Workspace
+from baseliner.services.evaluation.costs import keep_if_first
 from baseliner.services.evaluation.pricing import load_column, optimiser_of
 from baseliner.services.training.runs import get_run
 
@@ -68,6 +69,7 @@ def save_point(workspace: Workspace, run_id: int, request: PointRequest) -> Oper
     with workspace.database.write() as connection:
         ensure_project(connection, project)
         decisions.put_point(connection, point)
+        keep_if_first(connection, project, point.costs)
     return point
 
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from baseliner.db import decisions
+from baseliner.db.database import Connection
 from baseliner.db.projects import ensure_project
 from baseliner.decisions.costs import check_costs
 from baseliner.decisions.records import Costs
@@ -42,12 +43,19 @@ def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
 
 def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:
     """Replaces the costs of the same name. Operating points and promotions keep their own copies."""
-    costs = replace(costs, name=costs.name.strip() or DEFAULT_NAME)
+    costs = _named(costs)
     check_costs(costs)
     get_project(workspace, project)
     with workspace.database.write() as connection:
         decisions.put_costs(connection, ensure_project(connection, project), costs)
     return costs
+
+
+def keep_if_first(connection: Connection, project: str, costs: Costs | None) -> None:
+    """The first costs that a project decides by are saved, so that its other runs can be ranked by them."""
+    project_id = ensure_project(connection, project)
+    if costs and not decisions.project_costs(connection, project_id):
+        decisions.put_costs(connection, project_id, _named(costs))
 
 
 def delete_costs(workspace: Workspace, project: str, name: str) -> None:
@@ -56,3 +64,7 @@ def delete_costs(workspace: Workspace, project: str, name: str) -> None:
     with workspace.database.write() as connection:
         decisions.delete_costs(connection, project_id, name)
         audit.record(connection, "costs deleted", name, project)
+
+
+def _named(costs: Costs) -> Costs:
+    return replace(costs, name=costs.name.strip() or DEFAULT_NAME)

@@ -80,7 +80,7 @@ def find_runs(workspace: Workspace, project: str, ids: Sequence[int]) -> list[Ru
 
 
 def best_first(runs: Iterable[R], metric: str | None = None, reverse: bool = False) -> list[R]:
-    """In the leaderboard's order, ties included, by default of the lead metric. Undefined scores come last."""
+    """As the leaderboard orders them, ties included: by default by the lead metric, undefined scores last."""
 
     def place(run: Run) -> tuple[float, int]:
         name = metric or LEAD_METRIC[run.task]

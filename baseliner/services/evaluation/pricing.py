@@ -56,7 +56,7 @@ def rank_training(workspace: Workspace, run_id: int, costs: Costs) -> list[RunCo
     """The run and the others of its training, cheapest first, also if the cost ratio is off."""
     runs = training_runs(workspace, get_run(workspace, run_id).training)
     ranked = [_run_costs(workspace, run.id, costs) for run in runs if run.id == run_id or not run.archived]
-    return sorted(ranked, key=lambda entry: (not entry.allowed, entry.expected_cost_per_row.value))
+    return sorted(ranked, key=RunCosts.rank)
 
 
 def optimiser_of(workspace: Workspace, run: Run, costs: Costs | None) -> Optimiser:
