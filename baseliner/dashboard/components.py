@@ -21,9 +21,12 @@ class Scripted(Component):
     _namespace = "baseliner_components"
 
     def __init__(self, kind: str, id: Id | None = None, **props: Any) -> None:
-        # Dash's own constructor would search the import path for the namespace, once for each property.
         props |= attributes(id=id)
-        vars(self).update(props, _type=kind, _prop_names=list(props), _valid_wildcard_attributes=[])
+        self.kind = self._type = kind
+        self._prop_names, self._valid_wildcard_attributes = list(props), []
+        super().__init__()  # type: ignore[no-untyped-call]
+        # Given to the constructor, each property would have it search the import path for the namespace.
+        vars(self).update(props)
 
 
 def attributes(**values: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ Options = Mapping[Any, Any] | Iterable[Any]
 
 def field(label: Any, control: Any, hint: Any = None) -> html.Div:
     hint = hint and html.Div(hint, className="muted small")
-    if control._type == "Ticks":
+    if isinstance(control, Scripted) and control.kind == "Ticks":
         return html.Div(html.Fieldset([html.Legend(label), control, hint], className="field"))
     control_id = getattr(control, "id", None)
     name = html.Label(label, **attributes(htmlFor=control_id and stringify_id(control_id)))
