@@ -1,8 +1,8 @@
-"""The web application: the dashboard and the API on one Flask server, behind the same gate."""
+"""The web application: the dashboard and the API on one Flask server, behind the same authentication."""
 
 import flask
 
-from baseliner.api.authentication import Gate
+from baseliner.api.authentication import Authentication
 from baseliner.api.blueprint import api_blueprint, error_response
 from baseliner.api.delivery import install_delivery
 from baseliner.api.routing import MAX_JSON_BYTES
@@ -14,7 +14,7 @@ def create_app(workspace: Workspace, loopback: str | None = "127.0.0.1") -> flas
     """`loopback` is the address listened on, or None where other machines can connect."""
     server = flask.Flask("baseliner.api", static_folder=None)
     server.config["MAX_CONTENT_LENGTH"] = MAX_JSON_BYTES  # the routes that take a file raise it
-    Gate(workspace).install(server, loopback)
+    Authentication(workspace).install(server, loopback)
     install_delivery(server)
     server.register_error_handler(Exception, error_response)
     server.register_blueprint(api_blueprint(workspace))

@@ -44,7 +44,7 @@ CASES = {
     "two classes, groups of 5": Case("binary", repeats=5),
     "two classes, paired": Case("binary", rival=1),
     "two classes, paired, groups of 5": Case("binary", rival=1, repeats=5),
-    "two classes, paired, near twins": Case("binary", rival=3),
+    "two classes, paired, nearly equal models": Case("binary", rival=3),
     "two classes, pure noise": Case("binary", intercept=-1, signal=0),
     "two classes, noise against dummy": Case("binary", intercept=-1, signal=0, rival=0),
     "three classes": Case("multiclass"),

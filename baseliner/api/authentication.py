@@ -24,7 +24,7 @@ SESSION_DAYS = 7
 MAX_FORM_BYTES = 10_000
 
 
-class Gate:
+class Authentication:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._login_required = False

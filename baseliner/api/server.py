@@ -64,7 +64,7 @@ def create_server(app: flask.Flask, listener: socket.socket, settings: Settings)
         threads=THREADS,
         max_request_body_size=settings.max_upload_bytes + 1,
         recv_bytes=1 << 18,
-        clear_untrusted_proxy_headers=False,  # the gate only asks whether there are any
+        clear_untrusted_proxy_headers=False,  # authentication only asks whether there are any
         connection_limit=1000,  # each browser keeps up to six open
         asyncore_use_poll=True,
         ident="Baseliner",

@@ -77,5 +77,5 @@ def download_report(workspace: Workspace, run: int) -> Download:
 def refit(workspace: Workspace, run: int, body: FixedPenalty) -> Queued:
     """Queue a training of the run's model at a fixed penalty, on the same folds."""
     source = open_run(workspace, run)
-    order = refits.at_penalty(source, body.penalty)
-    return Queued(jobs.submit(workspace, TRAIN, order, project=source.run.project))
+    request = refits.at_penalty(source, body.penalty)
+    return Queued(jobs.submit(workspace, TRAIN, request, project=source.run.project))

@@ -61,7 +61,7 @@ def take_costs(workspace: Workspace, project: str, values: dict[str, Any]) -> Co
 
 
 def take_point(workspace: Workspace, run: int, values: dict[str, Any]) -> dict[str, Any]:
-    """The same for `point_options`, as the fields of an order."""
+    """The same for `point_options`, as the fields of a request."""
     from baseliner.services.training.runs import get_run
 
     return {

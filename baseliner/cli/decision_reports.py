@@ -107,18 +107,18 @@ def print_verdict(verdict: Verdict) -> None:
             [METRICS[name].label, console.show_estimate(e)] for name, e in verdict.holdout.metrics.items()
         ]
         _table(["", "Holdout"], rows)
-    if contest := verdict.contest:
-        sides = contest.candidate.metrics, contest.live.metrics, contest.difference
+    if comparison := verdict.contest:
+        sides = comparison.candidate.metrics, comparison.live.metrics, comparison.difference
         _table(
             [
-                f"On {contest.live.rows:,} rows new to both",
+                f"On {comparison.live.rows:,} rows new to both",
                 "This run",
-                f"Promotion {contest.promotion}",
+                f"Promotion {comparison.promotion}",
                 "Difference",
             ],
             [
                 [METRICS[name].label, *(console.show_estimate(s[name]) for s in sides)]
-                for name in contest.difference
+                for name in comparison.difference
             ],
         )
     console.say(*verdict.notes)

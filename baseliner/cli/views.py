@@ -20,7 +20,7 @@ SHOWN_ROWS, SHOWN_COLUMNS = 50, 12
 @click.option("--y", metavar="COL", help="For surface.")
 @click.option("--threshold", type=float, help="For classes and errors.  [default: the saved one, or 0.5]")
 @click.option("--penalty", type=float, help="For penalty.  [default: the chosen one]")
-@click.option("--price", type=float, help="For verdict: the lead that a challenger needs.  [default: 0.02]")
+@click.option("--price", type=float, help="For verdict: the minimum gain of a challenger.  [default: 0.02]")
 @click.option("--row", type=int, help="For row, counted from 0.")
 @click.option("--set", "edits", nargs=2, multiple=True, metavar="COL VALUE", help="For row: edit a value.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")

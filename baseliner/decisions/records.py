@@ -198,7 +198,7 @@ class Performance(Struct, frozen=True):
     saving_per_row: Estimate | None = None  # over doing nothing
 
 
-class Contest(Struct, frozen=True):
+class LiveComparison(Struct, frozen=True):
     """A candidate and the live model on the same rows, which neither was fitted on."""
 
     promotion: int
@@ -212,7 +212,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
     holdout: Performance | None  # None where the training kept none
     openings: int
-    contest: Contest | None
+    contest: LiveComparison | None
     notes: tuple[str, ...] = ()  # why either of them is missing
 
 

@@ -5,7 +5,7 @@ import polars as pl
 
 from baseliner.decisions.costs import Floats, prices_of
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import Behaviour, Contest, OperatingPoint, Performance, Refit
+from baseliner.decisions.records import Behaviour, LiveComparison, OperatingPoint, Performance, Refit
 from baseliner.decisions.rules import confusion, cost_estimate
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curves import calibration
@@ -43,14 +43,14 @@ def compare_with_live(
     frame: pl.DataFrame,
     candidate: tuple[Predictions, OperatingPoint],
     live: tuple[Predictions, OperatingPoint],
-) -> Contest:
+) -> LiveComparison:
     """Both are charged the same costs: the candidate's, or the live point's where it has none."""
     priced = candidate[1] if candidate[1].costs else live[1]
     ours, our_costs = performance(candidate[0], frame, candidate[1], priced)
     theirs, their_costs = performance(live[0], frame, live[1], priced)
     row_costs = None if our_costs is None or their_costs is None else (our_costs, their_costs)
     paired = compare(candidate[0], live[0], row_costs=row_costs)
-    return Contest(promotion, ours, theirs, {name: pair.difference for name, pair in paired.items()})
+    return LiveComparison(promotion, ours, theirs, {name: pair.difference for name, pair in paired.items()})
 
 
 def check_refit(rows: int, before: Behaviour, after: Behaviour, actual: Floats) -> Refit:

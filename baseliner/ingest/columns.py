@@ -19,7 +19,7 @@ from baseliner.ingest.dates import (
 from baseliner.ingest.findings import (
     ambiguous_finding,
     mixed_units_finding,
-    stray_finding,
+    unreadable_finding,
     variants_finding,
     year_first_finding,
 )
@@ -227,7 +227,7 @@ def _settled(
         return Typed(values, kind)
     strays = text.filter(values.is_null()).drop_nulls()
     examples = tuple(commonest(strays)["label"].head(_MAX_STRAYS))
-    finding = stray_finding(text.name, kind, examples, len(strays), text.count())
+    finding = unreadable_finding(text.name, kind, examples, len(strays), text.count())
     unreadable = without(strays, hints.strays).count()
     return Typed(values, kind, None, unreadable, strays=examples, findings=[finding])
 

@@ -47,7 +47,9 @@ def ambiguous_finding(name: str, kind: ColumnType, example: str) -> Finding:
     return Finding("ambiguous", name, message, "warning", one, other)
 
 
-def stray_finding(name: str, kind: ColumnType, examples: tuple[str, ...], count: int, filled: int) -> Finding:
+def unreadable_finding(
+    name: str, kind: ColumnType, examples: tuple[str, ...], count: int, filled: int
+) -> Finding:
     message = (
         f"'{name}' holds {kind}s, but {count:,} of its {counted(filled, 'cell')} could not be read "
         f"and became missing: {listed(examples[:3])}."
@@ -104,27 +106,27 @@ def table_findings(frame: pl.DataFrame, columns: Sequence[Column]) -> Iterator[F
             message = f"'{word}' is kept as a level of {listed(names)}, since it can be a real label."
             remedy = Remedy(f"'{word}' means missing", "options", "missing", (word,))
             yield Finding("na_level", names[0] if len(names) == 1 else None, message, "note", remedy)
-    if copies := _count_copies(frame, columns):
+    if duplicates := _count_duplicates(frame, columns):
         message = (
-            f"Found {counted(copies, 'duplicate row')}. If they are copies and not separate cases, "
+            f"Found {counted(duplicates, 'duplicate row')}. If they repeat a case and are not separate ones, "
             "a model is tested on rows that it has seen, and its scores are too good."
         )
         remedy = Remedy("Keep one of each", "settings", "drop_duplicates", True)
         yield Finding(
-            "duplicate_rows", None, message, "warning" if copies > frame.height / 20 else "note", remedy
+            "duplicate_rows", None, message, "warning" if duplicates > frame.height / 20 else "note", remedy
         )
 
 
-def _count_copies(frame: pl.DataFrame, columns: Sequence[Column]) -> int:
+def _count_duplicates(frame: pl.DataFrame, columns: Sequence[Column]) -> int:
     # Rows that differ in their most varied columns differ, which usually spares a look at the others.
     varied = sorted(columns, key=lambda column: -column.distinct)[:3]
     if varied[0].distinct == frame.height:
         return 0
     for part in (frame[[column.name for column in varied]], frame):
         hashes = np.sort(part.hash_rows().to_numpy())
-        if not (copies := int(np.count_nonzero(hashes[1:] == hashes[:-1]))):
+        if not (duplicates := int(np.count_nonzero(hashes[1:] == hashes[:-1]))):
             break
-    return copies
+    return duplicates
 
 
 def _column_findings(frame: pl.DataFrame, column: Column) -> Iterator[Finding]:

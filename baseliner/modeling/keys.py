@@ -17,9 +17,9 @@ from baseliner.modeling.features import numbers
 
 Keys = NDArray[np.uint64]
 
-# Copies of a row stay together. Past this many they are taken for different cases that happen to be
+# Duplicates of a row stay together. Past this many they are taken for different cases that happen to be
 # alike, as in a table of a few yes/no columns, where one side would otherwise get all of a kind.
-MAX_COPIES = 10
+MAX_DUPLICATES = 10
 
 
 def scramble(keys: Keys) -> Keys:
@@ -70,8 +70,8 @@ def content_keys(frame: pl.DataFrame, columns: Iterable[str]) -> Keys:
     keys = np.zeros(frame.height, np.uint64)
     for column in columns:
         keys += column_keys(frame.get_column(column))
-    copy = copy_numbers(keys)
-    return keys + np.where(copy < MAX_COPIES, np.uint64(0), copy)
+    duplicate = copy_numbers(keys)
+    return keys + np.where(duplicate < MAX_DUPLICATES, np.uint64(0), duplicate)
 
 
 def copy_numbers(keys: Keys) -> Keys:

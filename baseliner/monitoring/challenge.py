@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from baseliner.decisions.costs import Flags
-from baseliner.decisions.records import Contest, Costs, OperatingPoint
+from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
 from baseliner.decisions.verdict import compare_with_live
 from baseliner.decisions.wording import money_per_volume, per_volume
 from baseliner.modeling.metric_catalog import METRICS, Standing, format_score, standing
@@ -51,7 +51,7 @@ def holdout_share(rows: int, new_rows: int, latest_rows: int) -> float:
 
 def hold_contest(
     problem: Problem, new: Flags, candidate: Candidate, live: MonitoredModel, promotion: int
-) -> tuple[Contest | None, str | None]:
+) -> tuple[LiveComparison | None, str | None]:
     """Both models on the candidate's holdout, as far as it is `new` to the live one; and any caveat."""
     if problem.classes != live.model.classes:
         return None, "These rows do not hold the same labels as the live model predicts."
@@ -68,7 +68,7 @@ def hold_contest(
     return compare_with_live(promotion, frame, (ours, candidate.point), (theirs, live.point)), note
 
 
-def verdict(contest: Contest | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:
+def verdict(contest: LiveComparison | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:
     if contest is None:
         return "unknown", "The new run could not be compared with the live model."
     name = "cost_per_row" if costs and "cost_per_row" in contest.difference else WATCHED_METRIC[task]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from baseliner.decisions.records import Contest, Costs, OperatingPoint
+from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
 from baseliner.modeling.metric_catalog import Standing
 from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import Length
@@ -20,7 +20,7 @@ class Challenge(Struct, frozen=True, kw_only=True):
     period_rows: dict[str, int]  # how many each period gave, by its id
     window: int
     time: str | None  # the time column of its line of models, whether or not these rows could use it
-    contest: Contest | None
+    contest: LiveComparison | None
     standing: Standing
     sentence: str
     notes: tuple[str, ...]

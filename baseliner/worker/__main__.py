@@ -42,12 +42,14 @@ def _warm_up(trains: bool) -> None:
         importlib.import_module("baseliner.modeling.solver.warm").warm_up()
 
 
-def main(name: str, lane: str) -> None:
+def main(name: str, queue_name: str) -> None:
     start_logging()
     warnings.simplefilter("ignore", SecurityWarning)  # about root and pickle; messages here are JSON
     workspace, queue = open_with_queue(Settings.from_environment())
-    threading.Thread(target=_report_until_orphaned, args=(workspace, name, lane == LONG), daemon=True).start()
-    _warm_up(lane == LONG)
+    threading.Thread(
+        target=_report_until_orphaned, args=(workspace, name, queue_name == LONG), daemon=True
+    ).start()
+    _warm_up(queue_name == LONG)
 
     def run_job(job_id: int) -> None:
         try:
@@ -56,7 +58,12 @@ def main(name: str, lane: str) -> None:
             logging.warning("Job %s lost the database. The sweep will send it again.", job_id)
 
     queue.app.task(name=TASK)(run_job)
-    options = ["--pool=solo", "--concurrency=1", f"--queues={','.join({lane, SHORT})}", "--loglevel=WARNING"]
+    options = [
+        "--pool=solo",
+        "--concurrency=1",
+        f"--queues={','.join({queue_name, SHORT})}",
+        "--loglevel=WARNING",
+    ]
     queue.app.start(
         ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
     )

@@ -50,15 +50,15 @@ class Queue:
         """The embedded broker makes its tables at first use, and fails when two processes do so at once."""
         if self._embedded:
             with FileLock(self._settings.home / "queue.lock"), self.app.connection_for_write() as connection:
-                for lane in (SHORT, LONG):
-                    self.app.amqp.queues[lane].bind(connection.default_channel).declare()
+                for queue_name in (SHORT, LONG):
+                    self.app.amqp.queues[queue_name].bind(connection.default_channel).declare()
                 connection.default_channel.session.commit()
 
     def send(self, database: Database, job_id: int) -> None:
         try:
             with database.read() as connection:
-                lane = LONG if is_long(connection, job_id) else SHORT
-            self.app.send_task(TASK, args=(job_id,), queue=lane)
+                queue_name = LONG if is_long(connection, job_id) else SHORT
+            self.app.send_task(TASK, args=(job_id,), queue=queue_name)
         except Exception as error:  # each transport raises its own kinds
             log.warning("Job %s waits for the sweep: the broker raised %s", job_id, type(error).__name__)
 

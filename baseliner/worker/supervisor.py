@@ -24,16 +24,16 @@ SWEEP_SECONDS = 2.0
 
 
 class WorkerProcess:
-    def __init__(self, workspace: Workspace, lane: str, threads: int) -> None:
+    def __init__(self, workspace: Workspace, queue_name: str, threads: int) -> None:
         self._workspace = workspace
-        self._lane = lane
+        self._queue_name = queue_name
         self._threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         self._start()
 
     def _start(self) -> None:
         self._name = f"{socket.gethostname()}-{uuid.uuid4().hex[:6]}"
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "baseliner.worker", self._name, self._lane],
+            [sys.executable, "-P", "-m", "baseliner.worker", self._name, self._queue_name],
             stdin=subprocess.PIPE,
             env=self._threads | dict(os.environ),
             start_new_session=True,  # Ctrl-C is for the supervisor
@@ -58,8 +58,11 @@ class WorkerProcess:
 def supervised(workspace: Workspace, queue: Queue, trainers: int) -> Iterator[None]:
     """One more worker takes only short jobs, so that none waits for a training."""
     execution.resend_queued(workspace)
-    lanes = [SHORT, *[LONG] * trainers] if trainers else []
-    workers = [WorkerProcess(workspace, lane, max(1, (os.cpu_count() or 1) // trainers)) for lane in lanes]
+    queue_names = [SHORT, *[LONG] * trainers] if trainers else []
+    workers = [
+        WorkerProcess(workspace, queue_name, max(1, (os.cpu_count() or 1) // trainers))
+        for queue_name in queue_names
+    ]
     duties: list[Callable[[], object]] = [worker.keep_alive for worker in workers]
     duties += [partial(duty, workspace) for duty in (execution.sweep, retention.prune_when_due, *TICKS)] + [
         queue.prune

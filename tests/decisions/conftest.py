@@ -14,6 +14,6 @@ def ridge(trained):
 
 @pytest.fixture
 def promote(workspace):
-    return lambda run, **order: promotions.promote(
-        workspace, Direct(workspace), PromotionRequest(run=run.id, **order)
+    return lambda run, **request: promotions.promote(
+        workspace, Direct(workspace), PromotionRequest(run=run.id, **request)
     )

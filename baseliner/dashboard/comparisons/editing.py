@@ -37,11 +37,11 @@ def edit_form(visit: Visit, run: Run) -> html.Div:
 
 def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> list[Any]:
     names = ", ".join(map(run_title, selected)) if len(selected) <= 5 else counted(len(selected), "run")
-    order = {"runs": [run.id for run in selected], "archive": not archived}
+    selection = {"runs": [run.id for run in selected], "archive": not archived}
     return [
         button("Restore" if archived else "Archive", "selection-archive"),
         confirm_button("Delete", "selection-delete", f"Delete {names}? This cannot be undone."),
-        dcc.Store("selection", data=order | {"then": visit.link(runs=None, edit=None, page=None)}),
+        dcc.Store("selection", data=selection | {"then": visit.link(runs=None, edit=None, page=None)}),
     ]
 
 
@@ -63,26 +63,28 @@ def register_editing(app: Dash, workspace: Workspace) -> None:
     @app.callback(
         Input("selection-archive", "n_clicks"), State("selection", "data"), prevent_initial_call=True
     )
-    def archive(clicks: int | None, order: dict[str, Any]) -> None:
+    def archive(clicks: int | None, selection: dict[str, Any]) -> None:
         if not clicks:
             raise PreventUpdate
-        for run in order["runs"]:
-            annotate_run(workspace, run, Annotation(archived=order["archive"]))
-        notify(f"{'Archived' if order['archive'] else 'Restored'} {counted(len(order['runs']), 'run')}.")
-        navigate(order["then"])
+        for run in selection["runs"]:
+            annotate_run(workspace, run, Annotation(archived=selection["archive"]))
+        notify(
+            f"{'Archived' if selection['archive'] else 'Restored'} {counted(len(selection['runs']), 'run')}."
+        )
+        navigate(selection["then"])
 
     @app.callback(
         Input("selection-delete", "n_clicks"), State("selection", "data"), prevent_initial_call=True
     )
-    def delete(clicks: int | None, order: dict[str, Any]) -> None:
+    def delete(clicks: int | None, selection: dict[str, Any]) -> None:
         if not clicks:
             raise PreventUpdate
         refusals = []
-        for run in order["runs"]:
+        for run in selection["runs"]:
             try:
                 delete_run(workspace, run)
             except UserError as error:
                 refusals.append(str(error))
-        deleted = counted(len(order["runs"]) - len(refusals), "run")
+        deleted = counted(len(selection["runs"]) - len(refusals), "run")
         notify(" ".join([f"Deleted {deleted}.", *refusals]), "danger" if refusals else "ok")
-        navigate(order["then"])
+        navigate(selection["then"])

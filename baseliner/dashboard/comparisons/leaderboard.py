@@ -26,9 +26,9 @@ from baseliner.dashboard.components import (
 )
 from baseliner.dashboard.formats import count, moment
 from baseliner.dashboard.forms import field, query_select, text_input
-from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.projects.availability import availability_card
 from baseliner.dashboard.routing import Visit, api_url, project_url, with_query
+from baseliner.dashboard.standings import dangers_card
 from baseliner.dashboard.terms import folds_term, term
 from baseliner.db.leaderboard import Filter, Group, Objective
 from baseliner.db.runs import Run, Training

@@ -9,8 +9,8 @@ from baseliner.dashboard.comparisons.marks import Ruler, run_link, stacked
 from baseliner.dashboard.components import card, muted
 from baseliner.dashboard.figures import ACCENT, run_colour
 from baseliner.dashboard.formats import score
-from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.standings import standing_badge
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.runs import Run

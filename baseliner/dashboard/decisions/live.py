@@ -13,9 +13,9 @@ from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
 from baseliner.dashboard.exports import export_card
 from baseliner.dashboard.formats import ago, count, moment, percent
 from baseliner.dashboard.forms import field, fields, text_input
-from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.progress import drop_zone, job_progress
 from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh, with_query
+from baseliner.dashboard.standings import dangers_card
 from baseliner.dashboard.tables import table
 from baseliner.db.jobs import ACTIVE
 from baseliner.decisions import wording
@@ -203,13 +203,16 @@ def register(app: Dash, workspace: Workspace) -> None:
     def reverse(_clicks: list[Any], page: dict[str, Any], by: str | None, reason: str | None) -> None:
         if not ctx.triggered[0]["value"]:
             raise PreventUpdate
-        order, to = Reversal(by=by or "", reason=reason or "", replaces=page["live"]), ctx.triggered_id["to"]
+        request, to = (
+            Reversal(by=by or "", reason=reason or "", replaces=page["live"]),
+            ctx.triggered_id["to"],
+        )
         try:
             if to:
-                entry = history.roll_back(workspace, page["project"], order, to)
+                entry = history.roll_back(workspace, page["project"], request, to)
                 notify(f"{_title(entry)} is live again.")
             else:
-                history.withdraw(workspace, page["project"], order)
+                history.withdraw(workspace, page["project"], request)
         except Conflict as conflict:
             notify(str(conflict), "danger")
         refresh()

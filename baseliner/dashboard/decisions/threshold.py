@@ -21,8 +21,8 @@ from baseliner.dashboard.components import (
 from baseliner.dashboard.decisions import answer, costs_form, explorer
 from baseliner.dashboard.decisions.promotion import POINT, promotion_card, shown_point
 from baseliner.dashboard.forms import select
-from baseliner.dashboard.judgements import dangers_card
 from baseliner.dashboard.routing import Visit, notify, project_url, remember_query
+from baseliner.dashboard.standings import dangers_card
 from baseliner.db.runs import Run
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Costs, PointRequest, Promotion, Rule
@@ -238,12 +238,12 @@ def register(app: Dash, workspace: Workspace) -> None:
     def by_segment(column: str | None, _clicks: Any, _costs: Any, *point: Any) -> Any:
         from baseliner.services.deployment import thresholds
 
-        order = shown_point(*point)
-        if not column or not order.costs:
+        request = shown_point(*point)
+        if not column or not request.costs:
             return None
-        rule = policy_of(thresholds.operating_point(workspace, order.run, order)).describe()
+        rule = policy_of(thresholds.operating_point(workspace, request.run, request)).describe()
         return answer.segments_table(
-            thresholds.segments(workspace, order.run, order, column), column, order.costs, rule
+            thresholds.segments(workspace, request.run, request, column), column, request.costs, rule
         )
 
     @app.callback(

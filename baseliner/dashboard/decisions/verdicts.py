@@ -7,10 +7,10 @@ from dash import html
 from baseliner.dashboard.components import muted, stat, stats
 from baseliner.dashboard.decisions.answer import money_figure
 from baseliner.dashboard.formats import count, estimate, number, percent, score
-from baseliner.dashboard.judgements import standing_badge
+from baseliner.dashboard.standings import standing_badge
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
-from baseliner.decisions.records import Contest, Costs, Refit, Verdict
+from baseliner.decisions.records import Costs, LiveComparison, Refit, Verdict
 from baseliner.decisions.wording import per_volume, saving_sentence, times
 from baseliner.modeling.metric_catalog import COST, standing
 from baseliner.modeling.records import Estimate
@@ -46,7 +46,7 @@ def verdict_parts(verdict: Verdict, validated: dict[str, Estimate]) -> list[Any]
             stats(*(stat(metric_term(name), estimate(validated[name])) for name in _main(validated)))
         )
     if verdict.contest:
-        parts.append(_contest_table(verdict.contest))
+        parts.append(comparison_table(verdict.contest))
     return [*parts, *(html.P(note, className="muted small") for note in verdict.notes)]
 
 
@@ -64,24 +64,24 @@ def refit_table(refit: Refit) -> Any:
     )
 
 
-def _contest_table(contest: Contest) -> Any:
-    sides = contest.candidate.metrics, contest.live.metrics, contest.difference
+def comparison_table(comparison: LiveComparison) -> Any:
+    sides = comparison.candidate.metrics, comparison.live.metrics, comparison.difference
     header = [
-        f"On {count(contest.live.rows)} rows new to both",
+        f"On {count(comparison.live.rows)} rows new to both",
         "This run",
-        f"Promotion {contest.promotion}",
+        f"Promotion {comparison.promotion}",
         "Difference",
         "",
     ]
     rows = [
         [
-            _label(name, contest.live.costs),
-            *(_figure(name, side[name], contest.live.costs) for side in sides),
-            standing_badge(standing(name, contest.difference[name])),
+            _label(name, comparison.live.costs),
+            *(_figure(name, side[name], comparison.live.costs) for side in sides),
+            standing_badge(standing(name, comparison.difference[name])),
         ]
-        for name in _main(contest.difference)
+        for name in _main(comparison.difference)
     ]
-    return html.Div(table(header, rows, numeric=(1, 2, 3)), className="contest")
+    return html.Div(table(header, rows, numeric=(1, 2, 3)), className="comparison")
 
 
 def _main(metrics: dict[str, Estimate]) -> list[str]:

@@ -6,10 +6,10 @@ from dash import html
 
 from baseliner.dashboard.components import card, empty_state, link_button, notice, row
 from baseliner.dashboard.formats import ago, count
-from baseliner.dashboard.judgements import standing_badge
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running, section_url
 from baseliner.dashboard.monitoring.money import figure_of, figures_table, label_of
 from baseliner.dashboard.routing import Visit, project_url
+from baseliner.dashboard.standings import standing_badge
 from baseliner.dashboard.tables import table
 from baseliner.db.retrainings import Retraining
 from baseliner.decisions.policy import policy_of

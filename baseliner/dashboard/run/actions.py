@@ -15,7 +15,7 @@ from baseliner.services.evaluation.views.source import open_run
 from baseliner.services.training.trainings import TRAIN, repeat_training
 
 
-def memory(page: RunVisit) -> dcc.Store:
+def run_store(page: RunVisit) -> dcc.Store:
     return dcc.Store("run-id", data=page.run.id)
 
 

@@ -57,14 +57,14 @@ def draw(page: RunVisit) -> list[Any]:
 def _verdict(page: RunVisit) -> html.Section:
     verdict = catalog.VERDICT.get(page.source, price=page.visit.number("price"))
     answers = grid(_answer(verdict.beats_dummy, "good"), _answer(verdict.challenger_wins, "neutral"))
-    price = field(
-        f"The lead in {METRICS[verdict.contest.metric].label} that pays for a challenger’s complexity",
+    min_gain = field(
+        f"Minimum gain in {METRICS[verdict.contest.metric].label} that makes a challenger worth it",
         number_input({"query": "price"}, verdict.price, debounce=True, min=0, max=1),
     )
     detail = fold_out(
         "The runs behind this verdict",
         _contenders(page, verdict),
-        html.Div([price, page.csv("verdict")], className="run-controls"),
+        html.Div([min_gain, page.csv("verdict")], className="run-controls"),
         open="price" in page.visit.query,
     )
     spoiled = any(each.severity == "danger" for each in page.source.training.findings)
@@ -83,8 +83,8 @@ def _answer(answer: Answer, stakes: str) -> html.Div:
 
 def _contenders(page: RunVisit, verdict: Verdict) -> html.Div:
     names = TASK_METRICS[page.run.task]
-    contest = verdict.contest
-    roles = {"Dummy": contest.dummy, "Baseline": contest.baseline, "Challenger": contest.challenger}
+    comparison = verdict.contest
+    roles = {"Dummy": comparison.dummy, "Baseline": comparison.baseline, "Challenger": comparison.challenger}
     present = {role: found for role, found in roles.items() if found}
     rows = [
         [

@@ -73,7 +73,7 @@ def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
         _header(page),
         html.Div(tabs(links, page.url(name)), className="run-tabs"),
         content,
-        actions.memory(page),
+        actions.run_store(page),
     ]
 
 

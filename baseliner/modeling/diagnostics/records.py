@@ -21,7 +21,7 @@ class Contender(Struct, frozen=True):
         return MODEL_KINDS[self.model]
 
 
-class Contest(Struct, frozen=True):
+class BaselineComparison(Struct, frozen=True):
     """A baseline between the dummy and a challenger. Differences are paired, row by row."""
 
     metric: str
@@ -39,8 +39,8 @@ class Answer(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    contest: Contest
-    price: float  # the lead that a challenger needs, to pay for its complexity
+    contest: BaselineComparison
+    price: float  # the minimum gain: the lead that a challenger needs to be worth its complexity
     beats_dummy: Answer
     challenger_wins: Answer
 

@@ -1,7 +1,7 @@
-"""Two questions in plain words: is the baseline better than guessing, and is a challenger worth its price?"""
+"""Two questions in plain words: does the baseline beat guessing, and does a challenger gain enough?"""
 
 from baseliner.errors import UserError
-from baseliner.modeling.diagnostics.records import Answer, Contender, Contest, Verdict
+from baseliner.modeling.diagnostics.records import Answer, BaselineComparison, Contender, Verdict
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score, standing
 from baseliner.modeling.records import Estimate
 
@@ -9,28 +9,28 @@ MIN_GAIN = 0.02
 NO_INTERVAL = "The difference has no interval, because too few rows or groups could be scored."
 
 
-def judge(contest: Contest, min_gain: float = MIN_GAIN) -> Verdict:
+def judge(comparison: BaselineComparison, min_gain: float = MIN_GAIN) -> Verdict:
     if not 0 <= min_gain <= 1:
-        label = METRICS[contest.metric].label
+        label = METRICS[comparison.metric].label
         raise UserError(
-            f"The price is {min_gain:g}. It is a difference in {label}: give a number from 0 to 1."
+            f"The minimum gain is {min_gain:g}. It is a difference in {label}: give a number from 0 to 1."
         )
-    return Verdict(contest, min_gain, _beats_dummy(contest), _challenger_wins(contest, min_gain))
+    return Verdict(comparison, min_gain, _beats_dummy(comparison), _challenger_wins(comparison, min_gain))
 
 
-def _beats_dummy(contest: Contest) -> Answer:
-    model, lead = contest.baseline or contest.challenger, contest.over_dummy
+def _beats_dummy(comparison: BaselineComparison) -> Answer:
+    model, lead = comparison.baseline or comparison.challenger, comparison.over_dummy
     if model is None:
         return Answer(
             "unknown", "Only the dummy is here", "Train a model on the same folds to set against it."
         )
-    if contest.dummy is None or lead is None:
+    if comparison.dummy is None or lead is None:
         return Answer(
             "unknown", "No dummy to compare with", "Train the dummy on the same folds to see the floor."
         )
     name = model.kind.phrase.capitalize()
-    figures = _figures(contest.metric, model, contest.dummy, lead)
-    match standing(contest.metric, lead):
+    figures = _figures(comparison.metric, model, comparison.dummy, lead)
+    match standing(comparison.metric, lead):
         case "better":
             return Answer("yes", f"{name} beats the dummy", figures)
         case "worse":
@@ -44,20 +44,20 @@ def _beats_dummy(contest: Contest) -> Answer:
     return Answer("unknown", f"{name} cannot be judged against the dummy", NO_INTERVAL)
 
 
-def _challenger_wins(contest: Contest, min_gain: float) -> Answer:
-    lead = contest.over_baseline
-    if contest.challenger is None:
+def _challenger_wins(comparison: BaselineComparison, min_gain: float) -> Answer:
+    lead = comparison.over_baseline
+    if comparison.challenger is None:
         advice = "Train boosting or a forest on the same folds to see what a linear model misses."
         return Answer("unknown", "No challenger to compare with", advice)
-    if contest.baseline is None or lead is None:
+    if comparison.baseline is None or lead is None:
         advice = "Train a linear model on the same folds to see whether the complexity pays."
         return Answer("unknown", "No baseline to compare with", advice)
-    rival, baseline = contest.challenger.kind.phrase, contest.baseline.kind.phrase
+    rival, baseline = comparison.challenger.kind.phrase, comparison.baseline.kind.phrase
     if lead.value is None or lead.low is None or lead.high is None:
         return Answer("unknown", f"{rival.capitalize()} cannot be judged against {baseline}", NO_INTERVAL)
-    figures = _figures(contest.metric, contest.challenger, contest.baseline, lead)
+    figures = _figures(comparison.metric, comparison.challenger, comparison.baseline, lead)
     bar, rival = f"the {min_gain:g} that a challenger must gain", rival.capitalize()
-    if lead.value > min_gain and standing(contest.metric, lead) == "better":
+    if lead.value > min_gain and standing(comparison.metric, lead) == "better":
         reason = f"{figures} That is more than the noise, and more than {bar}."
         return Answer("yes", f"{rival} beats {baseline}, and earns its complexity", reason)
     if lead.value > min_gain:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from baseliner.db.runs import Run, count_holdout_opening
 from baseliner.decisions import verdict
-from baseliner.decisions.records import Contest, HoldoutRequest, OperatingPoint, Promotion, Verdict
+from baseliner.decisions.records import HoldoutRequest, LiveComparison, OperatingPoint, Promotion, Verdict
 from baseliner.errors import UserError
 from baseliner.ingest.names import listed
 from baseliner.modeling.problem import Problem
@@ -62,7 +62,7 @@ def judge(
 
 def _beside_live(
     workspace: Workspace, run: Run, problem: Problem, point: OperatingPoint, live: Promotion
-) -> tuple[Contest, list[str]]:
+) -> tuple[LiveComparison, list[str]]:
     live_run = get_run(workspace, live.point.run)
     training, model = get_training(workspace, live_run.training), live_model(workspace, live).model
     if (training.target, training.classes) != (run.target, problem.classes):

@@ -19,7 +19,7 @@ from baseliner.modeling.diagnostics.verdict import MIN_GAIN, judge
 from baseliner.modeling.records import Recipe, TrainingSettings
 from baseliner.modeling.summary import Coefficient, PathSummary, ValidationCurve
 from baseliner.services.evaluation.views import computing
-from baseliner.services.evaluation.views.comparison import contest
+from baseliner.services.evaluation.views.contenders import compare_contenders
 from baseliner.services.evaluation.views.source import Source
 
 T = TypeVar("T")
@@ -91,9 +91,9 @@ class View(Generic[T]):
         """Raises Pending while a worker has it in hand. Options that are None take their defaults."""
         if reason := self.refusal(source):
             raise UserError(f"Run {source.run.id} has no {self.name} view: {reason}.")
-        if stray := [name for name, value in given.items() if value is not None and name not in self.takes]:
+        if unknown := [name for name, value in given.items() if value is not None and name not in self.takes]:
             raise UserError(
-                f"The {self.name} view has no {stray[0]}. It takes: {', '.join(self.takes) or 'nothing'}."
+                f"The {self.name} view has no {unknown[0]}. It takes: {', '.join(self.takes) or 'nothing'}."
             )
         return self.compute(source, Options(**given))
 
@@ -150,7 +150,7 @@ def read_edits(text: str | None) -> dict[str, Value] | None:
 
 
 def _verdict(source: Source, options: Options) -> Verdict:
-    return judge(contest(source), MIN_GAIN if options.price is None else options.price)
+    return judge(compare_contenders(source), MIN_GAIN if options.price is None else options.price)
 
 
 def _checks(source: Source, _: Options) -> list[Finding]:
@@ -215,7 +215,7 @@ def _record(source: Source, _: Options) -> Record:
 
 
 VERDICT = View(
-    "verdict", "Does it beat the dummy, and is a challenger worth its price?", _verdict, ("price",)
+    "verdict", "Does it beat the dummy, and is a challenger worth its complexity?", _verdict, ("price",)
 )
 CHECKS = View("checks", "What should make you doubt it, and what to do about that.", _checks)
 PATH = View("path", "The order in which features enter as the penalty relaxes.", _path, (), (_is_penalised,))

@@ -74,7 +74,7 @@ def render_report(source: Source) -> bytes:
         metrics={name: METRICS[name] for name in TASK_METRICS[run.task]},
         linear=not catalog.COEFFICIENTS.refusal(source),
         wording=wording,
-        most_caveats=MAX_CAVEATS,
+        max_caveats=MAX_CAVEATS,
         today=datetime.now(UTC),
     )
     return page.encode()

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from baseliner.db.runs import Run
 from baseliner.db.views import runs_beside
-from baseliner.modeling.diagnostics.records import Contender, Contest
+from baseliner.modeling.diagnostics.records import BaselineComparison, Contender
 from baseliner.modeling.metric_catalog import LEAD_METRIC
 from baseliner.modeling.records import Estimate, TrainingSettings
 from baseliner.services.evaluation.leaderboard import best_run
@@ -14,13 +14,13 @@ from baseliner.services.evaluation.views.computing import DIFFERENCES
 from baseliner.services.evaluation.views.source import Source
 
 
-def contest(source: Source) -> Contest:
+def compare_contenders(source: Source) -> BaselineComparison:
     """The run takes its own place. The other two go to the best runs with the same folds and columns."""
     run, metric = source.run, LEAD_METRIC[source.run.task]
     with source.workspace.database.read() as connection:
         beside = runs_beside(connection, run)
-    ground = _ground(source.training.settings)
-    peers = [peer for peer in beside if _ground(peer.settings) == ground]
+    settings = _shared_settings(source.training.settings)
+    peers = [peer for peer in beside if _shared_settings(peer.settings) == settings]
     dummy, baseline, challenger = (
         run if run.kind.role == role else _best([peer for peer in peers if peer.kind.role == role], run)
         for role in ("dummy", "baseline", "challenger")
@@ -32,7 +32,7 @@ def contest(source: Source) -> Contest:
     def contender(found: Run | None) -> Contender | None:
         return Contender(found.id, found.model, found.metrics) if found else None
 
-    return Contest(
+    return BaselineComparison(
         metric,
         contender(dummy),
         contender(baseline),
@@ -42,7 +42,7 @@ def contest(source: Source) -> Contest:
     )
 
 
-def _ground(settings: TrainingSettings) -> TrainingSettings:
+def _shared_settings(settings: TrainingSettings) -> TrainingSettings:
     """The settings without those that only say which model to fit."""
     return replace(settings, models=(), penalty="best", l1_ratio=None)
 

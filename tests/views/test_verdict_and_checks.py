@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from baseliner.dashboard.run.path_figures import spread
 from baseliner.modeling.curve_records import Curves
 from baseliner.modeling.diagnostics.checks import run_checks
-from baseliner.modeling.diagnostics.records import Contender, Contest
+from baseliner.modeling.diagnostics.records import BaselineComparison, Contender
 from baseliner.modeling.diagnostics.verdict import judge
 from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.metrics import compare
@@ -22,7 +22,7 @@ def contest(over_dummy, over_baseline):
     runs = [
         Contender(1, model, {"roc_auc": Estimate(0.7, 0.6, 0.8)}) for model in ("dummy", "lasso", "boosting")
     ]
-    return Contest("roc_auc", *runs, Estimate(*over_dummy), Estimate(*over_baseline))
+    return BaselineComparison("roc_auc", *runs, Estimate(*over_dummy), Estimate(*over_baseline))
 
 
 @pytest.mark.parametrize(
