@@ -7,7 +7,7 @@ import numpy as np
 from baseliner.decisions.records import Costs
 from baseliner.decisions.wording import describe_threshold, exact, money_per_volume, per_volume
 from baseliner.ingest.names import listed
-from baseliner.modeling.metric_catalog import METRICS, format_score
+from baseliner.modeling.metric_catalog import COST, METRICS, format_score
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import (
@@ -141,7 +141,7 @@ def _fault(
 
 
 def _drift(column: ColumnReport, usual: ColumnReference, reference: Reference, outlook: str | None) -> Alert:
-    message = f"{_percent(column.drift)} of the rows have moved in '{column.name}'{_movement(column, usual)}."
+    message = f"'{column.name}' has a drift of {_percent(column.drift)}{_movement(column, usual)}."
     slight = _is_slight(usual, reference)
     return Alert(
         kind="drift",
@@ -171,7 +171,7 @@ def _score(reference: Reference, report: Report, outlook: str | None) -> Alert:
     return Alert(
         kind="score",
         severity="warning",
-        title="The scores have moved",
+        title="The scores have drifted",
         message=f"No single column has drifted, but the score has{_movement(report.score, reference.score)}.",
         cost=outlook,
         action="watch",
@@ -182,11 +182,11 @@ def _score(reference: Reference, report: Report, outlook: str | None) -> Alert:
 def _outlook(monitored: MonitoredModel, reference: Reference, report: Report) -> str | None:
     """What all the changes together are estimated to do."""
     costs = monitored.point.costs
-    name = "cost_per_row" if "cost_per_row" in report.estimated else WATCHED_METRIC[monitored.model.task]
+    name = COST if COST in report.estimated else WATCHED_METRIC[monitored.model.task]
     before, now = reference.expected[name].value, report.estimated[name].value if report.estimated else None
     if before is None or now is None:
         return None
-    if costs and name == "cost_per_row":
+    if costs and name == COST:
         change = f"cost goes from {money_per_volume(before, costs)} to {in_money(now, costs)}"
     else:
         change = f"{METRICS[name].label} goes from {format_score(before)} to {format_score(now)}"
@@ -199,15 +199,17 @@ def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: boo
     costs, cost = monitored.point.costs, None
     if costs and seen.excess_cost is not None:
         side = "more" if seen.excess_cost > 0 else "less"
-        cost = f"The decisions cost {in_money(abs(seen.excess_cost), costs)} {side} than the scores foretold."
+        cost = (
+            f"The decisions cost {in_money(abs(seen.excess_cost), costs)} {side} than the scores predicted."
+        )
     if (gap := seen.shortfall) and gap.counts:
         changed, metric = True, METRICS[WATCHED_METRIC[monitored.model.task]].label
         yield Alert(
             kind="relation",
             severity="danger",
             title="Accuracy has dropped",
-            message=f"{metric} is {format_score(gap.realized)}, where the scores foretold "
-            f"{format_score(gap.expected)}: outcomes no longer follow the columns as they did.",
+            message=f"{metric} is {format_score(gap.realized)}, where the scores predicted "
+            f"{format_score(gap.expected)}. This is concept drift: outcomes no longer follow the columns as they did.",
             cost=cost,
             action="retrain",
             advice="Repair any broken column first. Otherwise, retrain on recent outcomes.",
@@ -224,7 +226,7 @@ def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: boo
             kind="calibration",
             severity="warning",
             title=f"The scores run too {'low' if gap.realized > gap.expected else 'high'}",
-            message=f"{came} foretold.",
+            message=f"{came} predicted.",
             cost=cost,
             action="recalibrate",
             advice="Recalibrate by retraining on the latest periods.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import UNDEFINED, Measure, interval
-from baseliner.modeling.metric_catalog import TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, TASK_METRICS
 from baseliner.modeling.metrics import measure
 from baseliner.modeling.model import respond
 from baseliner.modeling.predictions import Predictions
@@ -76,7 +76,7 @@ def estimate(
     if (costs := monitored.row_costs(rows, chance)) is not None:
         if_case, if_not = (np.asarray(monitored.row_costs(rows, np.full(len(rows), case))) for case in (1, 0))
         variance = (chance * (1 - chance) * (if_case - if_not) ** 2).mean() / len(rows)
-        estimates["cost_per_row"] = _around(float(costs.mean()), math.sqrt(variance) * doubt)
+        estimates[COST] = _around(float(costs.mean()), math.sqrt(variance) * doubt)
     return estimates
 
 

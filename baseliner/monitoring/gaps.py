@@ -1,4 +1,4 @@
-"""The gap between what the scores foretold and what came: the alarm for a changed relation."""
+"""The gap between what the scores predicted and what came: the alarm for concept drift."""
 
 import math
 
@@ -48,18 +48,18 @@ def bias(monitored: MonitoredModel, relation: Relation, rows: Rows, noise: Noise
     """The mean outcome against the mean expected. With many classes, for the one that is furthest off."""
     classes, weights = monitored.model.classes, np.ones(len(rows)) if rows.weights is None else rows.weights
     shares = weights / weights.sum()
-    foretold = expectation(relation, rows.score).reshape(len(rows), -1)
+    predicted = expectation(relation, rows.score).reshape(len(rows), -1)
     came = rows.actual[:, None]
     if monitored.model.task == "multiclass":
         came = (came == np.arange(len(classes))).astype(np.float64)
-    expected, realized = shares @ foretold, shares @ came
-    seen = shares**2 @ (came - foretold - (realized - expected)) ** 2
+    expected, realized = shares @ predicted, shares @ came
+    seen = shares**2 @ (came - predicted - (realized - expected)) ** 2
     if relation.errors:
         variance = np.maximum(seen, np.mean(relation.errors.squared) * (shares @ shares))
         matters = np.array([OFFSET_THAT_MATTERS * np.mean(relation.errors.absolute)])
         step = 0.0
     else:
-        variance = np.maximum(seen, shares**2 @ (foretold * (1 - foretold)))
+        variance = np.maximum(seen, shares**2 @ (predicted * (1 - predicted)))
         matters = RATE_THAT_MATTERS * np.minimum(expected, 1 - expected)
         step = float(shares.max())  # where cases are few, one more is a leap that the variance does not tell
     sampling = noise.z * np.sqrt(variance) * _doubt(relation, rows) * _clustering(rows, noise) + step

@@ -1,4 +1,4 @@
-"""The model under watch, and a table's rows as it scores and flags them."""
+"""The monitored model, and a table's rows as it scores and flags them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -9,7 +9,7 @@ import polars as pl
 from baseliner.decisions.costs import Flags, Floats
 from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import OperatingPoint
-from baseliner.modeling.model import ExternalModel, LinearModel, Model
+from baseliner.modeling.model import Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.target import encode_target
 
@@ -55,9 +55,7 @@ class MonitoredModel:
 
     def scorable(self, frame: pl.DataFrame) -> Flags:
         """Our own models score any row. An outside model's score can be blank, or no probability."""
-        if not isinstance(self.model, ExternalModel):
-            return np.ones(frame.height, bool)
-        return frame[self.model.columns[0]].is_between(0, 1).fill_null(False).to_numpy()
+        return self.model.scorable(frame)
 
     def rows(self, frame: pl.DataFrame, score: Floats) -> Rows:
         amounts = self.policy.amounts(frame)
@@ -65,15 +63,13 @@ class MonitoredModel:
         return Rows(score, flagged, amounts, self.outcomes(frame))
 
     def score(self, frame: pl.DataFrame) -> tuple[Rows, Floats | None]:
-        """The rows and, for a linear model, each column's mean contribution to their linear predictor."""
-        model = self.model
-        if not isinstance(model, LinearModel):
-            return self.rows(frame, model.predict(frame)), None
-        predictors, totals = [], []
+        """The rows and, where the model can tell, each column's mean contribution to their predictor."""
+        model, predictors, totals = self.model, [], []
         for chunk in frame.iter_slices(max(1000, CELLS_AT_ONCE // max(1, len(model.columns)))):
-            parts = model.contributions(chunk)
-            predictors.append(parts.sum(axis=1) + model.base)
-            totals.append(parts.sum(axis=0))
+            if (breakdown := model.breakdown(chunk)) is None:
+                return self.rows(frame, model.predict(frame)), None
+            predictors.append(breakdown.total)
+            totals.append(breakdown.parts.sum(axis=0))
         return self.rows(frame, model.respond(np.concatenate(predictors))), np.sum(totals, 0) / frame.height
 
     def row_costs(self, rows: Rows, cases: Floats) -> Floats | None:
@@ -87,7 +83,7 @@ class MonitoredModel:
         return pl.Series("score", score)
 
     def units(self, frame: pl.DataFrame) -> int:
-        """Rows of one group are near copies, so each group counts once. A blank group is one of its own."""
+        """Rows of one group are nearly duplicates, so each group counts once. A blank group is one of its own."""
         if self.group is None or self.group not in frame.columns:
             return frame.height
         return frame[self.group].drop_nulls().n_unique() + frame[self.group].null_count()

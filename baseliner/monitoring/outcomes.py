@@ -13,6 +13,7 @@ from baseliner.ingest.cells import as_text
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import Measure, interval, mean_estimate, mean_measure, share_estimate
+from baseliner.modeling.metric_catalog import COST
 from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
@@ -60,7 +61,7 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
     confidence = rows.score.max(axis=1) if rows.score.ndim == 2 else rows.score
     upper = confidence > np.median(confidence) if rows.flagged is None else rows.flagged
     coverage = Coverage(int(known.sum()), _share(known[upper]), _share(known[~upper]))
-    # In a small period, a list of the cases alone is not lopsided beyond the noise.
+    # In a small period, a list of the cases alone is no biased sample of outcomes beyond the noise.
     if rows.flagged is not None and known.any() and not known.all() and rows.actual[known].all():
         return Sample(coverage, np.zeros(len(rows), bool), withheld=ONLY_CASES)
     if left_alone is not None and (treated := upper & ~left_alone).any():
@@ -82,7 +83,7 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
     return Sample(coverage, np.zeros(len(rows), bool), withheld=reason)
 
 
-def judge(
+def realised_performance(
     monitored: MonitoredModel,
     relation: Relation,
     rows: Rows,
@@ -106,8 +107,8 @@ def judge(
     metrics = estimate_metrics(judged.predictions(gaps.target_mean(relation)), judged.weights)
     excess = None
     if (costs := monitored.row_costs(judged, judged.actual)) is not None:
-        metrics["cost_per_row"] = mean_estimate(costs, weights=judged.weights)
-        excess = (metrics["cost_per_row"].value or 0.0) - (estimated["cost_per_row"].value or 0.0)
+        metrics[COST] = mean_estimate(costs, weights=judged.weights)
+        excess = (metrics[COST].value or 0.0) - (estimated[COST].value or 0.0)
     binary, plain = judged.flagged is not None, judged.weights is None
     return RealisedPerformance(
         coverage=sample.coverage,
@@ -151,7 +152,7 @@ def _segments(monitored: MonitoredModel, relation: Relation, rows: Rows, column:
         part = rows.take((labels == level).to_numpy())
         metrics = {name: interval(measure(part.predictions(gaps.target_mean(relation)), name, part.weights))}
         if (costs := monitored.row_costs(part, part.actual)) is not None:
-            metrics["cost_per_row"] = mean_estimate(costs, weights=part.weights)
+            metrics[COST] = mean_estimate(costs, weights=part.weights)
         if part.score.ndim == 1:
             mean = mean_estimate if part.flagged is None else share_estimate
             metrics["mean_score"] = mean_estimate(part.score, weights=part.weights)
@@ -161,7 +162,7 @@ def _segments(monitored: MonitoredModel, relation: Relation, rows: Rows, column:
 
 
 def _regret(monitored: MonitoredModel, rows: Rows, noise: Noise) -> Regret | None:
-    """Each row is judged at a threshold that other rows chose, or hindsight would always find a saving."""
+    """Each row is judged at a threshold that other rows chose, since its own would always find a saving."""
     costs, rng = monitored.point.costs, np.random.default_rng(0)
     if rows.weights is not None:  # the optimiser counts rows, so thin the commoner kind to an even sample
         rows = rows.take(rng.random(len(rows)) < rows.weights / rows.weights.max())

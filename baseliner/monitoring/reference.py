@@ -8,7 +8,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.modeling.features import Floats
-from baseliner.modeling.model import ExternalModel, LinearModel
+from baseliner.modeling.model import Breakdown, Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
@@ -20,7 +20,6 @@ from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import ColumnReference, Reference, Relation
 from baseliner.monitoring.spreads import measure_spreads
 
-ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
 MAX_SCORED_ROWS = 200_000
 IMPORTANCE_ROWS = 2000
 MAX_SHUFFLED_COLUMNS = 300
@@ -49,9 +48,7 @@ def build_reference(
     picked = evenly(len(validation.row), MAX_SCORED_ROWS)
     scored = np.searchsorted(labelled, validation.row[picked])
     rows = held_out = rows_at(scored, validation.score[picked])
-    honest = isinstance(model, ExternalModel) or (
-        isinstance(model, LinearModel) and model.features.size * ROWS_FOR_A_FEATURE <= frame.height
-    )
+    honest = not model.flatters(frame.height)
     if honest:
         scored = evenly(frame.height, MAX_SCORED_ROWS)
         rows = rows_at(scored)
@@ -87,9 +84,10 @@ def _weighed(
 ) -> tuple[ColumnReference, ...]:
     """Each column with what its loss does to the scores, and to the cost of the decisions."""
     model = monitored.model
-    if isinstance(model, ExternalModel):
+    if model.trained_elsewhere:
         return tuple(replace(column, needed=column.name in model.columns) for column in columns)
-    if not isinstance(model, LinearModel) and len(columns) > MAX_SHUFFLED_COLUMNS:
+    breakdown = model.breakdown(sample)
+    if breakdown is None and len(columns) > MAX_SHUFFLED_COLUMNS:
         return tuple(columns)
     score = model.predict(sample)
     chance = expectation(relation, score)
@@ -99,7 +97,7 @@ def _weighed(
         return None if costs is None else float(costs.mean())
 
     usual, moves, losses = cost(score), [], []
-    for without in _scores_without(monitored, sample):
+    for without in _scores_without(model, sample, breakdown):
         moves.append(float(np.mean((without - score) ** 2)))
         losses.append(None if usual is None else max((cost(without) or 0.0) - usual, 0.0))
     sizes = np.sqrt(moves) / (np.sqrt(moves).sum() or 1.0)
@@ -109,12 +107,10 @@ def _weighed(
     )
 
 
-def _scores_without(monitored: MonitoredModel, sample: pl.DataFrame) -> Iterator[Floats]:
+def _scores_without(model: Model, sample: pl.DataFrame, breakdown: Breakdown | None) -> Iterator[Floats]:
     """For each column in turn, the scores once it tells nothing: held at its mean, or else shuffled."""
-    model = monitored.model
-    if isinstance(model, LinearModel):
-        parts = model.contributions(sample)
-        predictor = parts.sum(axis=1) + model.base
-        return (model.respond(predictor - parts[:, place]) for place in range(len(model.columns)))
+    if breakdown is not None:
+        total = breakdown.total
+        return (model.respond(total - breakdown.parts[:, place]) for place in range(len(model.columns)))
     order = np.random.default_rng(0).permutation(sample.height)
     return (model.predict(sample.with_columns(sample[name].gather(order))) for name in model.columns)

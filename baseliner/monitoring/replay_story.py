@@ -55,7 +55,7 @@ def tell(
     )
     notes = [
         "Every model has the run's features and penalty, which were chosen on the whole table.",
-        "The best of several strategies, picked in hindsight, looks a little better than it is.",
+        "The best of several strategies, picked after the fact, looks a little better than it is.",
     ]
     if task == "binary":
         notes.append(

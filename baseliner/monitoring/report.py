@@ -12,7 +12,7 @@ from baseliner.monitoring.columns import conform, flag_rate_moved, report_column
 from baseliner.monitoring.estimates import estimate
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.noise import noise_for
-from baseliner.monitoring.outcomes import choose_sample, judge
+from baseliner.monitoring.outcomes import choose_sample, realised_performance
 from baseliner.monitoring.records import RealisedPerformance, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.spreads import time_covered
@@ -74,7 +74,9 @@ def measure_rows(
                 )
             else:
                 by = frame.select(name for name in segments if name in sent)
-                seen = judge(monitored, reference.relation, rows, report.estimated, noise, left_alone, by)
+                seen = realised_performance(
+                    monitored, reference.relation, rows, report.estimated, noise, left_alone, by
+                )
             report = replace(report, outcomes=seen, realized=seen.metrics)
     report = replace(report, columns=tuple(sorted(columns, key=lambda column: -column.effect)))
     return replace(report, alerts=raise_alerts(monitored, reference, report))

@@ -40,11 +40,7 @@ def replay_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 
 def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
-    runs = {
-        run.id: run
-        for run in list_runs(workspace, visit.project, limit=50).runs
-        if run.model not in ("dummy", "external")
-    }
+    runs = {run.id: run for run in list_runs(workspace, visit.project, limit=50).runs if run.kind.learns}
     if not runs:
         train = link_button("Train", project_url(visit.project, "train"), "primary")
         return empty_state(
@@ -52,7 +48,7 @@ def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
         )
     # By default a quick model on an uploaded table: a retraining's may hold a few periods only.
     retrained = {one.run for one in watches.list_retrainings(workspace, visit.project, len(runs))}
-    usual = min(runs, key=lambda id: (id in retrained, runs[id].model in ("forest", "boosting")))
+    usual = min(runs, key=lambda id: (id in retrained, not runs[id].kind.linear))
     asked = (*visit.integers("run"), last.order.run if last else usual)
     run = runs[next((id for id in asked if id in runs), usual)]
     time = get_training(workspace, run.training).settings.time

@@ -15,6 +15,7 @@ from baseliner.db.retrainings import Retraining
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
+from baseliner.modeling.metric_catalog import COST
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
 from baseliner.services.monitoring import watches
@@ -55,7 +56,7 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
     return [
         *heading(visit, "retraining", lead),
         *jobs,
-        _contest(found[0], live, settings.promote_automatically),
+        _comparison_card(found[0], live, settings.promote_automatically),
         row(*starts),
         _history(project, found),
     ]
@@ -90,12 +91,12 @@ def _promote(retraining: Retraining) -> html.Button:
     )
 
 
-def _contest(retraining: Retraining, live: Promotion, automatic: bool) -> html.Section:
+def _comparison_card(retraining: Retraining, live: Promotion, automatic: bool) -> html.Section:
     challenge, parts = retraining.challenge, list[Any]()
-    if contest := challenge.contest:
+    if comparison := challenge.contest:
         costs = challenge.point.costs
-        sides = contest.candidate.metrics, contest.live.metrics, contest.difference
-        names = sorted(contest.difference, key=lambda name: name != "cost_per_row")
+        sides = comparison.candidate.metrics, comparison.live.metrics, comparison.difference
+        names = sorted(comparison.difference, key=lambda name: name != COST)
         rows = [
             [label_of(name, costs), *(figure_of(name, side.get(name), costs) for side in sides)]
             for name in names
@@ -122,7 +123,7 @@ def _contest(retraining: Retraining, live: Promotion, automatic: bool) -> html.S
         title="The latest retraining",
         note=f"{counted(challenge.rows, 'row')} from {source}.{rule}",
         actions=[*[_promote(retraining)] * waiting, *run],
-        id="monitoring-contest",
+        id="monitoring-comparison",
     )
 
 

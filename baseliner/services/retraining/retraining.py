@@ -72,7 +72,7 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
     point = operating_point(workspace, run.id, policy_of(live.point).renewal())
     problem = load_problem(workspace, get_training(workspace, run.training))
     candidate = challenge.Candidate(load_model(workspace, run), load_predictions(workspace, run), point)
-    contest, note = challenge.hold_contest(problem, new, candidate, monitor.monitored, live.id)
+    contest, note = challenge.compare_candidate(problem, new, candidate, monitor.monitored, live.id)
     standing, sentence = challenge.verdict(contest, live.task, live.point.costs)
     found = Challenge(
         cause=request.cause,
