@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from baseliner.errors import UserError
 from baseliner.modeling.calibration import weight_offset
 from baseliner.modeling.curves import curves
 from baseliner.modeling.features import Features, Floats
@@ -38,6 +39,8 @@ class FittedRun:
 def fit_runs(problem: Problem, models: Sequence[ModelName], progress: Progress) -> Iterator[FittedRun]:
     """The runs, quickest first. `progress` gets the share done and a message, and may raise to cancel."""
     kinds = sorted((kind for kind in MODEL_KINDS.values() if kind.name in models), key=lambda k: k.effort)
+    if unfit := [kind for kind in kinds if problem.task not in kind.tasks]:
+        raise UserError(f"{unfit[0].phrase.capitalize()} cannot fit a {problem.task} target. Leave it out.")
     efforts = [kind.effort for kind in kinds]
 
     def report(kind: ModelKind, done: float) -> None:

@@ -209,7 +209,8 @@ def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: boo
             severity="danger",
             title="Accuracy has dropped",
             message=f"{metric} is {format_score(gap.realized)}, where the scores predicted "
-            f"{format_score(gap.expected)}. This is concept drift: outcomes no longer follow the columns as they did.",
+            f"{format_score(gap.expected)}. This is concept drift: outcomes no longer follow the columns "
+            "as they did.",
             cost=cost,
             action="retrain",
             advice="Repair any broken column first. Otherwise, retrain on recent outcomes.",

@@ -45,7 +45,7 @@ def usable_rows(frame: pl.DataFrame, sample: Sample) -> pl.DataFrame:
 
 
 def holdout_share(rows: int, new_rows: int, latest_rows: int) -> float:
-    """The latest rows decide the comparison. The rest of the new ones must teach the candidate what changed."""
+    """The two are compared on the latest rows. The other new ones must teach the candidate what changed."""
     return min(max(latest_rows, COMPARED_ROWS), new_rows / 2, 0.4 * rows) / rows
 
 

@@ -83,7 +83,7 @@ class MonitoredModel:
         return pl.Series("score", score)
 
     def units(self, frame: pl.DataFrame) -> int:
-        """Rows of one group are nearly duplicates, so each group counts once. A blank group is one of its own."""
+        """Rows of one group are much alike, so each group counts once. A blank group is one of its own."""
         if self.group is None or self.group not in frame.columns:
             return frame.height
         return frame[self.group].drop_nulls().n_unique() + frame[self.group].null_count()

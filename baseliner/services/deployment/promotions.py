@@ -67,7 +67,7 @@ def promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -
     store_reference(workspace, assemble(workspace, promotion, model), problem.frame)
     with attempt.transaction() as connection:
         promotion = append(connection, promotion)
-        keep_if_first(connection, run.project, point.costs)
+        keep_if_first(connection, run.project_id, point.costs)
         if verdict.holdout:
             count_holdout_opening(connection, training.id)
         attempt.finish(connection, promotion)

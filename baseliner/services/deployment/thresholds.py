@@ -7,11 +7,7 @@ from baseliner.db import decisions
 from baseliner.db.projects import ensure_project
 from baseliner.decisions import advice, rules
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import (
-    OperatingPoint,
-    PointRequest,
-    SegmentDecisions,
-)
+from baseliner.decisions.records import OperatingPoint, PointRequest, SegmentDecisions
 from baseliner.decisions.wording import exact, unmet_sentence
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.levels import split_levels
@@ -36,8 +32,9 @@ def operating_point(workspace: Workspace, run_id: int, request: PointRequest) ->
     if costs is None and request.threshold is None and request.rule == "threshold":
         if run.task != "binary":
             return OperatingPoint(run=run.id)
-        if saved := saved_point(workspace, run.id):
-            return saved
+        with workspace.database.read() as connection:
+            if saved := decisions.find_point(connection, run.id):
+                return saved
         raise UserError(
             f"Run {run.id} has no saved operating point. Give a threshold, or costs to choose one."
         )
@@ -67,12 +64,6 @@ def operating_point(workspace: Workspace, run_id: int, request: PointRequest) ->
 def save_point(workspace: Workspace, run_id: int, request: PointRequest) -> OperatingPoint:
     point, project = operating_point(workspace, run_id, request), get_run(workspace, run_id).project
     with workspace.database.write() as connection:
-        ensure_project(connection, project)
+        keep_if_first(connection, ensure_project(connection, project), point.costs)
         decisions.put_point(connection, point)
-        keep_if_first(connection, project, point.costs)
     return point
-
-
-def saved_point(workspace: Workspace, run_id: int) -> OperatingPoint | None:
-    with workspace.database.read() as connection:
-        return decisions.find_point(connection, run_id)

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from baseliner.db import decisions
 from baseliner.db.database import Connection
 from baseliner.db.projects import ensure_project
-from baseliner.decisions.costs import check_costs
 from baseliner.decisions.records import Costs
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import listed
@@ -43,6 +42,8 @@ def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
 
 def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:
     """Replaces the costs of the same name. Operating points and promotions keep their own copies."""
+    from baseliner.decisions.costs import check_costs
+
     costs = _named(costs)
     check_costs(costs)
     get_project(workspace, project)
@@ -51,9 +52,8 @@ def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:
     return costs
 
 
-def keep_if_first(connection: Connection, project: str, costs: Costs | None) -> None:
+def keep_if_first(connection: Connection, project_id: int, costs: Costs | None) -> None:
     """The first costs that a project decides by are saved, so that its other runs can be ranked by them."""
-    project_id = ensure_project(connection, project)
     if costs and not decisions.project_costs(connection, project_id):
         decisions.put_costs(connection, project_id, _named(costs))
 

@@ -12,13 +12,7 @@ from baseliner.decisions import advice, rules
 from baseliner.decisions.costs import Floats, check_costs, prices_of
 from baseliner.decisions.optimiser import Optimiser
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import (
-    CostCurve,
-    Costs,
-    OperatingPoint,
-    Recommendation,
-    RunCosts,
-)
+from baseliner.decisions.records import CostCurve, Costs, OperatingPoint, Recommendation, RunCosts
 from baseliner.errors import UserError
 from baseliner.ingest.names import find_column
 from baseliner.modeling.records import Estimate

@@ -14,6 +14,7 @@ from baseliner.modeling.curve_records import Curve
 from baseliner.modeling.diagnostics.penalties import labelled
 from baseliner.modeling.diagnostics.records import ClassReport, Verdict
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS, format_estimate, format_score
+from baseliner.services.evaluation.costs import saved_costs
 from baseliner.services.evaluation.views import catalog
 from baseliner.services.evaluation.views.source import Source
 
@@ -103,7 +104,6 @@ def _drivers(source: Source) -> list[Driver]:
 
 def _decision(source: Source) -> tuple[OperatingPoint | None, Recommendation | None]:
     """The run's operating point, or else what the project's latest costs recommend."""
-    from baseliner.services.evaluation.costs import saved_costs
     from baseliner.services.evaluation.pricing import recommend
 
     workspace, run, point = source.workspace, source.run, source.point
