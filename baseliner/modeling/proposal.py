@@ -90,7 +90,7 @@ def propose_rows(stated: ProjectSettings, profile: Profile, is_key: KeyTest) -> 
         settings = replace(settings, row=row_kind(settings, profile))
     fields = (*KEY_ROLES, "row")
     return Proposal(
-        settings, tuple(field for field in fields if getattr(settings, field) and not getattr(stated, field))
+        settings, tuple(field for field in fields if getattr(settings, field) != getattr(stated, field))
     )
 
 
@@ -114,6 +114,14 @@ def row_is_open(found: Proposal, profile: Profile) -> bool:
     if settings.id is None:
         return settings.group is not None
     return not repeats(profile, settings.id) and _kind(settings.id) != "event"
+
+
+def is_unique(profile: Profile, name: str, is_key: KeyTest) -> bool:
+    """Duplicate rows aside. The profile settles most columns, and then no cell is read."""
+    column = profile.column(name)
+    if column.distinct == profile.rows - column.missing:
+        return True
+    return not repeats(profile, name) and is_key((name,))
 
 
 def repeats(profile: Profile, name: str) -> bool:
@@ -229,10 +237,7 @@ class _Table:
         return [c for c in self.profile.columns if c.name not in taken and c.missing <= limit]
 
     def _is_unique(self, name: str) -> bool:
-        column = self.profile.column(name)
-        if column.distinct == self.profile.rows - column.missing:
-            return True
-        return not repeats(self.profile, name) and self.is_key((name,))
+        return is_unique(self.profile, name, self.is_key)
 
 
 def _kind(name: str) -> str | None:

@@ -28,7 +28,7 @@ def test_from_a_dropped_file_to_a_saved_threshold(page, server):
     page.evaluate(DROP, ["subscribers.csv", churn(1500).write_csv()])
     expect(page.locator(".lead")).to_have_text("subscribers.csv has 1,500 rows and 10 columns.")
     expect(page.get_by_label("Type of contract")).to_have_value("category")
-    expect(page.locator(".plan")).to_contain_text("Left out: customer_id (an id).")
+    expect(page.locator(".schema-sentences")).to_contain_text("The id is 'customer_id'.")
     page.get_by_role("button", name="Train", exact=True).click()
 
     expect(page.locator("#leaderboard tbody tr")).to_have_count(5)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.support.browser import upload
 from tests.support.dashboard import CALLBACKS, page_request
 from tests.support.server import wait_for
-from tests.support.tables import churn
+from tests.support.tables import churn, snapshots
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_leaks_types_and_roles(page, server, start):
     start("leaky.csv", table)
     expect(page.locator(setting("target"))).to_have_value("churned")
     expect(page.get_by_role("radio", name=re.compile("^yes"))).to_be_checked()
-    expect(page.locator(".plan")).to_contain_text("Left out: customer_id (an id).")
+    expect(page.locator(".schema-sentences")).to_contain_text("The id is 'customer_id'.")
     leak = page.locator(".notice.danger", has_text="Likely leak")
     expect(leak).to_contain_text("refund")
     expect(page.get_by_label("Role of refund")).to_have_value("feature")
@@ -130,6 +130,37 @@ def test_leaks_types_and_roles(page, server, start):
         "monthly_fee",
         None,
     )
+
+
+def test_snapshots_are_stated_asked_about_and_declined(page, server, start):
+    sentences, questions = page.locator(".schema-sentences"), page.locator(".questions li")
+    start("march.csv", churn(300))
+    expect(questions).to_have_count(2)
+    press(page, "No, only once")
+    expect(sentences).to_contain_text("One row for each customer, which occurs once.")
+    expect(questions).to_have_count(0)
+
+    start("months.csv", snapshots())
+    expect(sentences).to_contain_text("One row for each customer and month.")
+    expect(page.locator(".plan")).to_contain_text("forward-in-time")
+    expect(questions).to_have_count(1)
+    page.get_by_label("How many days later").fill("60")
+    page.keyboard.press("Enter")
+    expect(sentences).to_contain_text("The outcome is known after 60 days.")
+    page.get_by_text("Change the schema").click()
+    page.get_by_label("Time zone").focus()
+    page.get_by_label("Time zone").select_option("Europe/Berlin")
+    expect(sentences).to_contain_text("Europe/Berlin")
+    page.locator(setting("time")).select_option("None")
+    expect(page.locator(".plan")).to_contain_text("stratified")
+    assert server.get("/api/projects/months/schema")["declined"] == ["time"]
+
+    press(page, "Train")
+    run = wait_for(lambda: page.wait_for_timeout(50) or server.get("/api/projects/months/runs")["runs"])[0]
+    used = server.get(f"/api/trainings/{run['training']}")["settings"]
+    assert [used[name] for name in ("id", "time", "row", "outcome_delay_days", "time_zone")] == [
+        "customer_id", None, "snapshot", 60, "Europe/Berlin",
+    ]  # fmt: skip
 
 
 def test_versions_are_added_compared_and_deleted(page, server, tmp_path):

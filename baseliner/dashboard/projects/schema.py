@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import badge, card, fold_out, muted, notice, row
+from baseliner.dashboard.components import badge, card, fold_out, muted, notice, row, stack
 from baseliner.dashboard.forms import field, fields, number_input, select
 from baseliner.dashboard.projects.column_choice import role_field
 from baseliner.dashboard.projects.controls import action_button, setting
@@ -15,8 +15,8 @@ from baseliner.modeling.records import KEY_ROLES
 from baseliner.modeling.sentences import outcome_sentences, row_sentences, subject_of
 from baseliner.modeling.time_zones import time_zone_names
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data.schema import live_note
-from baseliner.services.training.schema_findings import split_findings
+from baseliner.services.data.schema import key_test, live_note
+from baseliner.services.training.schema_findings import schema_warnings
 
 ROW_KINDS = {"case": "A case that occurs once", "snapshot": "A snapshot that comes again"}
 
@@ -36,10 +36,12 @@ def schema_card(workspace: Workspace, draft: Draft) -> html.Section:
         None if asks_delay else _delay_field(draft, [term("Outcome delay"), ", in days"]),
         _time_zone_field(draft),
     ]
+    is_key = key_test(workspace, draft.dataset)
+    warnings = schema_warnings(workspace, project, draft.proposal, draft.profile, is_key)
     note = live_note(workspace, project)
     return card(
         html.P([html.Strong(first), " ", " ".join(others)], className="schema-sentences"),
-        *(notice(found.message, "warning") for found in split_findings(workspace, project, draft.proposal)),
+        stack(*(notice(found.message, "warning") for found in warnings)) if warnings else None,
         html.Ul([html.Li(question) for question in questions], className="questions") if questions else None,
         html.P(note, className="muted small") if note else None,
         fold_out("Change the schema", fields(*changes), _confirmations(draft)),
@@ -58,7 +60,7 @@ def _row_question(draft: Draft) -> html.Div:
         question = f"Why does one {subject} have several rows?"
         answers = {"snapshot": "One for each period", "case": "They are separate cases"}
     buttons = [action_button(label, "answer_row", kind_of_row=kind) for kind, label in answers.items()]
-    hint = "Monitoring leaves out a case that the model was trained on, and counts a snapshot anew."
+    hint = "It tells monitoring whether an unchanged row is new, or one that the model was trained on."
     return html.Div(
         [html.Strong(question), row(*buttons), html.Div(hint, className="muted small")], className="field"
     )

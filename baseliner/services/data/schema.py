@@ -85,6 +85,8 @@ def change_schema(workspace: Workspace, name: str, given: Mapping[str, Any]) -> 
     if "confirmed" in changes:
         known = [*project.confirmed, *profile.names]
         values["confirmed"] = sorted({find_column(column, known) for column in changes.pop("confirmed")})
+    if "target" in changes and not changes["target"]:
+        raise UserError("A schema needs a target. Name the column to predict.")
     if changes:
         kept = asdict(last) if (last := _fitted(project.settings, profile)) else {}
         if last and normalise_name(changes.get("target", last.target)) != normalise_name(last.target):

@@ -5,11 +5,16 @@ from collections.abc import Iterable
 from baseliner.db import runs
 from baseliner.ingest.names import listed, normalise_name
 from baseliner.ingest.records import Finding, Profile
-from baseliner.modeling.proposal import Proposal
+from baseliner.modeling.proposal import KeyTest, Proposal, is_unique
 from baseliner.modeling.records import KEY_ROLES, Schema
 from baseliner.modeling.sentences import row_sentences
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.reading import uploaded_datasets
+
+_NO_KEY = (
+    "In monitoring, a later file replaces the earlier rows of the same id and time. If these rows are "
+    "separate cases, make the column the group instead."
+)
 
 
 def proposal_findings(found: Proposal, profile: Profile) -> list[Finding]:
@@ -17,16 +22,44 @@ def proposal_findings(found: Proposal, profile: Profile) -> list[Finding]:
     settings = found.settings
     if not found.proposed or not any(getattr(settings, role) for role in KEY_ROLES):
         return []
-    fields = ", ".join("kind of row" if field == "row" else field for field in found.proposed)
+    fields = ", ".join("kind of row" if f == "row" else f for f in found.proposed if getattr(settings, f))
     message = (
         f"{' '.join(row_sentences(settings, profile))} Proposed from the table: {fields}. "
-        "If that is wrong, change the project's schema."
+        "If that is wrong, change the schema and train again."
     )
     return [Finding("schema", settings.id or settings.group, message)]
 
 
-def split_findings(workspace: Workspace, project: str, found: Proposal) -> list[Finding]:
-    """Warns where a proposal gives other folds and another holdout than the last training had."""
+def schema_warnings(
+    workspace: Workspace, project: str, found: Proposal, profile: Profile, is_key: KeyTest
+) -> list[Finding]:
+    return [*_key_warnings(found, profile, is_key), *_split_warnings(workspace, project, found)]
+
+
+def _key_warnings(found: Proposal, profile: Profile, is_key: KeyTest) -> list[Finding]:
+    """Where the table contradicts the role that the user gave a column."""
+    name, time = found.settings.id, found.settings.time
+    if name is None or is_unique(profile, name, is_key):
+        return []
+    if "id" in found.proposed:
+        if "group" not in found.proposed or found.settings.group is not None:
+            return []
+        message = (
+            f"{listed([name])} has one row for each {listed([time])}, so it is taken as the id and not as a "
+            "group. To keep it a group, say that there is no id."
+        )
+    elif found.settings.row == "case":
+        message = f"A case occurs once, but several different rows share one {listed([name])}. {_NO_KEY}"
+    elif time is None or (time != name and not is_key((name, time))):
+        when = f"at one {listed([time])}" if time else "and no time column tells them apart"
+        message = f"Several different rows share one {listed([name])} {when}. {_NO_KEY}"
+    else:
+        return []
+    return [Finding("key", name, message, "warning")]
+
+
+def _split_warnings(workspace: Workspace, project: str, found: Proposal) -> list[Finding]:
+    """Where a proposal gives other folds and another holdout than the last training had."""
     datasets = [dataset.id for dataset in uploaded_datasets(workspace, project)]
     with workspace.database.read() as connection:
         last = runs.latest_training(connection, datasets, found.settings.target)
@@ -35,7 +68,8 @@ def split_findings(workspace: Workspace, project: str, found: Proposal) -> list[
     changed = [
         f"the {role} {listed([name])}"
         for role in KEY_ROLES
-        if role in found.proposed and (name := getattr(found.settings, role)) != getattr(last.settings, role)
+        if role in found.proposed
+        and (name := getattr(found.settings, role)) not in (None, getattr(last.settings, role))
     ]
     if not changed:
         return []

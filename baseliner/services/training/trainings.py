@@ -29,7 +29,7 @@ from baseliner.services.data.datasets import get_dataset, load_frame, load_profi
 from baseliner.services.data.projects import get_project
 from baseliner.services.data.schema import complete_settings, key_test, remember_settings, remembered_schema
 from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
-from baseliner.services.training.schema_findings import proposal_findings, split_findings, unanswered
+from baseliner.services.training.schema_findings import proposal_findings, schema_warnings, unanswered
 
 if TYPE_CHECKING:
     from baseliner.modeling.problem import Problem
@@ -100,7 +100,7 @@ def _completed_request(
     findings = (
         *completed.findings,
         *proposal_findings(completed.proposal, profile),
-        *split_findings(workspace, project, completed.proposal),
+        *schema_warnings(workspace, project, completed.proposal, profile, is_key),
     )
     return TrainingRequest(dataset_id, completed.proposal.settings, findings, stated=completed.stated)
 
