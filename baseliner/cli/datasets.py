@@ -82,9 +82,10 @@ def schema(context: click.Context, /, project: str, as_json: bool, **values: Any
     An empty value, as in --id "", says that there is none, and nothing is proposed in its place. A list of
     columns replaces the earlier list.
     """
-    from baseliner.services.data.schema import change_schema
+    from baseliner.services.data.schema import change_schema, describe_schema
 
-    found = change_schema(console.workspace(), project, given_options(context, values))
+    workspace, given = console.workspace(), given_options(context, values)
+    found = change_schema(workspace, project, given) if given else describe_schema(workspace, project)
     if as_json:
         return console.print_json(found)
     console.say(*found.sentences)

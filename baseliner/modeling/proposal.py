@@ -186,14 +186,16 @@ class _Table:
             return {"id": unique}
         # Any varied text passes for an id, and surnames repeat too. One that repeats needs an id's name.
         repeated = [name for name in ids if has_id_name(name) and not self._is_unique(name)]
+        repeated.sort(key=lambda name: _kind(name) != "person")
         if found := self._snapshots(repeated, MIN_PANEL_FILL if unique else 0):
             return found
         if unique is not None:  # a payment's merchant describes it, but its customer may give it away
             repeated = [name for name in repeated if _kind(name) == "person"]
+        elif repeated and stated.row == "snapshot" and self._is_undated():  # the periods' files, stacked
+            return {"id": repeated[0]}
         # With a time, a group is scored in one period only, which is too great a change to propose.
         ungrouped = stated.time is not None or "group" in stated.declined
-        people_first = sorted(repeated, key=lambda name: _kind(name) != "person")
-        return {"id": unique, "group": None if ungrouped else next(iter(people_first), None)}
+        return {"id": unique, "group": None if ungrouped else next(iter(repeated), None)}
 
     def _snapshots(self, ids: Iterable[str], min_fill: float = 0) -> Roles:
         """The first of these ids that has one row for each time, with that time."""
@@ -235,6 +237,9 @@ class _Table:
         }
         limit = max_blank * self.profile.rows
         return [c for c in self.profile.columns if c.name not in taken and c.missing <= limit]
+
+    def _is_undated(self) -> bool:
+        return self.stated.time is None and all(column.type != "date" for column in self.profile.columns)
 
     def _is_unique(self, name: str) -> bool:
         return is_unique(self.profile, name, self.is_key)

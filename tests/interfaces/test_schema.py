@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 
 from baseliner.dashboard.projects.draft import open_draft
+from baseliner.errors import Forbidden
 from baseliner.modeling.records import TrainingSettings
+from baseliner.services.core.access import Actor, acting_as
 from baseliner.services.core.attempts import Direct
 from baseliner.services.data.reading import submit_upload
+from baseliner.services.data.schema import change_schema, describe_schema
 from baseliner.services.evaluation.leakage_review import retrain_without
 from baseliner.services.training.runs import list_runs, load_predictions
 from baseliner.services.training.trainings import (
@@ -154,6 +157,14 @@ def test_a_bad_change_is_refused_and_changes_nothing(cli, upload, change, words)
     before = cli.json("schema", "--target", "churned")
     assert words in cli("schema", *change).stderr
     assert cli.json("schema") == before
+
+
+def test_a_viewer_can_see_the_schema_and_not_change_it(workspace, upload):
+    upload(snapshots())
+    with acting_as(Actor("guest", "viewer")):
+        assert roles(describe_schema(workspace, "p").schema) == PANEL
+        with pytest.raises(Forbidden):
+            change_schema(workspace, "p", {"target": "churned"})
 
 
 def test_a_change_does_not_reach_the_live_model_and_says_so(workspace, client, cli, train_command):

@@ -87,6 +87,8 @@ PLAIN = (None, None, None, "case")
         ),
         (MONTHS.drop("month"), {}, GROUPED),
         (MONTHS.drop("month"), {"id": "customer_id"}, UNDATED),
+        (MONTHS.drop("month"), {"row": "snapshot"}, UNDATED),
+        (PAYMENTS, {"row": "snapshot"}, (None, None, "customer_id", "snapshot")),
         (PAYMENTS, {}, GROUPED),
         (PAYMENTS, {"declined": ("group",)}, PLAIN),
         (PAYMENTS, {"time": "day"}, (None, "day", None, "case")),

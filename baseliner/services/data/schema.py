@@ -77,34 +77,38 @@ def describe_schema(workspace: Workspace, name: str) -> ProjectSchema:
 
 def change_schema(workspace: Workspace, name: str, given: Mapping[str, Any]) -> ProjectSchema:
     """Sets these fields of the schema, and `confirmed`. None for the id, time or group declines it."""
-    from baseliner.modeling.request import resolve_columns
-
+    if not given:
+        raise UserError("Nothing is to change. Give at least one field of the schema.")
     project, changes = get_project(workspace, name), dict(given)
     profile = load_profile(workspace, _newest_dataset(workspace, name))
     values: dict[str, Any] = {}
     if "confirmed" in changes:
         known = [*project.confirmed, *profile.names]
         values["confirmed"] = sorted({find_column(column, known) for column in changes.pop("confirmed")})
+    if changes:
+        values["settings"] = _changed(_fitted(project.settings, profile), changes, profile)
+    with workspace.database.write() as connection:
+        projects.update_project(connection, project.id, **values)
+    return describe_schema(workspace, name)
+
+
+def _changed(last: ProjectSettings | None, changes: Mapping[str, Any], profile: Profile) -> ProjectSettings:
+    """No training follows at once, so what it would refuse about the columns is refused here."""
+    from baseliner.modeling.request import resolve_columns
+
     if "target" in changes and not changes["target"]:
         raise UserError("A schema needs a target. Name the column to predict.")
-    if changes:
-        kept = asdict(last) if (last := _fitted(project.settings, profile)) else {}
-        if last and normalise_name(changes.get("target", last.target)) != normalise_name(last.target):
-            kept |= OF_THE_TARGET
-        stated = resolve_columns(_stated(_without_reassigned(kept, changes), changes, profile), profile)
-        target = profile.column(stated.target)
-        if stated.positive and (labels := list(proposal.label_counts(target))):
-            if not (positive := match_column(stated.positive, labels)) and "positive" in changes:
-                raise UserError(
-                    f"The positive label {listed([stated.positive])} is not a value of '{target.name}'. "
-                    f"Choose one of {listed(labels, 20)}."
-                )
-            stated = replace(stated, positive=positive)
-        values["settings"] = stated
-    if values:
-        with workspace.database.write() as connection:
-            projects.update_project(connection, project.id, **values)
-    return describe_schema(workspace, name)
+    kept = asdict(last) if last else {}
+    if last and normalise_name(changes.get("target", last.target)) != normalise_name(last.target):
+        kept |= OF_THE_TARGET
+    stated = resolve_columns(_stated(_without_reassigned(kept, changes), changes, profile), profile)
+    labels = list(proposal.label_counts(profile.column(stated.target)))
+    if (asked := changes.get("positive")) and labels and not match_column(asked, labels):
+        raise UserError(
+            f"The positive label {listed([asked])} is not a value of '{stated.target}'. "
+            f"Choose one of {listed(labels, 20)}."
+        )
+    return stated
 
 
 def live_note(workspace: Workspace, project: str) -> str | None:

@@ -33,38 +33,41 @@ def proposal_findings(found: Proposal, profile: Profile) -> list[Finding]:
 def schema_warnings(
     workspace: Workspace, project: str, found: Proposal, profile: Profile, is_key: KeyTest
 ) -> list[Finding]:
-    return [*_key_warnings(found, profile, is_key), *_split_warnings(workspace, project, found)]
+    messages = {
+        "key": _contradiction(found, profile, is_key),
+        "split-changed": _changed_split(workspace, project, found),
+    }
+    return [Finding(kind, None, message, "warning") for kind, message in messages.items() if message]
 
 
-def _key_warnings(found: Proposal, profile: Profile, is_key: KeyTest) -> list[Finding]:
+def _contradiction(found: Proposal, profile: Profile, is_key: KeyTest) -> str | None:
     """Where the table contradicts the role that the user gave a column."""
     name, time = found.settings.id, found.settings.time
     if name is None or is_unique(profile, name, is_key):
-        return []
+        return None
+    shared = f"different rows share one {listed([name])}"
     if "id" in found.proposed:
-        if "group" not in found.proposed or found.settings.group is not None:
-            return []
-        message = (
-            f"{listed([name])} has one row for each {listed([time])}, so it is taken as the id and not as a "
-            "group. To keep it a group, say that there is no id."
-        )
+        if "group" in found.proposed and found.settings.group is None:
+            return (
+                f"{listed([name])} has one row for each {listed([time])}, so it is taken as the id and not "
+                "as a group. To keep it a group, say that there is no id."
+            )
     elif found.settings.row == "case":
-        message = f"A case occurs once, but several different rows share one {listed([name])}. {_NO_KEY}"
-    elif time is None or (time != name and not is_key((name, time))):
-        when = f"at one {listed([time])}" if time else "and no time column tells them apart"
-        message = f"Several different rows share one {listed([name])} {when}. {_NO_KEY}"
-    else:
-        return []
-    return [Finding("key", name, message, "warning")]
+        return f"A case occurs once, but {shared}. {_NO_KEY}"
+    elif time is None and "row" in found.proposed:
+        return f"Several {shared}, and no time column tells them apart. {_NO_KEY}"
+    elif time is not None and time != name and not is_key((name, time)):
+        return f"Several {shared} at one {listed([time])}. {_NO_KEY}"
+    return None
 
 
-def _split_warnings(workspace: Workspace, project: str, found: Proposal) -> list[Finding]:
+def _changed_split(workspace: Workspace, project: str, found: Proposal) -> str | None:
     """Where a proposal gives other folds and another holdout than the last training had."""
     datasets = [dataset.id for dataset in uploaded_datasets(workspace, project)]
     with workspace.database.read() as connection:
         last = runs.latest_training(connection, datasets, found.settings.target)
     if last is None or _split(last.settings) == _split(found.settings):
-        return []
+        return None
     changed = [
         f"the {role} {listed([name])}"
         for role in KEY_ROLES
@@ -72,12 +75,11 @@ def _split_warnings(workspace: Workspace, project: str, found: Proposal) -> list
         and (name := getattr(found.settings, role)) not in (None, getattr(last.settings, role))
     ]
     if not changed:
-        return []
-    message = (
+        return None
+    return (
         f"With {' and '.join(changed)}, as proposed, the folds and the holdout differ from those of the last "
         "training. Compare new runs with earlier ones in pairs, and not by their scores alone."
     )
-    return [Finding("split-changed", None, message, "warning")]
 
 
 def unanswered(findings: Iterable[Finding], schema: Schema) -> list[Finding]:
