@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,7 @@ from baseliner.modeling.expansion import assemble, count_features, expand
 from baseliner.modeling.features import Features, Floats, numbers
 from baseliner.modeling.keys import column_keys, content_keys
 from baseliner.modeling.model import ExternalModel, Link
+from baseliner.modeling.proposal import repeats
 from baseliner.modeling.records import Task, TrainingSettings
 from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
 from baseliner.modeling.splits import Fold, Rows, Scheme, Splitter
@@ -122,6 +124,8 @@ def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -
         )
         notes.append(Finding("unused", None, message))
     notes += _date_notes(frame, definition, settings)
+    if splitter.scheme == "forward" and not splitter.grouped:
+        notes += _overlap_notes(frame, profile, settings)
 
     problem = Problem(
         frame, profile, settings, target.task, target.classes, actual, definition, splitter,
@@ -281,3 +285,18 @@ def _date_notes(frame: pl.DataFrame, definition: Features, settings: TrainingSet
     )
     remedy = Remedy("Validate forward in time", "settings", "time", dates[0])
     return [Finding("time", dates[0], message, "warning", remedy)]
+
+
+def _overlap_notes(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -> list[Finding]:
+    """Where an outcome takes longer than a period, an id's neighbouring rows tell of the same event."""
+    if settings.row != "snapshot" or not (settings.id and settings.time and repeats(profile, settings.id)):
+        return []
+    delay, gap = settings.outcome_delay_days, frame[settings.time].unique().sort().diff().max()
+    if delay == 0 or (delay is not None and isinstance(gap, timedelta) and timedelta(delay) <= gap):
+        return []
+    message = (
+        f"If an outcome takes longer than one period to be known, the rows of one '{settings.id}' share it, "
+        "and the folds leave no gap between them. Scores are then too good, those of trees most of all. "
+        "To check, train without the time column, which keeps each id in one fold."
+    )
+    return [Finding("shared-outcomes", settings.id, message, "warning")]
