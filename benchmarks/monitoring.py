@@ -124,7 +124,9 @@ def history() -> None:
     from baseliner.services.core.attempts import Direct
     from baseliner.services.core.workspace import open_workspace
     from baseliner.services.deployment.promotions import promote
-    from baseliner.services.monitoring import intake, jobs, watches
+    from baseliner.services.monitoring import intake
+    from baseliner.services.monitoring.requests import receive
+    from baseliner.services.monitoring.settings import change_settings
     from baseliner.services.training.trainings import train_file
     from baseliner.settings import Settings
     from tests.support.dashboard import CALLBACKS, page_request
@@ -140,12 +142,10 @@ def history() -> None:
         given = {"target": "y", "time": "day", "models": ["ridge"]}
         (run,) = train_file(workspace, attempt, "p", days(0, 50), "t.csv", ReadOptions(), given).runs
         promote(workspace, attempt, PromotionRequest(run=run.id, costs=COSTS))
-        watches.change_settings(workspace, "p", {"period": "day"})
+        change_settings(workspace, "p", {"period": "day"})
 
         def send(start: int, end: int) -> None:
-            intake.take_in(
-                workspace, attempt, jobs.receive(workspace, "p", days(start, end), "b.csv", "batch")
-            )
+            intake.take_in(workspace, attempt, receive(workspace, "p", days(start, end), "b.csv", "batch"))
 
         def draw() -> None:
             assert b"Over time" in client.post(CALLBACKS, json=page_request("/projects/p/monitoring")).data

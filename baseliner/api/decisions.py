@@ -168,11 +168,14 @@ def withdraw(workspace: Workspace, project: str, body: Reversal) -> Promotion:
 
 
 @routes.post("/projects/<project>/score")
-def score(workspace: Workspace, project: str, body: Rows) -> ScoredRows:
-    """Score up to 10,000 rows with the live model, in order."""
-    from baseliner.services.deployment import scoring
+def score(workspace: Workspace, project: str, body: Rows, idempotency_key: str | None = None) -> ScoredRows:
+    """Score up to 10,000 rows with the live model, in order, and log them for monitoring.
 
-    return ScoredRows(scoring.score_rows(workspace, project, body.rows))
+    A request that repeats an `Idempotency-Key` within a day gets the same answer, and is logged once.
+    """
+    from baseliner.services.monitoring.served import score_rows
+
+    return ScoredRows(score_rows(workspace, project, body.rows, idempotency_key))
 
 
 @routes.post("/projects/<project>/scorings", status=202)

@@ -1,23 +1,25 @@
 """Routes for batches, outcomes, periods, alerts, retraining and replays."""
 
+from datetime import date
 from typing import IO, Annotated, Any
 
 from msgspec import Meta, Struct
 
 from baseliner.api.routing import Queued, Routes
 from baseliner.db.alerts import Incident
-from baseliner.db.monitoring import Batch
 from baseliner.db.retrainings import Retraining
 from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
+from baseliner.monitoring.log_records import Batch
 from baseliner.monitoring.retraining_records import Replay, ReplayRequest
 from baseliner.monitoring.watch_records import Period, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
-from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.jobs import ProjectRequest
-from baseliner.services.monitoring.watches import Health, PeriodReport
+from baseliner.services.monitoring import batches, health, jobs, settings
+from baseliner.services.monitoring.health import Health, PeriodReport
+from baseliner.services.monitoring.requests import FileOptions, ProjectRequest
 from baseliner.services.retraining import remedies, replays
+from baseliner.services.retraining.jobs import RETRAIN, submit_replay
 from baseliner.services.training.runs import get_run
 
 routes = Routes()
@@ -27,6 +29,7 @@ Limit = Annotated[int, Meta(ge=1, le=1000)]
 
 class Batches(Struct):
     batches: list[Batch]
+    next: int | None
 
 
 class Periods(Struct):
@@ -44,12 +47,25 @@ class Retrainings(Struct):
 
 
 @routes.post("/projects/<project>/batches", status=202)
-def send_batch(workspace: Workspace, project: str, upload: IO[bytes], filename: str = "batch") -> Queued:
-    """Measure a batch, given as the request's body. Outcomes are read where it has the target column.
+def send_batch(
+    workspace: Workspace,
+    project: str,
+    upload: IO[bytes],
+    filename: str = "batch",
+    as_of: date | None = None,
+    replace: int | None = None,
+    dry_run: bool = False,
+) -> Queued:
+    """Log and measure a batch, given as the request's body. Outcomes are read where it has the target column.
 
-    The job's result is the report. A file that is sent twice counts once.
+    `as_of` is the date of rows that give none, and `replace` the batch that this one corrects. The job's
+    result is the report or, with `dry_run`, what the file would do. A file that is sent twice counts once.
     """
-    return Queued(jobs.submit_file(workspace, project, upload, filename, "batch"))
+    return Queued(
+        jobs.submit_file(
+            workspace, project, upload, filename, "batch", FileOptions(as_of=as_of, replace=replace), dry_run
+        )
+    )
 
 
 @routes.post("/projects/<project>/outcomes", status=202)
@@ -57,26 +73,50 @@ def send_outcomes(
     workspace: Workspace,
     project: str,
     upload: IO[bytes],
+    options: FileOptions,
     filename: str = "outcomes",
-    period: str | None = None,
+    events: bool = False,
+    dry_run: bool = False,
 ) -> Queued:
-    """Join outcomes to their rows. The body is a table with the id, the target and, best, the time column.
+    """Join outcomes to their rows. The body is a table with the target, and the id or the `prediction_id`.
 
-    Where it has no time column, `period` may name one: by its id, or by a date within it.
+    Where it has no time column, `as_of` gives the predictions' date, or `period` names their period by its
+    id or by a date within it. With `events`, the table lists ids with the day that each happened, from
+    `since` to `as_of`.
     """
-    return Queued(jobs.submit_file(workspace, project, upload, filename, "outcomes", period))
+    return Queued(
+        jobs.submit_file(
+            workspace, project, upload, filename, "events" if events else "outcomes", options, dry_run
+        )
+    )
 
 
 @routes.get("/projects/<project>/batches")
-def list_batches(workspace: Workspace, project: str, limit: Limit = 100) -> Batches:
-    """The latest files of rows and of outcomes."""
-    return Batches(watches.list_batches(workspace, project, limit))
+def list_batches(
+    workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100
+) -> Batches:
+    """Batches, the latest to arrive first. `next` is the value of `before` for the next page."""
+    return Batches(*page_of(batches.list_batches(workspace, project, limit + 1, before), limit))
+
+
+@routes.delete("/projects/<project>/batches/<batch>", status=202)
+def remove_batch(workspace: Workspace, project: str, batch: int) -> Queued:
+    """Remove a batch, as if it had never come. The job measures its periods again."""
+    batches.remove_batch(workspace, project, batch)
+    return Queued(jobs.submit_upkeep(workspace, project))
+
+
+@routes.post("/projects/<project>/batches/<batch>/replacement", status=202)
+def replace_batch(workspace: Workspace, project: str, batch: int, of: int) -> Queued:
+    """Make a batch that has been sent take the place of the earlier one `of`."""
+    batches.replace_batch(workspace, project, batch, of)
+    return Queued(jobs.submit_upkeep(workspace, project))
 
 
 @routes.get("/projects/<project>/health")
 def get_health(workspace: Workspace, project: str) -> Health:
     """The live model's status, its open alerts and its latest periods."""
-    return watches.health(workspace, project)
+    return health.health(workspace, project)
 
 
 @routes.get("/projects/<project>/periods")
@@ -84,33 +124,34 @@ def list_periods(
     workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100
 ) -> Periods:
     """Periods, the latest first. `next` is the value of `before` for the next page."""
-    found = watches.list_periods(workspace, project, limit + 1, before)
+    found = health.list_periods(workspace, project, limit + 1, before)
     return Periods(*page_of(found, limit))
 
 
 @routes.get("/projects/<project>/periods/<period>")
 def get_period(workspace: Workspace, project: str, period: int) -> PeriodReport:
     """Everything that was measured of one period."""
-    return watches.get_report(workspace, project, period)
+    return health.get_report(workspace, project, period)
 
 
 @routes.delete("/projects/<project>/periods/<period>")
 def delete_period(workspace: Workspace, project: str, period: int) -> None:
     """Delete a period with its rows and outcomes."""
-    watches.delete_period(workspace, project, period)
+    batches.delete_period(workspace, project, period)
+    jobs.submit_upkeep(workspace, project)
 
 
 @routes.get("/projects/<project>/alerts")
 def list_alerts(workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100) -> Alerts:
     """Open and resolved alerts, the latest first. `next` is the value of `before` for the next page."""
-    found = watches.list_alerts(workspace, project, limit + 1, before)
+    found = health.list_alerts(workspace, project, limit + 1, before)
     return Alerts(*page_of(found, limit))
 
 
 @routes.post("/projects/<project>/alerts/<alert>/acknowledgement")
 def acknowledge(workspace: Workspace, project: str, alert: int, by: str = "") -> Incident:
     """Acknowledge an alert. It stays open until a period shows the fault gone."""
-    return watches.acknowledge(workspace, project, alert, by)
+    return health.acknowledge(workspace, project, alert, by)
 
 
 @routes.post("/projects/<project>/alerts/<alert>/promotion", status=202)
@@ -122,19 +163,19 @@ def move_threshold(workspace: Workspace, project: str, alert: int, by: str = "")
 @routes.get("/projects/<project>/monitoring")
 def get_settings(workspace: Workspace, project: str) -> WatchSettings:
     """How the project is watched and retrained."""
-    return watches.get_settings(workspace, project)
+    return settings.get_settings(workspace, project)
 
 
 @routes.patch("/projects/<project>/monitoring")
 def change_settings(workspace: Workspace, project: str, body: dict[str, Any]) -> WatchSettings:
     """Change the settings that the body names. They are those of the answer."""
-    return watches.change_settings(workspace, project, body)
+    return settings.change_settings(workspace, project, body)
 
 
 @routes.post("/projects/<project>/gatherings", status=202)
 def gather(workspace: Workspace, project: str) -> Queued:
     """Gather the rows scored over HTTP into periods now, and not within the next minute."""
-    return Queued(jobs.submit_duty(workspace, jobs.UPKEEP, ProjectRequest(project)))
+    return Queued(jobs.submit_upkeep(workspace, project))
 
 
 @routes.post("/projects/<project>/pickups", status=202)
@@ -148,13 +189,13 @@ def retrain(
     workspace: Workspace, project: str, window: Annotated[int, Meta(ge=0, le=10_000)] | None = None
 ) -> Queued:
     """Retrain the live model, on the latest `window` periods (0: on everything), and compare the two."""
-    return Queued(jobs.submit_duty(workspace, jobs.RETRAIN, ProjectRequest(project, window=window)))
+    return Queued(jobs.submit_duty(workspace, RETRAIN, ProjectRequest(project, window=window)))
 
 
 @routes.get("/projects/<project>/retrainings")
 def list_retrainings(workspace: Workspace, project: str, limit: Limit = 100) -> Retrainings:
     """Retrainings, the latest first."""
-    return Retrainings(watches.list_retrainings(workspace, project, limit))
+    return Retrainings(remedies.list_retrainings(workspace, project, limit))
 
 
 @routes.post("/projects/<project>/retrainings/<retraining>/promotion", status=202)
@@ -170,7 +211,7 @@ def replay(workspace: Workspace, project: str, body: ReplayRequest) -> Queued:
     """Replay a run's table in time order, with and without retraining."""
     if get_run(workspace, body.run).project != project:
         raise NotFound(f"Run {body.run} belongs to another project. Check the run and the project's name.")
-    return Queued(jobs.submit_replay(workspace, body))
+    return Queued(submit_replay(workspace, body))
 
 
 @routes.get("/projects/<project>/replay")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from baseliner.api.routing import Download, Route
+from baseliner.api.routing import HEADERS, Download, Route
 
 FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 GUIDE = """The main job, under `/api/projects/{project}`: post a file to `datasets`, and its `dataset` with a
@@ -69,11 +69,18 @@ def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
         if parameter.name in ("body", "upload"):
             operation["requestBody"] = {"required": True, "content": content(parameter.annotation)}
         else:
+            place = (
+                "header"
+                if parameter.name in HEADERS
+                else "path"
+                if parameter.name in route.path_names
+                else "query"
+            )
             plain = isinstance(parameter.default, str | int | float)
             operation["parameters"].append(
                 {
-                    "name": parameter.name,
-                    "in": "path" if parameter.name in route.path_names else "query",
+                    "name": HEADERS.get(parameter.name, parameter.name),
+                    "in": place,
                     "required": parameter.default is parameter.empty,
                     "schema": schemas[parameter.annotation]
                     | ({"default": parameter.default} if plain else {}),

@@ -18,6 +18,7 @@ from baseliner.services.core.workspace import Workspace
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_JSON_BYTES = 20_000_000
+HEADERS = {"idempotency_key": "Idempotency-Key"}  # the parameters that are no part of the URL
 
 
 class Queued(msgspec.Struct):
@@ -57,7 +58,7 @@ class Route:
         return re.findall(r"<(?:\w+:)?(\w+)>", self.path)
 
     def answer(self, workspace: Workspace, /, **path: str) -> flask.Response:
-        known = {parameter.name for parameter in self.flat_parameters} - {"body", "upload", *path}
+        known = {parameter.name for parameter in self.flat_parameters} - {"body", "upload", *HEADERS, *path}
         if unknown := sorted(flask.request.args.keys() - known):
             raise UserError(
                 f"Unknown parameter {unknown[0]!r}. This route takes: {', '.join(sorted(known)) or 'none'}."
@@ -121,6 +122,8 @@ def _argument(parameter: inspect.Parameter, path: dict[str, str]) -> object:
         return request.stream
     if name == "body":
         return _body(kind)
+    if name in HEADERS:
+        return request.headers.get(HEADERS[name])
     if fields := _fields(parameter):
         return kind(**{field.name: _argument(field, path) for field in fields})
     if name not in path and name not in request.args:

@@ -203,6 +203,7 @@ def withdraw(project: str, as_json: bool, **note: Any) -> None:
 @console.json_option
 def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
     """Print a file's rows as CSV, each with the live model's score, decision and reasons."""
+    from baseliner.decisions.scoring import as_rows
     from baseliner.services.data.reading import overridden
     from baseliner.services.deployment import scoring
     from baseliner.services.deployment.live import require_live
@@ -213,7 +214,7 @@ def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
         workspace, live, file, file.name, overridden(live.options, take_read_options(values))
     )
     if as_json:
-        rows = scoring.as_rows(live, table.frame)
+        rows = as_rows(live.model, live.promotion, table.frame)
         console.print_json({"rows": rows})
         flagged = sum(row.decision is True for row in rows)
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,42 +14,106 @@ from baseliner.cli.cost_options import cost_options, take_costs
 from baseliner.cli.options import file_argument, project_option, run_argument
 
 if TYPE_CHECKING:
-    from baseliner.db.monitoring import BatchKind
+    from baseliner.services.core.workspace import Workspace
+    from baseliner.services.monitoring.requests import FileKind
 
 LENGTHS = click.Choice(["day", "week", "month"])
+DATE = click.DateTime(["%Y-%m-%d", "%Y-%m"])
 by_option = click.option("--by", default=getpass.getuser, show_default="your account", help="For the record.")
+replace_option = click.option(
+    "--replace", type=int, metavar="BATCH", help="The batch that this file corrects."
+)
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Say what the file would do, and store nothing."
+)
 
 
-def _send(file: Path, project: str, kind: BatchKind, period: str | None, as_json: bool) -> None:
+def _send(file: Path, project: str, kind: FileKind, dry_run: bool, as_json: bool, **given: Any) -> None:
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.monitoring import intake, jobs, webhooks
+    from baseliner.services.monitoring import intake, requests, webhooks
 
     workspace = console.workspace()
+    options: dict[str, Any] = {
+        name: value.date() if isinstance(value, datetime) else value for name, value in given.items()
+    }
     with file.open("rb") as stream:
-        request = jobs.receive(workspace, project, stream, file.name, kind, period)
-    with workspace.storage.removed_on_error(request.upload.key), console.in_process(workspace) as attempt:
-        receipt = intake.take_in(workspace, attempt, request)
+        request = requests.receive(
+            workspace, project, stream, file.name, kind, requests.FileOptions(**options)
+        )
+    try:
+        with console.in_process(workspace) as attempt:
+            receipt = (intake.preview if dry_run else intake.take_in)(workspace, attempt, request)
+    finally:
+        workspace.storage.remove(request.upload.key)
     (console.print_json if as_json else reports.print_receipt)(receipt)
     webhooks.deliver(workspace)
 
 
+def _catch_up(workspace: Workspace, project: str) -> None:
+    """With no server running, nothing else would measure what has changed, or notice a feed that stops."""
+    from baseliner.services.monitoring import freshness, jobs, webhooks
+
+    with console.in_process(workspace) as attempt:
+        if jobs.catch_up(workspace, attempt, project):
+            webhooks.deliver(workspace)
+    freshness.check_feeds(workspace)
+
+
 @click.command()
 @file_argument
 @project_option
+@click.option("--as-of", type=DATE, metavar="DATE", help="The date of rows that give none, as 2025-05-01.")
+@replace_option
+@dry_run_option
 @console.json_option
-def monitor(file: Path, project: str, as_json: bool) -> None:
-    """Measure a batch against the live model's reference. Outcomes are read where it has the target."""
-    _send(file, project, "batch", None, as_json)
+def monitor(**given: Any) -> None:
+    """Log a batch, and measure it against the live model. Outcomes are read where it has the target."""
+    _send(kind="batch", **given)
 
 
 @click.command()
 @file_argument
 @project_option
+@click.option(
+    "--as-of",
+    type=DATE,
+    metavar="DATE",
+    help="The date of the predictions; for events, the last day covered.",
+)
 @click.option("--period", help="A period's id, or a date within it, where the file has no time column.")
+@click.option(
+    "--events", is_flag=True, help="The file lists only the positive cases: an id and the day it happened."
+)
+@click.option("--since", type=DATE, metavar="DATE", help="The first day that a list of events covers.")
+@replace_option
+@dry_run_option
 @console.json_option
-def outcomes(file: Path, project: str, period: str | None, as_json: bool) -> None:
-    """Join late outcomes to their rows, by id and period."""
-    _send(file, project, "outcomes", period, as_json)
+def outcomes(events: bool, **given: Any) -> None:
+    """Join late outcomes to their rows, by prediction id or by id and date."""
+    _send(kind="events" if events else "outcomes", **given)
+
+
+@click.command()
+@project_option
+@click.option("--remove", type=int, metavar="BATCH", help="Remove this batch first, as if it had never come.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True)
+@console.json_option
+def batches(project: str, remove: int | None, yes: bool, limit: int, as_json: bool) -> None:
+    """List the batches of rows and of outcomes, the latest to arrive first."""
+    from baseliner.cli import monitoring_reports as reports
+    from baseliner.services.monitoring import batches as service
+
+    workspace = console.workspace()
+    if remove is not None:
+        name = console.printable(service.get_batch(workspace, project, remove).filename)
+        if not yes:
+            click.confirm(f"Remove batch {remove}, '{name}', and erase its file?", abort=True, err=True)
+        service.remove_batch(workspace, project, remove)
+    _catch_up(workspace, project)
+    (console.print_json if as_json else reports.print_batches)(
+        service.list_batches(workspace, project, limit)
+    )
 
 
 @click.command()
@@ -59,13 +124,13 @@ def outcomes(file: Path, project: str, period: str | None, as_json: bool) -> Non
 def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> None:
     """Show the live model's health and its open alerts."""
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.monitoring import freshness, watches
+    from baseliner.services.monitoring import health
 
     workspace = console.workspace()
-    freshness.check_feeds(workspace)  # with no server running, nothing else would
+    _catch_up(workspace, project)
     if acknowledge is not None:
-        watches.acknowledge(workspace, project, acknowledge, by)
-    (console.print_json if as_json else reports.print_health)(watches.health(workspace, project))
+        health.acknowledge(workspace, project, acknowledge, by)
+    (console.print_json if as_json else reports.print_health)(health.health(workspace, project))
 
 
 @click.command()
@@ -77,26 +142,30 @@ def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> Non
 def periods(project: str, show: int | None, delete: int | None, limit: int, as_json: bool) -> None:
     """List the periods that have been measured, the latest first."""
     from baseliner.cli import monitoring_reports as reports
-    from baseliner.services.monitoring import watches
+    from baseliner.services.monitoring import health
+    from baseliner.services.monitoring.batches import delete_period
 
     workspace = console.workspace()
     if delete is not None:
-        watches.delete_period(workspace, project, delete)
+        delete_period(workspace, project, delete)
+    _catch_up(workspace, project)
     if show is not None:
-        (console.print_json if as_json else reports.print_report)(
-            watches.get_report(workspace, project, show)
-        )
+        (console.print_json if as_json else reports.print_report)(health.get_report(workspace, project, show))
     else:
         (console.print_json if as_json else reports.print_periods)(
-            watches.list_periods(workspace, project, limit)
+            health.list_periods(workspace, project, limit)
         )
 
 
 @click.command()
 @project_option
-@click.option("--id", metavar="COL", help="The column that outcomes are joined on.")
+@click.option("--id", metavar="COL", help="With the time, a row's key. Outcomes are joined on it.")
 @click.option("--time", metavar="COL", help="The dates that split a batch into periods.")
-@click.option("--period", type=LENGTHS)
+@click.option(
+    "--row", type=click.Choice(["case", "snapshot"]), help="Whether an id occurs once, or comes again."
+)
+@click.option("--time-zone", metavar="NAME", help="Whose days the periods follow, such as Europe/Berlin.")
+@click.option("--period", type=LENGTHS, help="The whole log is cut again.")
 @click.option("--segment", "segments", metavar="COL", multiple=True, help="Show metrics by this column.")
 @click.option(
     "--outcome-delay", "outcome_delay_days", type=float, metavar="DAYS", help="Until outcomes are complete."
@@ -121,13 +190,14 @@ def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
     """Show or change how a project is watched and retrained. Schedules run in a server or worker."""
     from msgspec.structs import asdict
 
-    from baseliner.services.monitoring import watches
+    from baseliner.services.monitoring.settings import change_settings
 
     workspace = console.workspace()
     changes = {
         name: None if value == "" else value for name, value in given.items() if value not in (None, ())
     }
-    settings = watches.change_settings(workspace, project, changes)
+    settings = change_settings(workspace, project, changes)
+    _catch_up(workspace, project)
     if pick_up:
         from baseliner.services.monitoring import polling
 
@@ -160,12 +230,12 @@ def retrain(project: str, window: int | None, promoting: bool, by: str, as_json:
 
     from baseliner.cli import monitoring_reports as reports
     from baseliner.services.deployment.promotions import promote
-    from baseliner.services.monitoring import jobs
+    from baseliner.services.monitoring.requests import ProjectRequest
     from baseliner.services.retraining import remedies, retraining
 
     workspace = console.workspace()
     with console.in_process(workspace) as attempt:
-        found = retraining.retrain(workspace, attempt, jobs.ProjectRequest(project, window=window))
+        found = retraining.retrain(workspace, attempt, ProjectRequest(project, window=window))
         if promoting and not found.promoted and not found.challenge.held_back:
             request = remedies.retraining_request(workspace, project, found.id, by)
             found = replace(found, promoted=promote(workspace, attempt, request).id)
@@ -208,4 +278,4 @@ def replay(run: int, as_json: bool, **values: Any) -> None:
     (console.print_json if as_json else reports.print_replay)(found)
 
 
-COMMANDS = [monitor, outcomes, alerts, periods, watch, retrain, replay]
+COMMANDS = [monitor, outcomes, batches, alerts, periods, watch, retrain, replay]

@@ -10,33 +10,63 @@ from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score
 from baseliner.modeling.records import Estimate
+from baseliner.monitoring.log_records import NOUNS, Batch, BatchReceipt, OutcomeReceipt, Preview
 from baseliner.monitoring.records import Alert, Report, fitted_note
 from baseliner.monitoring.replay_story import show_range
 from baseliner.monitoring.retraining_records import Replay
-from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt, Period
-from baseliner.services.monitoring.watches import Health
+from baseliner.monitoring.watch_records import Period
+from baseliner.services.monitoring.health import Health
 
 MAX_COLUMNS = 20
 
 
-def print_receipt(receipt: BatchReceipt | OutcomeReceipt) -> None:
-    if receipt.repeated:
-        console.say("This file was sent before, and counts once. This is what it showed then.")
+def print_receipt(receipt: BatchReceipt | OutcomeReceipt | Preview) -> None:
+    if isinstance(receipt, Preview):
+        return console.say(receipt.refusal or receipt.effect, *receipt.notes, "This was a dry run.")
     if isinstance(receipt, BatchReceipt):
         print_report(receipt)
+        notes = [note for note in receipt.notes if note != fitted_note(receipt)]
     else:
         console.say(
-            f"{receipt.matched:,} outcomes joined their rows; {receipt.corrected:,} replaced another value."
+            f"{counted(receipt.matched, 'outcome')} joined their rows; "
+            f"{receipt.corrected:,} replaced another value."
         )
+        notes = list(receipt.notes)
+    click.echo()
     console.say(
-        *(
-            note
-            for note in receipt.notes
-            if isinstance(receipt, OutcomeReceipt) or note != fitted_note(receipt)
-        )
+        f"This is batch {receipt.batch}."
+        + " The same file was sent before, and counts once." * receipt.repeated,
+        *notes,
     )
-    if isinstance(receipt, OutcomeReceipt) or len(receipt.periods) > 1:
-        print_periods(receipt.periods)
+    return print_periods(receipt.periods) if receipt.periods else None
+
+
+def print_batches(batches: Sequence[Batch]) -> None:
+    def state(batch: Batch) -> str:
+        if batch.replaced_by:
+            return f"replaced by {batch.replaced_by}"
+        return (
+            f"may repeat {batch.overlaps}"
+            if batch.overlaps
+            else ""
+            if batch.removable
+            else "not stored apart"
+        )
+
+    console.print_table(
+        ["Id", "File", "Holds", "As of", "Sent (UTC)", ""],
+        [
+            (
+                one.id,
+                one.filename,
+                counted(one.rows, NOUNS[one.kind]),
+                one.as_of or "",
+                f"{one.received_at:%Y-%m-%d %H:%M}",
+                state(one),
+            )
+            for one in batches
+        ],
+    )
 
 
 def print_report(report: Report) -> None:
@@ -48,7 +78,7 @@ def print_report(report: Report) -> None:
         realized = report.realized or {}
         click.echo()
         console.print_table(
-            ["Metric", "Estimated, if the relation holds", "Realised"],
+            ["Metric", "Estimated, without concept drift", "Realised"],
             [
                 (METRICS[name].label, format_estimate(found), _cell(realized.get(name)))
                 for name, found in report.estimated.items()
@@ -58,7 +88,7 @@ def print_report(report: Report) -> None:
         console.say(report.outcomes.withheld, report.outcomes.note)
     click.echo()
     console.print_table(
-        ["Column", "Rows moved", "Drift limit", "Drifted", "Score shift", "Blank"],
+        ["Column", "Drift", "Drift limit", "Drifted", "Score shift", "Blank"],
         [
             (
                 c.name,
@@ -86,7 +116,10 @@ def print_periods(periods: Sequence[Period]) -> None:
 
 
 def print_health(health: Health) -> None:
-    console.say(health.label + (f". The latest period is {health.latest.label}." if health.latest else "."))
+    console.say(
+        health.label + (f". The latest period is {health.latest.label}." if health.latest else "."),
+        health.failure,
+    )
     console.print_findings(
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts

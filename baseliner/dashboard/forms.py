@@ -5,6 +5,7 @@ browser's, which assets/components.js gives a `value` that callbacks can read.
 """
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import Any
 
 from dash import dcc, html, stringify_id
@@ -61,6 +62,10 @@ def number_input(id: Id, value: float | None, **props: Any) -> dcc.Input:
 
 def text_input(id: Id, value: str | None, **props: Any) -> dcc.Input:
     return dcc.Input(value or "", type="text", id=id, autoComplete="off", **props)
+
+
+def date_input(id: Id, value: date | None) -> Scripted:
+    return Scripted("DateInput", id, value=value and value.isoformat())
 
 
 def share_slider(id: Id, value: float | None, **others: Any) -> Scripted:

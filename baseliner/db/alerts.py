@@ -1,15 +1,17 @@
-"""Lasting alerts, and the notices of their changes that wait to go to the webhooks."""
+"""Alerts as they open and resolve, and the notices of their changes that wait to go to the webhooks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
 
+from baseliner.db.batches import note_change
 from baseliner.db.decisions import promotions
-from baseliner.db.monitoring import project_key
-from baseliner.db.schema import Id, Json, Moment, metadata, now, records
+from baseliner.db.monitoring import periods, project_key
+from baseliner.db.projects import projects
+from baseliner.db.schema import Id, Json, Moment, metadata, now, record, records
 from baseliner.monitoring.records import DATA_KINDS, Alert
 
 alerts = sa.Table(
@@ -65,16 +67,28 @@ class Incident(Struct, frozen=True, kw_only=True):
     resolution: str | None = None
 
 
+def _select(project_id: int) -> sa.Select[Any]:
+    return alerts.select().filter_by(project_id=project_id).order_by(alerts.c.id.desc())
+
+
 def find_alerts(
-    connection: sa.Connection, project_id: int, *conditions: sa.ColumnElement[bool], limit: int | None = None
+    connection: sa.Connection, project_id: int, limit: int | None = None, before: int | None = None
 ) -> list[Incident]:
     """The latest first."""
-    query = alerts.select().where(alerts.c.project_id == project_id, *conditions)
-    return records(connection, query.order_by(alerts.c.id.desc()).limit(limit), Incident)
+    query = _select(project_id).limit(limit)
+    return records(connection, query if before is None else query.where(alerts.c.id < before), Incident)
+
+
+def find_alert(connection: sa.Connection, project_id: int, alert_id: int) -> Incident | None:
+    return record(connection, _select(project_id).filter_by(id=alert_id), Incident)
 
 
 def open_alerts(connection: sa.Connection, project_id: int) -> list[Incident]:
-    return find_alerts(connection, project_id, alerts.c.resolved_at.is_(None))
+    return records(connection, _select(project_id).filter_by(resolved_at=None), Incident)
+
+
+def delete_alerts(connection: sa.Connection, ids: Collection[int]) -> None:
+    connection.execute(alerts.delete().where(alerts.c.id.in_(ids)))
 
 
 def update_alert(connection: sa.Connection, alert_id: int, **values: Any) -> Incident:
@@ -83,7 +97,7 @@ def update_alert(connection: sa.Connection, alert_id: int, **values: Any) -> Inc
 
 
 def insert_alert(connection: sa.Connection, project_id: int, **values: Any) -> Incident:
-    insert = alerts.insert().values(project_id=project_id, opened_at=now(), periods=1, quiet=[], **values)
+    insert = alerts.insert().values(project_id=project_id, opened_at=now(), **values)
     return records(connection, insert.returning(alerts), Incident)[0]
 
 
@@ -111,3 +125,34 @@ def close_superseded(connection: sa.Connection, project_id: int, promotion_id: i
         or (incident.run != entry.run_id and incident.alert.kind not in DATA_KINDS)
     ]
     announce(connection, project_id, ended)
+    if connection.scalar(sa.select(periods.c.id).filter_by(project_id=project_id).limit(1)):
+        note_change(connection, project_id, ())  # a run that is live again gets its alerts back
+
+
+class Notice(Struct, frozen=True):
+    id: int
+    project: str
+    created_at: datetime
+    attempts: int
+    delivered: list[str]
+    alerts: list[Incident]
+
+
+def due_notices(connection: sa.Connection, made_before: datetime, limit: int) -> list[Notice]:
+    query = sa.select(notices, projects.c.name.label("project")).join(projects).order_by(notices.c.id)
+    query = query.where(notices.c.due <= now(), notices.c.created_at <= made_before)
+    return records(connection, query.limit(limit), Notice)
+
+
+def update_notice(connection: sa.Connection, notice_id: int, attempts: int, /, **values: object) -> bool:
+    """Only while it has had this many attempts, so that one process makes each."""
+    update = notices.update().filter_by(id=notice_id, attempts=attempts)
+    return connection.execute(update.values(values)).rowcount == 1
+
+
+def delete_notice(connection: sa.Connection, notice_id: int) -> None:
+    connection.execute(notices.delete().filter_by(id=notice_id))
+
+
+def count_undelivered(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(notices.c.attempts > 0)).scalar_one()

@@ -15,6 +15,7 @@ SQLITE_WAIT_SECONDS = 60
 Connection = sa.Connection  # what services pass from `read` and `write` to the queries of this package
 DatabaseUnavailable = OperationalError
 ConstraintViolated = IntegrityError
+DatabaseError = sa.exc.DatabaseError
 
 
 class Database:

@@ -79,6 +79,14 @@ def live_promotion(connection: sa.Connection, project: str) -> Promotion | None:
     return None if promotion_id is None else find_promotion(connection, promotion_id)
 
 
+def promotion_runs(connection: sa.Connection, project_id: int) -> dict[int, int | None]:
+    """The run that each entry of the history made live. A withdrawal has none."""
+    query = sa.select(promotions.c.id, promotions.c.run_id, promotions.c.withdrawn).filter_by(
+        project_id=project_id
+    )
+    return {id: None if withdrawn else run for id, run, withdrawn in connection.execute(query)}
+
+
 def find_promotion(connection: sa.Connection, promotion_id: int) -> Promotion | None:
     return record(connection, _PROMOTIONS.where(promotions.c.id == promotion_id), Promotion)
 

@@ -1,6 +1,6 @@
 """Jobs. The row is the truth about a job; the queue's message carries only its id."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
@@ -142,8 +142,46 @@ def find_active(connection: sa.Connection, kind: str, key: str) -> int | None:
     return next(iter(connection.scalars(query)), None)
 
 
-def count_queued(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(sa.func.count()).where(jobs.c.state == "queued")).scalar_one()
+def count_jobs(connection: sa.Connection, state: str) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(jobs.c.state == state)).scalar_one()
+
+
+def find_params(connection: sa.Connection, wanted: JobFilter) -> Any:
+    return connection.scalar(sa.select(jobs.c.params).where(matching(wanted)))
+
+
+def latest_error(connection: sa.Connection, project: str, kind: str) -> str | None:
+    """Of the last such job to end, if it failed."""
+    ended = sa.select(jobs.c.error).where(
+        matching(JobFilter(project, kind=kind)), jobs.c.state.not_in(ACTIVE)
+    )
+    return next(iter(connection.scalars(ended.order_by(jobs.c.id.desc()).limit(1))), None)
+
+
+def release_scratches(connection: sa.Connection, wanted: JobFilter, made_before: datetime) -> Sequence[str]:
+    """The files that these ended jobs have kept, which the caller removes."""
+    old = (
+        matching(wanted),
+        jobs.c.state == "done",
+        jobs.c.created_at < made_before,
+        jobs.c.scratch.is_not(None),
+    )
+    keys = connection.scalars(sa.select(jobs.c.scratch).where(*old)).all()
+    connection.execute(jobs.update().where(*old).values(scratch=None))
+    return keys
+
+
+def delete_ended(connection: sa.Connection, before: datetime) -> None:
+    connection.execute(jobs.delete().where(jobs.c.finished_at < before))
+
+
+def made_since(connection: sa.Connection, wanted: JobFilter, since: datetime) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(matching(wanted), jobs.c.created_at > since))))
+
+
+def fail_without_file(connection: sa.Connection, scratches: Collection[str], error: str) -> None:
+    lost = jobs.update().where(jobs.c.state.in_(ACTIVE), jobs.c.scratch.in_(scratches))
+    connection.execute(lost.values(state="failed", message="Failed", error=error, finished_at=now()))
 
 
 def active_and_newest(connection: sa.Connection, project: str, kind: str | None) -> list[Job]:

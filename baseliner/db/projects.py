@@ -8,6 +8,7 @@ from msgspec import Struct
 from sqlalchemy.exc import IntegrityError
 
 from baseliner.db.schema import Id, Json, Moment, metadata, now, record, records
+from baseliner.errors import NotFound
 from baseliner.modeling.records import ProjectSettings
 
 projects = sa.Table(
@@ -52,6 +53,16 @@ def ensure_project(connection: sa.Connection, name: str) -> int:
         except IntegrityError:
             pass  # another upload made it meanwhile
     return int(connection.execute(lock).scalar_one())
+
+
+def lock_project(connection: sa.Connection, project: Project) -> int:
+    """Its id, locked until the transaction ends."""
+    if (
+        connection.scalar(sa.select(projects.c.id).filter_by(id=project.id).with_for_update(key_share=True))
+        is None
+    ):
+        raise NotFound("The project was deleted meanwhile.")
+    return project.id
 
 
 def update_project(connection: sa.Connection, project_id: int, **values: Any) -> None:

@@ -2,13 +2,14 @@
 
 from datetime import datetime
 
+import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
 from baseliner.db.decisions import promotions
 from baseliner.db.monitoring import project_key
-from baseliner.db.schema import Id, Json, Moment, metadata, records
-from baseliner.monitoring.retraining_records import Challenge
+from baseliner.db.schema import Id, Json, Moment, insert_returning_id, metadata, now, records
+from baseliner.monitoring.retraining_records import Challenge, Replay
 
 retrainings = sa.Table(
     "retrainings",
@@ -46,12 +47,13 @@ class Retraining(Struct, frozen=True):
 
 
 def find_retrainings(
-    connection: sa.Connection, project_id: int, *conditions: sa.ColumnElement[bool], limit: int | None = None
+    connection: sa.Connection, project_id: int, limit: int | None = None, **equal: object
 ) -> list[Retraining]:
-    """The latest first."""
+    """The latest first, of those whose columns are `equal` to these values."""
     promoted = sa.select(sa.func.min(promotions.c.id)).where(promotions.c.run_id == retrainings.c.run)
-    query = sa.select(retrainings, promoted.scalar_subquery().label("promoted"))
-    query = query.where(retrainings.c.project_id == project_id, *conditions)
+    query = sa.select(retrainings, promoted.scalar_subquery().label("promoted")).filter_by(
+        project_id=project_id, **equal
+    )
     return records(connection, query.order_by(retrainings.c.id.desc()).limit(limit), Retraining)
 
 
@@ -59,3 +61,16 @@ def origin_of(connection: sa.Connection, dataset: str) -> str:
     """The uploaded dataset that a retraining's table goes back to. Any other dataset is its own origin."""
     query = sa.select(retrainings.c.origin).where(retrainings.c.dataset == dataset).limit(1)
     return str(connection.scalar(query) or dataset)
+
+
+def insert_retraining(connection: sa.Connection, project_id: int, **values: object) -> int:
+    return insert_returning_id(connection, retrainings, project_id=project_id, created_at=now(), **values)
+
+
+def insert_replay(connection: sa.Connection, project_id: int, replay: Replay) -> None:
+    connection.execute(replays.insert().values(project_id=project_id, created_at=now(), replay=replay))
+
+
+def latest_replay(connection: sa.Connection, project_id: int) -> Replay | None:
+    query = sa.select(replays.c.replay).filter_by(project_id=project_id).order_by(replays.c.id.desc())
+    return msgspec.convert(connection.scalar(query.limit(1)), Replay | None)

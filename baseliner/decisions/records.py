@@ -246,6 +246,7 @@ class ScoredRow(Struct, frozen=True):
     promotion: int
     control: bool | UnsetType = UNSET
     scores: dict[str, float] | UnsetType = UNSET  # of each class, where there are many
+    prediction_id: str | UnsetType = UNSET  # that its outcome can be sent with
 
 
 class Promotion(Struct, frozen=True, kw_only=True):

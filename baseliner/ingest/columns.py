@@ -15,6 +15,7 @@ from baseliner.ingest.dates import (
     may_be_year_first,
     may_lack_years,
     parse_dates,
+    utc_offsets,
 )
 from baseliner.ingest.findings import (
     ambiguous_finding,
@@ -64,6 +65,7 @@ class Typed:
     unit: str | None = None
     findings: list[Finding] = field(default_factory=list)
     counts: pl.DataFrame | None = None  # of a category's levels, where typing has made them already
+    offsets: pl.Series | None = None  # from UTC, of times that were written with a zone
 
 
 def type_column(cells: pl.Series, hints: Hints) -> Typed:
@@ -209,7 +211,7 @@ def _dates_from(text: pl.Series, parsed: Parsed[DateOrder], hints: Hints) -> Typ
     if hints.past or _BIRTH_NAME.search(words(text.name)) or is_cut_at_1969(values):
         values = in_the_past(text, values)
     typed = _settled(text, values, "date", parsed.ambiguous, hints)
-    typed.date_order = parsed.way
+    typed.date_order, typed.offsets = parsed.way, utc_offsets(text)
     if may_be_year_first(sample := _sample(text)):
         typed.findings.append(year_first_finding(text.name, sample[0]))
     return typed

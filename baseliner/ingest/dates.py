@@ -13,7 +13,10 @@ _MONTH_NAMES = (
     *("july", "august", "september", "october", "november", "december"),
 )
 _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES, 1) for end in (3, 4, len(name))}
-_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"} | dict.fromkeys((25, 29, 32), "%Y-%m-%d %H:%M:%S%.f%:z")
+_ZONE = (
+    r"(?i)[:.][0-5][0-9][.,0-9]* ?(?:[ap]m)? ?(?:z|utc|gmt|(?:z|utc|gmt)?([+-])([01][0-9]):?([0-5][0-9])?)$"
+)
 _DATE = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?<first>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]{1,2}"
@@ -42,10 +45,19 @@ def parse_dates(text: pl.Series, prefer: DateOrder | None = None) -> Parsed[Date
     first = text.first(ignore_nulls=True)
     if isinstance(first, str) and first[:4].isdigit() and (form := _ISO.get(len(first))):
         form = form.replace(" ", "T") if "T" in first else form
-        values = text.str.to_datetime(form, time_unit="us", strict=False)
+        values = text.str.to_datetime(form, time_unit="us", strict=False).dt.replace_time_zone(None)
         if values.null_count() == text.null_count() and (values.dt.year() >= 1000).all():
             return Parsed(values)
     return parse_either_way(text, _both_orders, prefer)
+
+
+def utc_offsets(text: pl.Series) -> pl.Series | None:
+    """The minutes by which each time was written ahead of UTC, or nothing where no cell names a zone."""
+    if not (zoned := text.str.contains(_ZONE)).any():
+        return None
+    sign, hours, minutes = text.str.extract_groups(_ZONE).struct.unnest()
+    ahead = (sign + "1").cast(pl.Int32) * (60 * hours.cast(pl.Int32) + minutes.cast(pl.Int32).fill_null(0))
+    return pl.select(pl.when(zoned).then(ahead.fill_null(0))).to_series()
 
 
 def from_serials(text: pl.Series) -> pl.Series:

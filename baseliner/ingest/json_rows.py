@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -21,9 +21,12 @@ from baseliner.ingest.units import in_unit
 
 
 def read_rows(
-    rows: Sequence[Mapping[str, object]], options: ReadOptions, like: Sequence[Column]
+    rows: Sequence[Mapping[str, object]],
+    options: ReadOptions,
+    like: Sequence[Column],
+    lenient: Collection[str] = (),
 ) -> pl.DataFrame:
-    """A value that cannot be read is refused. Keys that are not in `like` stay text."""
+    """A value that cannot be read is refused, or is blank in a `lenient` column. Other keys stay text."""
     known = {column.name: column for column in like}
     spelt = {keys: match_columns(keys, known) for keys in {tuple(row) for row in rows}}
     named = [
@@ -35,13 +38,15 @@ def read_rows(
     for name in dict.fromkeys(name for row in named for name in row):
         values = [row.get(name) for row in named]
         try:
-            columns.append(_typed_values(name, values, known.get(name), options))
+            columns.append(_typed_values(name, values, known.get(name), options, name in lenient))
         except (UnicodeEncodeError, OverflowError) as error:
             raise UserError(f"A value of {name!a} is neither valid text nor a usable number.") from error
     return pl.DataFrame(columns)
 
 
-def _typed_values(name: str, values: list[object], like: Column | None, options: ReadOptions) -> pl.Series:
+def _typed_values(
+    name: str, values: list[object], like: Column | None, options: ReadOptions, lenient: bool
+) -> pl.Series:
     # The usual cases stay in Python, where one row takes microseconds.
     decimal = options.decimal or (like.decimal if like else None) or "."
     if like and like.type == "number":
@@ -54,7 +59,7 @@ def _typed_values(name: str, values: list[object], like: Column | None, options:
         with suppress(ValueError):
             moments = [datetime.fromisoformat(str(value)) if value else None for value in values]
             return pl.Series(name, moments, pl.Datetime("us"))
-    if like and any(isinstance(value, list | dict) for value in values):
+    if like and not lenient and any(isinstance(value, list | dict) for value in values):
         raise UserError(f"'{name}' holds a list or an object. Send one value for each column.")
     text = [None if (cell := cell_text(value)) is None else strip(cell) for value in values]
     text = [None if cell in NO_VALUE else cell for cell in text]
@@ -76,7 +81,7 @@ def _typed_values(name: str, values: list[object], like: Column | None, options:
     ]
     cells = pl.Series(name, text, pl.String)
     typed = type_column(cells, hints)
-    if typed.unreadable:
+    if typed.unreadable and not lenient:
         example = "2024-01-31" if like.type == "date" else "1234.5"
         pairs = zip(values, typed.values, strict=True)
         unread = [value for value, read in pairs if read is None and value is not None]

@@ -47,8 +47,8 @@ def _cells(values: pl.Series, may_be_float: bool) -> pl.Series:
         if not (numbers.abs().fill_nan(0) >= limit).any():
             return numbers
     if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        values = values.dt.convert_time_zone("UTC")
-    elif values.dtype == pl.Duration:
+        return values.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z")
+    if values.dtype == pl.Duration:
         values = values.dt.total_microseconds() / 1e6
     elif values.dtype == pl.Binary:
         return values.bin.encode("hex")

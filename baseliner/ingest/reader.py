@@ -1,7 +1,7 @@
 """The one reader, for training, scoring, batches and outcomes alike."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -25,6 +25,7 @@ class Table:
     frame: pl.DataFrame
     profile: Profile
     cells: pl.DataFrame | None = None  # the same rows as they were typed, where that was asked for
+    offsets: dict[str, pl.Series] = field(default_factory=dict)  # from UTC, of times with a zone
 
 
 def read_table(
@@ -49,9 +50,9 @@ def read_table(
         raise UserError(f"Cannot read {listed([filename])}. The table is empty.")
     frame = pl.DataFrame([column.values for column in typed.values()])
     profile = profile_columns(frame, list(typed.values()), source.reading, findings)
-    return Table(
-        frame, profile, pl.DataFrame([gathered.cells[name] for name in typed]) if keep_cells else None
-    )
+    cells = pl.DataFrame([gathered.cells[name] for name in typed]) if keep_cells else None
+    offsets = {one.values.name: one.offsets for one in typed.values() if one.offsets is not None}
+    return Table(frame, profile, cells, offsets)
 
 
 def require_columns(table: Table, names: Iterable[str]) -> None:

@@ -70,11 +70,11 @@ def content_keys(frame: pl.DataFrame, columns: Iterable[str]) -> Keys:
     keys = np.zeros(frame.height, np.uint64)
     for column in columns:
         keys += column_keys(frame.get_column(column))
-    duplicate = copy_numbers(keys)
+    duplicate = _duplicate_numbers(keys)
     return keys + np.where(duplicate < MAX_DUPLICATES, np.uint64(0), duplicate)
 
 
-def copy_numbers(keys: Keys) -> Keys:
+def _duplicate_numbers(keys: Keys) -> Keys:
     """How many earlier rows have the same key."""
     ordered = np.sort(keys)
     if (ordered[1:] != ordered[:-1]).all():

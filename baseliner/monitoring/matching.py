@@ -1,77 +1,74 @@
-"""Joins outcomes to the predictions that they belong to. An outcome belongs to one prediction, or to none."""
+"""Joins outcomes to the predictions that they belong to. Of all that was said of a row, the latest holds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Sequence
 
 import polars as pl
 
-from baseliner.monitoring.periods import ID, TIME
-from baseliner.monitoring.watch_records import Period
+from baseliner.monitoring.log import (
+    ARRIVED,
+    CASE,
+    OFFSET,
+    OUTCOME,
+    OUTCOMES_AFTER,
+    PREDICTION,
+    STAMP,
+    TIME,
+    counting,
+)
 
-OUTCOME = " outcome"  # as text, whatever the target's type
-NAME = pl.col(ID).fill_null(pl.col(TIME).dt.to_string("%F %T"))  # with no id, a row goes by its time
-TIME_ZONES = timedelta(days=1)  # by which a local date may be ahead of a file's arrival
+LINE = " line"  # an outcome's position in its batch
+AMBIGUOUS, EARLY = " ambiguous", " early"
 
 
-@dataclass(frozen=True)
-class Matches:
-    by_period: dict[int, pl.DataFrame]  # for each place among the periods: `row`, TIME and OUTCOME
-    matched: int
-    unmatched: pl.DataFrame
-    ambiguous: pl.DataFrame
+def link_columns(names: Sequence[str]) -> list[str]:
+    """What an outcome finds its row by, besides the time: a prediction id, an id, the cells, or nothing."""
+    return [name for name in names if name not in (STAMP, OFFSET, TIME, OUTCOME, LINE)]
 
 
-def match(outcomes: pl.DataFrame, periods: Iterable[tuple[Period, pl.DataFrame]]) -> Matches:
-    """A dated outcome is looked for in the period of its date, and then in the undated files that came later.
-
-    An undated one is looked for in all of them.
-    """
-    numbered, when = outcomes.with_row_index("outcome").rename({TIME: "when"}), pl.col("when")
-    same_day, found = when.dt.date() == pl.col(TIME).dt.date(), []
-    for place, (period, rows) in enumerate(periods):
-        starts, ends = period.starts.replace(tzinfo=None), period.ends.replace(tzinfo=None)
-        inside = when.is_between(starts, ends, "left") if period.length else when < starts + TIME_ZONES
-        sought = numbered.filter(when.is_null() | inside)
-        predictions = rows.select(NAME, TIME).with_row_index("row").join(sought, on=ID, maintain_order="left")
-        if period.length:
-            rank, dates = pl.when(when == pl.col(TIME)).then(0).otherwise(1), pl.col(TIME)
-        else:
-            # Such a row has the time of its arrival, until an outcome tells its date.
-            predictions = predictions.filter(when.is_null() | same_day | (pl.col(TIME) == starts))
-            rank, dates = pl.when(when.is_null()).then(1).when(same_day).then(2).otherwise(3), when
-        found.append(
-            predictions.with_columns(
-                dates.fill_null(pl.col(TIME)).alias(TIME),
-                rank=rank,
-                place=pl.lit(place),
-                # A row that two promotions both scored is one event. Rows of two undated files are two.
-                file=pl.lit(-1 if period.length else place),
-                copy=pl.int_range(pl.len()).over("outcome", TIME),
-            )
-        )
-    if not found:
-        return Matches({}, 0, outcomes, outcomes.clear())
-    candidates = pl.concat(found).filter(pl.col("rank") == pl.col("rank").min().over("outcome"))
-    alike = [pl.col(name).min() == pl.col(name).max() for name in (TIME, "file", "copy")]
-    unique = candidates.filter(pl.all_horizontal(alike).over("outcome")).sort("outcome")
-    unique = unique.filter((pl.col(TIME).min() == pl.col(TIME).max()).over("place", "row"))
-    number = pl.int_range(pl.len(), dtype=pl.get_index_type())
-    met, settled = (number.is_in(rows["outcome"].implode()) for rows in (candidates, unique))
-    parts = unique.unique(["place", "row"], keep="last").partition_by("place", as_dict=True)
-    return Matches(
-        {place: part.select("row", TIME, OUTCOME) for (place,), part in parts.items()},
-        unique["outcome"].n_unique(),
-        outcomes.filter(~met),
-        outcomes.filter(met & ~settled),
+def linked(rows: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """The rows that outcomes can join, with the link columns in the outcomes' types."""
+    types = {name: outcomes.schema[name] for name in link_columns(outcomes.columns)}
+    columns = (
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind, strict=False).alias(name)
+        for name, kind in types.items()
     )
+    return rows.filter(pl.col(CASE).is_not_null()).with_columns(columns)
 
 
-def with_outcomes(frame: pl.DataFrame, found: pl.DataFrame, blank: pl.Series) -> tuple[pl.DataFrame, int]:
-    """The rows with their outcomes, and how many replaced another. `blank` has the target's name and type."""
-    column = frame.get_column(blank.name, default=blank.clear(frame.height))
-    values = found[OUTCOME].cast(column.dtype, strict=False)
-    corrected = int((column.gather(found["row"]) != values).sum())
-    spread = pl.int_range(frame.height, eager=True).replace_strict(found["row"], values, default=None)
-    times = frame[TIME].clone().scatter(found["row"], found[TIME])
-    return frame.with_columns(spread.fill_null(column).alias(blank.name), times), corrected
+def match(rows: pl.DataFrame, outcomes: pl.DataFrame, keyed: bool) -> pl.DataFrame:
+    """Each outcome's LINE with the CASE of every row that it fits, and whether that is AMBIGUOUS.
+
+    An outcome fits the rows of its very time. Failing that, a date with no time of day fits those of that
+    day. Where ids are `keyed`, all rows of one id share their outcome. Elsewhere only one row may fit.
+    """
+    link = link_columns(outcomes.columns)
+    rows = linked(rows, outcomes).select(*link, TIME, CASE)
+    on = link if PREDICTION in link else [*link, TIME]
+    said = outcomes.group_by(on).agg(
+        pl.col(OUTCOME).last(), pl.col(OUTCOME).n_unique().alias(" values"), pl.col(LINE).last()
+    )
+    pairs = said.join(rows, on=on, nulls_equal=True).select(LINE, OUTCOME, " values", CASE)
+    if PREDICTION not in link and pairs.height < rows.height:
+        unmet = rows.join(pairs, on=CASE, how="anti").with_columns(pl.col(TIME).dt.truncate("1d"))
+        by_day = said.join(pairs, on=LINE, how="anti").join(unmet, on=on, nulls_equal=True)
+        pairs = pl.concat([pairs, by_day.select(pairs.columns)])
+    several, differing = pl.col(CASE).n_unique().over(LINE) > 1, pl.col(" values") > 1
+    ambiguous = several & differing if keyed or PREDICTION in link else several | differing
+    return pairs.select(LINE, CASE, OUTCOME, ambiguous.alias(AMBIGUOUS))
+
+
+def with_outcomes(rows: pl.DataFrame, said: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The rows that count, each with its OUTCOME. `said` holds CASE, OUTCOME and ARRIVED, and maybe EARLY."""
+    own = rows.select(CASE, OUTCOME, ARRIVED, pl.lit(False).alias(EARLY)).drop_nulls()
+    kept = counting(rows)
+    if not said and kept.height == rows.height:
+        return kept
+    words = pl.concat([own, *said], how="diagonal").join(
+        kept.select(CASE, OUTCOMES_AFTER), on=CASE, maintain_order="left"
+    )
+    words = words.filter((pl.col(ARRIVED) > pl.col(OUTCOMES_AFTER)).fill_null(True))
+    words = words.sort(ARRIVED, maintain_order=True).unique(CASE, keep="last")
+    # Events whose delay has not passed are all positive, and would bias the outcomes that are complete.
+    early = pl.col(EARLY).fill_null(False)
+    words = words.filter(~early | early.all())
+    return kept.drop(OUTCOME).join(words.select(CASE, OUTCOME), on=CASE, how="left", maintain_order="left")

@@ -1,22 +1,90 @@
-"""Cuts rows into calendar periods, and adds rows to those that a period already holds."""
+"""Calendar periods, and the stretches of time that some rows cover."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
 
-import numpy as np
 import polars as pl
 
 from baseliner.errors import TooLarge
+from baseliner.monitoring.log_records import Span, day_label
 from baseliner.monitoring.records import Length
 
-# Our own columns beside the user's. No name that has been read from a file begins with a space.
-ID, TIME = " id", " time"
-UNDATED = pl.lit(None, pl.Datetime("us")).alias(TIME)
-
 STEPS: dict[Length, str] = {"day": "1d", "week": "1w", "month": "1mo"}
+DAY = timedelta(days=1)
+TICK = timedelta(microseconds=1)
 ENOUGH_ROWS = 500
 MAX_PERIODS = 2000
 PLAUSIBLE_YEARS = (1900, 2200)  # 9999-12-31 is a code for "none"
+
+
+@dataclass(frozen=True)
+class Window:
+    """The time of one period: a day, week or month or, with no length, the instant of an undated file."""
+
+    starts: datetime
+    ends: datetime
+    length: Length | None
+
+    @property
+    def span(self) -> Span:
+        return self.starts, max(self.starts, self.ends - TICK)
+
+    def meets(self, spans: Iterable[Span], slack: timedelta = timedelta()) -> bool:
+        return overlap(spans, [self.span], slack)
+
+
+def overlap(spans: Iterable[Span], others: Sequence[Span], slack: timedelta = timedelta()) -> bool:
+    return any(
+        start - slack <= last and first <= end + slack for start, end in spans for first, last in others
+    )
+
+
+def window_at(time: datetime, length: Length) -> Window:
+    """Weeks start on Monday."""
+    days_in = {"day": 0, "week": time.weekday(), "month": time.day - 1}[length]
+    starts = midnight(time.date()) - days_in * DAY
+    if length == "month":
+        return Window(starts, (starts + 32 * DAY).replace(day=1), length)
+    return Window(starts, starts + (7 if length == "week" else 1) * DAY, length)
+
+
+def windows_over(span: Span, length: Length) -> Iterator[Window]:
+    window = window_at(span[0], length)
+    while window.starts <= span[1]:
+        yield window
+        window = window_at(window.ends, length)
+
+
+def check_period_count(times: pl.Series, length: Length) -> None:
+    if (count := times.drop_nulls().dt.truncate(STEPS[length]).n_unique()) > MAX_PERIODS:
+        raise TooLarge(
+            f"These rows span {count:,} {length}s, and the limit is {MAX_PERIODS:,} at once. "
+            "Send them in parts, or choose a longer period."
+        )
+
+
+def spans_of(times: pl.Series) -> tuple[Span, ...]:
+    time = pl.col("time")
+    days = (
+        times.drop_nulls()
+        .to_frame("time")
+        .group_by(day=time.dt.date())
+        .agg(first=time.min(), last=time.max())
+    )
+    return joined_spans(
+        (first.replace(tzinfo=UTC), last.replace(tzinfo=UTC)) for _, first, last in days.iter_rows()
+    )
+
+
+def joined_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """One for each run of consecutive days, so that a mistyped year does not cover all those between."""
+    joined: list[Span] = []
+    for first, last in sorted(spans):
+        if joined and first.date() <= joined[-1][1].date() + DAY:
+            first, last = joined[-1][0], max(last, joined.pop()[1])
+        joined.append((first, last))
+    return tuple(joined)
 
 
 def plausible(times: pl.Series) -> pl.Series:
@@ -33,40 +101,10 @@ def suitable_length(times: pl.Series) -> Length:
     return "month"
 
 
-def split(frame: pl.DataFrame, length: Length) -> Iterator[tuple[datetime, pl.DataFrame]]:
-    """Each period's start and rows, earliest first. Weeks start on Monday."""
-    starts = frame[TIME].dt.truncate(STEPS[length]).rename(" start")
-    if (count := starts.n_unique()) > MAX_PERIODS:
-        raise TooLarge(
-            f"These rows span {count:,} {length}s, and the limit is {MAX_PERIODS:,} at once. "
-            "Send them in parts, or choose a longer period."
-        )
-    parts = frame.with_columns(starts).partition_by(starts.name, as_dict=True, include_key=False)
-    return ((start.replace(tzinfo=UTC), parts[start,]) for (start,) in sorted(parts))
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
 
 
-def end_of(start: datetime, length: Length) -> datetime:
-    if length == "month":
-        return (start + timedelta(days=32)).replace(day=1)
-    return start + timedelta(days=7 if length == "week" else 1)
-
-
-def label_of(start: datetime, length: Length) -> str:
-    day = f"{start.day} {start:%b %Y}"
+def label_of(start: date, length: Length = "day") -> str:
+    day = day_label(start)
     return {"day": day, "week": f"Week of {day}", "month": f"{start:%B %Y}"}[length]
-
-
-def merge(earlier: pl.DataFrame, later: pl.DataFrame, target: str, key: list[str]) -> pl.DataFrame:
-    """A row that is sent again replaces the earlier one, and keeps its outcome unless it brings one."""
-    if target in earlier.columns:
-        known = earlier.filter(~pl.struct(key).is_duplicated()).select(*key, pl.col(target).alias(" known"))
-        outcome = pl.coalesce(target, " known") if target in later.columns else pl.col(" known")
-        later = later.join(known, on=key, how="left", maintain_order="left")
-        later = later.with_columns(outcome.alias(target)).drop(" known")
-    return pl.concat([earlier.join(later, on=key, how="anti"), later], how="diagonal_relaxed")
-
-
-def merge_copies(earlier: pl.DataFrame, later: pl.DataFrame, target: str, source: np.ndarray) -> pl.DataFrame:
-    """The same, where `source` has the earlier row that each later one repeats, or -1."""
-    earlier = earlier.with_columns(pl.Series(" row", np.arange(earlier.height)))
-    return merge(earlier, later.with_columns(pl.Series(" row", source)), target, [" row"]).drop(" row")

@@ -49,7 +49,7 @@ class ColumnReport(Struct, frozen=True, kw_only=True):
 
 
 class Gap(Struct, frozen=True):
-    """What the scores foretold against what came."""
+    """What the scores predicted against what came."""
 
     expected: float
     realized: float
@@ -103,7 +103,7 @@ class RealisedPerformance(Struct, frozen=True, kw_only=True):
     confusion: Confusion | None = None
     calibration: Calibration | None = None
     segments: tuple[Segment, ...] = ()
-    shortfall: Gap | None = None  # of the metric that tells a changed relation
+    shortfall: Gap | None = None  # of the metric that tells concept drift
     bias: Gap | None = None
     excess_cost: float | None = None  # realised minus estimated, for each row
     regret: Regret | None = None

@@ -1,5 +1,6 @@
 """What retraining and replays found. Stored as JSON; imports nothing heavy."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -10,6 +11,15 @@ from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import Length
 
 
+class FittedPeriod(Struct, frozen=True):
+    """Where in the log some training rows came from, which holds however the log is cut later."""
+
+    promotion: int
+    starts: datetime
+    ends: datetime
+    rows: int
+
+
 class Challenge(Struct, frozen=True, kw_only=True):
     """A retrained run against the live model."""
 
@@ -18,6 +28,7 @@ class Challenge(Struct, frozen=True, kw_only=True):
     point: OperatingPoint
     rows: int
     period_rows: dict[str, int]  # how many each period gave, by its id
+    periods: tuple[FittedPeriod, ...] = ()
     window: int
     time: str | None  # the time column of its line of models, whether or not these rows could use it
     contest: LiveComparison | None

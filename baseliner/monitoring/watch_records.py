@@ -5,20 +5,20 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from baseliner.modeling.records import Estimate
-from baseliner.monitoring.records import Length, Report, Severity
-
-Days = Annotated[float, Meta(ge=0, le=3650)]
+from baseliner.modeling.records import Days, Estimate, RowKind
+from baseliner.monitoring.records import Alert, Length, Severity
 
 
 class WatchSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What is left unset follows from the live model's training."""
+    """What is left unset follows from the live model's schema."""
 
     id: str | None = None
     time: str | None = None
+    row: RowKind | None = None
+    time_zone: str | None = None
     period: Length | None = None
     segments: Annotated[tuple[str, ...], Meta(max_length=10)] = ()
-    outcome_delay_days: Days = 0.0  # after a period's end, until its outcomes are complete
+    outcome_delay_days: Days = 0.0  # after a period's end, until its outcomes are complete; 0: unset
     action_changes_outcome: bool | None = None  # unset: where there is a control group, or an action's costs
     retrain_every_days: Days = 0.0  # 0: not on a schedule
     retrain_on_alert: bool = False
@@ -42,10 +42,11 @@ class Summary(Struct, frozen=True, kw_only=True):
     drift: dict[str, float]  # of the most important columns, as a multiple of the drift that counts
     reach: float  # seconds from the period's start to its last row
     trainable: bool  # its outcomes are unbiased, and no column that matters was blank
+    stray: bool = False  # a few rows of a file, whose date is missing or far ahead: they move no alert
 
 
 class Period(Struct, frozen=True, kw_only=True):
-    """The rows of one day, week or month under one promotion; or, with no time column, of one file."""
+    """The rows of one day, week or month under one promotion; or of one undated file."""
 
     id: int
     promotion: int
@@ -57,22 +58,12 @@ class Period(Struct, frozen=True, kw_only=True):
     summary: Summary
 
 
-class BatchReceipt(Report, frozen=True, kw_only=True):
-    """The report on a whole batch, and the periods that its rows went to."""
+class StoredPeriod(Period, frozen=True, kw_only=True):
+    run: int
+    alerts: tuple[Alert, ...]
+    judged: int  # outcomes that could be checked against their scores
+    batches: tuple[int, ...]  # that its rows and outcomes came in
+    closed: bool = False  # its batches are past the retention period, so its figures are final
 
-    periods: tuple[Period, ...]
-    notes: tuple[str, ...] = ()
-    repeated: bool = False  # the file had been sent before, and nothing has changed
-
-
-class OutcomeReceipt(Struct, frozen=True, kw_only=True):
-    rows: int
-    matched: int
-    corrected: int  # of those, the ones that replaced another value
-    unmatched: int
-    unmatched_ids: tuple[str, ...]  # the first hundred
-    ambiguous: int
-    ambiguous_ids: tuple[str, ...]
-    periods: tuple[Period, ...]
-    notes: tuple[str, ...] = ()
-    repeated: bool = False
+    def public(self) -> Period:
+        return Period(**{name: getattr(self, name) for name in Period.__struct_fields__})

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from baseliner.services.admin import retention
+from baseliner.services.admin import demo, retention
 from baseliner.services.core.jobs import JobKind
 from baseliner.services.data import reading
 from baseliner.services.deployment import jobs as decisions
 from baseliner.services.evaluation.views import computing
 from baseliner.services.monitoring import jobs as monitoring
+from baseliner.services.retraining import jobs as retraining
 from baseliner.services.training import checks, trainings
 
 _ALL: list[JobKind[Any]] = [
@@ -19,5 +20,7 @@ _ALL: list[JobKind[Any]] = [
     computing.REFIT_VIEW,
     *decisions.JOBS,
     *monitoring.JOBS,
+    *retraining.JOBS,
+    demo.DEMO,
 ]
 KINDS = {kind.name: kind for kind in _ALL}

@@ -12,10 +12,9 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from baseliner.db.database import DatabaseUnavailable
-from baseliner.services.admin import retention
+from baseliner.services.admin.schedules import TICKS
 from baseliner.services.core import execution
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.monitoring.jobs import TICKS
 from baseliner.worker.queue import LONG, SHORT, Queue
 
 log = logging.getLogger(__name__)
@@ -64,9 +63,7 @@ def supervised(workspace: Workspace, queue: Queue, trainers: int) -> Iterator[No
         for queue_name in queue_names
     ]
     duties: list[Callable[[], object]] = [worker.keep_alive for worker in workers]
-    duties += [partial(duty, workspace) for duty in (execution.sweep, retention.prune_when_due, *TICKS)] + [
-        queue.prune
-    ]
+    duties += [partial(duty, workspace) for duty in (execution.sweep, *TICKS)] + [queue.prune]
     stop = threading.Event()
 
     def patrol() -> None:

@@ -8,6 +8,7 @@ from baseliner.services.core.attempts import Direct
 from baseliner.services.core.jobs import get_job
 from baseliner.services.deployment.promotions import promote
 from baseliner.services.monitoring.jobs import submit_file
+from baseliner.services.monitoring.requests import FileOptions
 from tests.monitoring.laws import COSTS, customers, watched
 
 
@@ -33,10 +34,13 @@ def live(workspace, trained):
 def send(workspace):
     """Sends a table as a job, and gives its result, or its error."""
 
-    def send_file(table, kind="batch", period=None):
+    def send_file(table, kind="batch", **options):
         file = io.BytesIO(table.write_csv().encode())
-        job = get_job(workspace, submit_file(workspace, "p", file, f"{kind}.csv", kind, period))
+        job = get_job(
+            workspace, submit_file(workspace, "p", file, f"{kind}.csv", kind, FileOptions(**options))
+        )
         return job.result or job.error
 
     send_file.outcomes = functools.partial(send_file, kind="outcomes")
+    send_file.events = functools.partial(send_file, kind="events")
     return send_file

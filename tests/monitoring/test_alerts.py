@@ -6,20 +6,22 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from baseliner.db.alerts import notices
-from baseliner.db.monitoring import batches
+from baseliner.db.batches import batches
 from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
+from baseliner.services.admin.schedules import TICKS
 from baseliner.services.deployment.history import withdraw
 from baseliner.services.deployment.live import live_promotion
-from baseliner.services.monitoring import freshness, jobs, watches, webhooks
+from baseliner.services.monitoring import freshness, health, webhooks
+from baseliner.services.monitoring.batches import list_batches
 from baseliner.services.monitoring.exposition import prometheus_text
 from tests.monitoring.laws import customers, weeks
 from tests.monitoring.mocks import webhook
 
 
 def open_kinds(workspace):
-    return [incident.alert.kind for incident in watches.health(workspace, "p").alerts]
+    return [incident.alert.kind for incident in health.health(workspace, "p").alerts]
 
 
 def test_a_lasting_fault_is_one_alert_that_resolves_by_itself(either_database, workspace, live, send, client):
@@ -30,11 +32,11 @@ def test_a_lasting_fault_is_one_alert_that_resolves_by_itself(either_database, w
     send(weeks([2], blank=0.5).drop("churned"))
     send(weeks([-9]))  # the past changes nothing
     send(weeks([3]).filter(pl.col("day").dt.weekday() == 1))  # nor do the first few rows
-    (incident,) = watches.health(workspace, "p").alerts
+    (incident,) = health.health(workspace, "p").alerts
     assert (incident.since, incident.periods, incident.acknowledged_by) == ("Week of 1 Jan 2024", 3, "ops")
     send(weeks([3]))
-    assert watches.health(workspace, "p").status == "ok"
-    assert [one.resolution for one in watches.list_alerts(workspace, "p", 9)] == [
+    assert health.health(workspace, "p").status == "ok"
+    assert [one.resolution for one in health.list_alerts(workspace, "p", 9)] == [
         "Not seen in Week of 22 Jan 2024."
     ]
 
@@ -46,7 +48,7 @@ def test_an_alert_on_outcomes_outlasts_batches_without_any_and_a_moved_threshold
     send(customers(6000, 1, base=0))
     send(customers(6000, 2).drop("churned"))
     assert open_kinds(workspace) == ["calibration", "threshold"]
-    advice = watches.health(workspace, "p").alerts[1]
+    advice = health.health(workspace, "p").alerts[1]
     assert client.post(f"/api/projects/p/alerts/{advice.id}/promotion").status_code == 202
     assert live_promotion(workspace, "p").point.threshold == advice.alert.threshold < before.point.threshold
     assert open_kinds(workspace) == ["calibration"]
@@ -72,7 +74,7 @@ def test_a_feed_is_overdue_by_its_own_rhythm(days, expected):
 
 def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspace, live, send, client):
     def tick():
-        for duty in jobs.TICKS:
+        for duty in TICKS:
             duty(workspace)
 
     def wait_long():
@@ -99,7 +101,7 @@ def test_a_feed_that_stops_is_one_alert_until_rows_come(either_database, workspa
         client.post("/api/projects/p/score", json={"rows": [row]})
         client.post("/api/projects/p/gatherings")
     assert open_kinds(workspace) == []
-    assert [batch.rows for batch in watches.list_batches(workspace, "p", 9)] == [2, 100, 100, 50, 50]
+    assert [batch.rows for batch in list_batches(workspace, "p", 9)] == [2, 100, 100, 50, 50]
 
 
 def test_webhooks_are_retried_until_each_has_taken_the_notice_once(workspace, live, send):

@@ -7,15 +7,18 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from baseliner.db.monitoring import periods as period_rows
 from baseliner.db.schema import now
 from baseliner.decisions.records import Reversal
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.admin.deletion import delete_project
+from baseliner.services.admin.schedules import fire_schedules
 from baseliner.services.core.attempts import Direct
+from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.history import withdraw
 from baseliner.services.deployment.live import require_live
-from baseliner.services.monitoring import intake, jobs, pruning, watches
+from baseliner.services.monitoring import health, intake, pruning
+from baseliner.services.monitoring.requests import receive
+from baseliner.services.monitoring.settings import change_settings
 from tests.monitoring.laws import customers, weeks
 from tests.support.tables import stored_files
 
@@ -28,7 +31,7 @@ def weekly(live):
 
 
 def listed(workspace):
-    return watches.list_periods(workspace, "p", 100)[::-1]
+    return health.list_periods(workspace, "p", 100)[::-1]
 
 
 def auc(workspace, table):
@@ -44,7 +47,7 @@ def test_a_dated_batch_splits_into_periods_and_counts_once(workspace, weekly, se
     ]
     send(table.tail(700).drop("churned"))  # the same rows in another file replace themselves
     assert [(p.rows, p.summary.outcomes) for p in listed(workspace)] == [(600, 600)] * 3
-    assert len([path for path in stored_files(home) if "periods" in path.parts]) == 3
+    assert len([path for path in stored_files(home) if "batches" in path.parts]) == 2
     withdraw(workspace, "p", Reversal())
     delete_project(workspace, "p")
     assert not stored_files(home)
@@ -96,17 +99,17 @@ def test_undated_files_are_told_apart_by_their_period(workspace, live, send):
     assert [one.summary.outcomes for one in listed(workspace)] == [300, 0]
 
 
-def test_metrics_wait_for_the_outcome_delay(workspace, live, send):
+def test_metrics_wait_for_the_outcome_delay(workspace, live, send, monkeypatch):
     live()
-    watches.change_settings(workspace, "p", {"outcome_delay_days": 30})
+    change_settings(workspace, "p", {"outcome_delay_days": 30})
     report = send(customers(500, 1, base=2))
     assert (report["realized"], report["alerts"]) == (None, [])
-    past = now() - timedelta(days=31)
-    with workspace.database.write() as connection:
-        connection.execute(period_rows.update().values(starts=past, ends=past, due=period_rows.c.starts))
-    jobs.fire_schedules(workspace)
+    later = now() + timedelta(days=31)
+    for module in ("db.monitoring", "db.schedules", "services.monitoring.monitor"):
+        monkeypatch.setattr(f"baseliner.{module}.now", lambda: later)
+    fire_schedules(workspace)
     assert listed(workspace)[0].summary.realized
-    assert watches.health(workspace, "p").alerts[0].alert.kind == "calibration"
+    assert health.health(workspace, "p").alerts[0].alert.kind == "calibration"
 
 
 def test_volume_is_judged_between_whole_periods_only(workspace, weekly, send):
@@ -120,12 +123,12 @@ def test_volume_is_judged_between_whole_periods_only(workspace, weekly, send):
 
 def test_a_pruned_period_keeps_its_measurements(workspace, weekly, send):
     (period,) = send(weeks([0]))["periods"]
-    assert pruning.forget_rows(workspace, set(workspace.storage.ages())) == 1
+    assert pruning.forget_rows(workspace, Direct(workspace), get_project(workspace, "p"), now()) == 1
     assert "retention" in send(weeks([0]).head(50))
     assert "retention" in send(weeks([0, 1]).tail(700))["notes"][0]
     assert send.outcomes(weeks([0]).select(KEYS))["matched"] == 0
-    watches.change_settings(workspace, "p", {"segments": ["plan"]})
-    jobs.fire_schedules(workspace)
+    change_settings(workspace, "p", {"segments": ["plan"]})
+    fire_schedules(workspace)
     assert msgspec.convert(period, Period) == listed(workspace)[0]
 
 
@@ -142,17 +145,18 @@ def test_a_mistyped_date_does_not_become_the_present(workspace, weekly, send):
     typo = pl.when(pl.int_range(600) == 0).then(datetime(2042, 1, 1)).otherwise("day")  # noqa: DTZ001
     send(weeks([0]).with_columns(day=typo))
     send(weeks([1], blank=0.5))
-    assert watches.health(workspace, "p").latest.label == "Week of 8 Jan 2024"
+    assert health.health(workspace, "p").latest.label == "Week of 8 Jan 2024"
 
 
 def test_files_sent_at_once_are_all_kept(workspace, weekly):
     def take(part):
-        request = jobs.receive(workspace, "p", io.BytesIO(part.write_csv().encode()), "part.csv", "batch")
+        request = receive(workspace, "p", io.BytesIO(part.write_csv().encode()), "part.csv", "batch")
         intake.take_in(workspace, Direct(workspace), request)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(take, weeks([0]).iter_slices(150)))
-    assert [period.rows for period in listed(workspace)] == [600]
+        list(pool.map(take, [customers(200, 1)] * 4))
+    assert [period.rows for period in listed(workspace)] == [600, 200]
 
 
 def test_rows_scored_over_http_are_gathered(either_database, workspace, live, client, send):

@@ -6,14 +6,15 @@ import polars as pl
 
 from baseliner.decisions.records import Costs, Matrix
 from baseliner.services.core.attempts import Direct
-from baseliner.services.monitoring import intake, jobs, watches
+from baseliner.services.monitoring import health, intake
+from baseliner.services.monitoring.requests import receive
 from tests.monitoring.laws import customers, weeks
 
 DATED = {"time": "day", "id": "customer_id"}
 
 
 def periods(workspace):
-    return watches.list_periods(workspace, "p", 100)[::-1]
+    return health.list_periods(workspace, "p", 100)[::-1]
 
 
 def gather(client, table):
@@ -28,7 +29,7 @@ def test_a_list_of_the_cases_alone_is_not_judged(workspace, live, send):
     send.outcomes(table.filter(churned="yes").select("customer_id", "churned"))
     (period,) = periods(workspace)
     assert (period.summary.realized, period.summary.trainable, period.summary.alerts) == (None, False, ())
-    assert "negative outcomes" in watches.get_report(workspace, "p", period.id).outcomes.withheld
+    assert "negative outcomes" in health.get_report(workspace, "p", period.id).outcomes.withheld
     send.outcomes(table.select("customer_id", "churned"))
     assert periods(workspace)[0].summary.realized
 
@@ -41,12 +42,11 @@ def test_outcomes_that_found_no_rows_can_be_sent_again(workspace, live, send):
     assert send.outcomes(outcomes)["unmatched"] == 40
     correction = outcomes[:1].with_columns(pl.col("churned").replace({"yes": "no", "no": "yes"}))
     assert send.outcomes(correction)["corrected"] == 1
-    assert send.outcomes(outcomes)["repeated"]
     send(table[20:].drop("churned"))
+    assert sum(period.summary.outcomes for period in periods(workspace)) == 20  # undated ones do not wait
     again = send.outcomes(outcomes)
-    assert (again["repeated"], again["unmatched"], again["corrected"]) == (False, 0, 0)
+    assert (again["repeated"], again["unmatched"], again["corrected"]) == (True, 0, 1)
     assert sum(period.summary.outcomes for period in periods(workspace)) == 60
-    assert send.outcomes(outcomes)["repeated"]
 
 
 def test_picked_up_outcomes_with_an_amount_do_not_blank_their_rows(workspace, live, send):
@@ -55,7 +55,7 @@ def test_picked_up_outcomes_with_an_amount_do_not_blank_their_rows(workspace, li
     send(table.drop("churned"))
     (before,) = periods(workspace)
     file = io.BytesIO(table.select("customer_id", "day", "spend", "churned").write_csv().encode())
-    intake.take_in(workspace, Direct(workspace), jobs.receive(workspace, "p", file, "left.csv", None))
+    intake.take_in(workspace, Direct(workspace), receive(workspace, "p", file, "left.csv", None))
     (after,) = periods(workspace)
     assert (after.summary.estimated, after.summary.outcomes) == (before.summary.estimated, 60)
 
@@ -86,12 +86,15 @@ def test_dates_scored_over_http_are_read_in_the_training_files_order(workspace, 
     assert [period.label for period in periods(workspace)] == ["February 2024"]
 
 
-def test_rows_with_no_id_that_come_again_with_their_outcomes_count_once(workspace, live, send):
+def test_rows_with_no_id_are_never_merged_and_are_replaced_on_request(workspace, live, send, client):
     live(weeks(range(-6, 0), rows=60).drop("customer_id"), settings={"time": "day"})
     table = weeks([0], rows=90).drop("customer_id")
     send(table[:60].drop("churned"))
-    send(table[20:])
-    assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(90, 70)]
+    assert "batch 1" in send(table[20:])["notes"][0]
+    assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(130, 70)]
+    assert client.get("/api/projects/p/batches").json["batches"][0]["overlaps"] == 1
+    client.post("/api/projects/p/batches/2/replacement?of=1")
+    assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(70, 70)]
 
 
 def test_with_no_id_outcomes_come_by_date_or_with_their_whole_rows(workspace, live, send):

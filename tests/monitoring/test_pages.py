@@ -2,7 +2,8 @@ import polars as pl
 import pytest
 
 from baseliner.services.admin import demo
-from baseliner.services.monitoring import watches
+from baseliner.services.monitoring import health
+from baseliner.services.retraining.remedies import list_retrainings
 from tests.monitoring.laws import amounts, customers, outside, tiers
 from tests.support.dashboard import CALLBACKS, page_request
 
@@ -36,7 +37,7 @@ def test_the_demo_tells_its_story(workspace, client):
     assert demo.submit_demo(workspace) == project
     told = {
         (one.alert.kind, one.alert.column, bool(one.resolved_at))
-        for one in watches.list_alerts(workspace, project, 99)
+        for one in health.list_alerts(workspace, project, 99)
     }
     assert told >= {
         ("missing", "tenure_months", True),
@@ -44,6 +45,6 @@ def test_the_demo_tells_its_story(workspace, client):
         ("relation", None, True),
         ("unseen", "payment", False),
     }
-    (retraining,) = watches.list_retrainings(workspace, project, 9)
+    (retraining,) = list_retrainings(workspace, project, 9)
     assert (retraining.challenge.standing, retraining.promoted) == ("better", 2)
     assert "The data needs a look" in drawn(client, f"/projects/{project}/monitoring")

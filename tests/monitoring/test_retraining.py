@@ -11,12 +11,16 @@ from baseliner.errors import UserError
 from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
 from baseliner.monitoring.retraining_records import ReplayRequest
+from baseliner.services.admin.schedules import fire_schedules
 from baseliner.services.core.attempts import Direct
 from baseliner.services.data.datasets import get_dataset
 from baseliner.services.data.reading import submit_upload, uploaded_datasets
 from baseliner.services.deployment.live import live_promotion, require_live
 from baseliner.services.deployment.scoring import score_frame
-from baseliner.services.monitoring import jobs, watches
+from baseliner.services.monitoring import health
+from baseliner.services.monitoring.requests import ProjectRequest
+from baseliner.services.monitoring.settings import change_settings
+from baseliner.services.retraining.remedies import list_retrainings
 from baseliner.services.retraining.retraining import retrain
 from baseliner.services.training.runs import get_run, load_predictions
 from baseliner.services.training.trainings import get_training
@@ -27,19 +31,19 @@ OFFER = Costs(prices=Action(price=5, worth=60, success=0.5))
 
 
 def retrained(workspace, window=None):
-    return retrain(workspace, Direct(workspace), jobs.ProjectRequest("p", window=window))
+    return retrain(workspace, Direct(workspace), ProjectRequest("p", window=window))
 
 
 def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace, live, send):
     first = live(weeks(range(-6, 0)), "unpenalized", settings=DATED)
     automatic = {"retrain_on_alert": True, "retrain_window": 4, "promote_automatically": True}
-    watches.change_settings(workspace, "p", automatic)
+    change_settings(workspace, "p", automatic)
     send(weeks(range(2)))
-    jobs.fire_schedules(workspace)
-    assert watches.list_retrainings(workspace, "p", 9) == []
+    fire_schedules(workspace)
+    assert list_retrainings(workspace, "p", 9) == []
     send(weeks(range(2, 6), slope=-1.2))
-    jobs.fire_schedules(workspace)
-    (found,), now_live = watches.list_retrainings(workspace, "p", 9), require_live(workspace, "p")
+    fire_schedules(workspace)
+    (found,), now_live = list_retrainings(workspace, "p", 9), require_live(workspace, "p")
     assert (found.challenge.cause, found.challenge.rows, found.promoted) == (
         "alert",
         2400,
@@ -48,7 +52,7 @@ def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace
     assert found.challenge.contest.promotion == first.id
     assert found.challenge.contest.difference["cost_per_row"].high < 0
     assert now_live.model.coefficients["tickets"] == pytest.approx(-1.2, abs=0.2)
-    assert watches.health(workspace, "p").alerts == []
+    assert health.health(workspace, "p").alerts == []
     with pytest.raises(UserError, match="no usable outcomes"):
         retrained(workspace)
     send(weeks([6], slope=-1.2))
@@ -56,13 +60,13 @@ def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace
 
 
 def test_a_gain_within_the_noise_waits_for_a_click(workspace, live, send, client, cli):
-    first = live()
-    watches.change_settings(workspace, "p", {"retrain_on_outcomes": True, "promote_automatically": True})
+    first = live(settings={"id": None})
+    change_settings(workspace, "p", {"retrain_on_outcomes": True, "promote_automatically": True})
     send(customers(2000, 1, ids="new"))
     send(customers(2000, 2, ids="broken", blank=0.9))
-    jobs.fire_schedules(workspace)
+    fire_schedules(workspace)
     assert "within the noise" in cli("retrain", "--project", "p", "--promote").stdout
-    (found,) = watches.list_retrainings(workspace, "p", 9)
+    (found,) = list_retrainings(workspace, "p", 9)
     assert (found.challenge.rows, found.promoted, live_promotion(workspace, "p").id) == (5000, None, first.id)
     assert 300 < found.challenge.contest.live.rows < 500  # a fifth of the new rows, and none of the old
     assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 202
@@ -79,7 +83,7 @@ def test_one_monthly_snapshot_is_enough_to_retrain_on(workspace, live, send):
         return pl.concat(tables)
 
     live(snapshots(range(1, 7)), settings=DATED)
-    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    change_settings(workspace, "p", {"promote_automatically": True})
     assert send(snapshots([7], slope=-1.2))["periods"][0]["label"] == "July 2024"
     assert retrained(workspace, window=1).promoted
     report = send(snapshots([8], slope=-1.2))
@@ -92,7 +96,7 @@ def test_one_monthly_snapshot_is_enough_to_retrain_on(workspace, live, send):
 
 def test_a_small_table_is_compared_out_of_fold_and_never_promoted_by_itself(workspace, live, send):
     live(amounts(300, 0))
-    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    change_settings(workspace, "p", {"promote_automatically": True})
     send(amounts(200, 1, offset=8))
     found = retrained(workspace)
     assert (found.challenge.standing, found.challenge.contest.live.rows, found.promoted) == (
@@ -122,7 +126,7 @@ def test_retraining_does_not_learn_the_actions_effect(workspace, live, send, cli
 
 def test_without_a_control_group_nothing_goes_live_by_itself(workspace, live, send):
     live(costs=OFFER)
-    watches.change_settings(workspace, "p", {"promote_automatically": True})
+    change_settings(workspace, "p", {"promote_automatically": True})
     send(acted_on(workspace, customers(5000, 1, slope=-1.2, ids="new")))
     found = retrained(workspace, window=1)
     assert (found.promoted, "control group" in found.challenge.held_back) == (None, True)

@@ -1,19 +1,22 @@
 """Rows that come again: from the training table, in a cumulative export, or repaired."""
 
+from datetime import date
+
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from baseliner.services.core.attempts import Direct
 from baseliner.services.deployment.live import require_live
-from baseliner.services.monitoring import jobs, watches
+from baseliner.services.monitoring import health
+from baseliner.services.monitoring.requests import ProjectRequest
 from baseliner.services.retraining.retraining import retrain
 from tests.monitoring.laws import customers, weeks
 from tests.support.dashboard import CALLBACKS, page_request
 
 
 def periods(workspace):
-    return watches.list_periods(workspace, "p", 100)[::-1]
+    return health.list_periods(workspace, "p", 100)[::-1]
 
 
 def sizes(workspace):
@@ -25,7 +28,7 @@ def auc(workspace, table):
 
 
 def retrained(workspace):
-    return retrain(workspace, Direct(workspace), jobs.ProjectRequest("p")).challenge
+    return retrain(workspace, Direct(workspace), ProjectRequest("p")).challenge
 
 
 def test_a_forest_is_not_judged_on_its_own_rows(workspace, live, send, client, cli):
@@ -34,7 +37,7 @@ def test_a_forest_is_not_judged_on_its_own_rows(workspace, live, send, client, c
     for table in (old.drop("churned"), old):
         report = send(table)
         assert (report["estimated"], report["realized"], report["alerts"]) == ({}, None, [])
-    assert watches.health(workspace, "p").status == "waiting"
+    assert health.health(workspace, "p").status == "waiting"
     assert "these very rows" in client.post(CALLBACKS, json=page_request("/projects/p/monitoring")).text
     assert "these very rows" in cli("periods", "--project", "p", "--show", 1).stdout
     report = send(pl.concat([old, new]).sample(fraction=1, shuffle=True, seed=0))
@@ -46,10 +49,10 @@ def test_cumulative_files_count_each_row_once(workspace, live, send):
     parts = [customers(200, seed) for seed in range(4)]
     live(parts[0])
     send(pl.concat(parts[:2]))
-    send(pl.concat([*parts[:2], parts[2].drop("churned")], how="diagonal"))
-    send(pl.concat(parts))
+    assert "200 rows" in send(pl.concat(parts[:3]), replace=1)["notes"][0].replace("of these ", "")
+    assert "came with the same cells in batch 2" in send(pl.concat(parts))["notes"][0]
     assert [period.summary.realized["roc_auc"].value for period in periods(workspace)] == [
-        auc(workspace, part) for part in parts[1:]
+        auc(workspace, pl.concat(parts[1:end])) for end in (3, 4)
     ]
     found = retrained(workspace)
     assert (found.rows, found.contest.live.rows) == (800, 600)
@@ -79,21 +82,23 @@ def test_repaired_rows_with_no_id_replace_the_broken_ones(workspace, live, send,
     live(weeks(range(-6, 0), rows=100).drop(left_out), settings={"time": time})
     table = weeks([0], rows=300).drop(left_out)
     send(table.with_columns(usage=None, tickets=pl.col("tickets") * 100))
-    assert watches.health(workspace, "p").alerts
-    send(table.drop("churned"))
-    assert (sizes(workspace), watches.health(workspace, "p").alerts) == ([(300, 300)], [])
+    assert health.health(workspace, "p").alerts
+    send(table, replace=1)
+    assert (sizes(workspace), health.health(workspace, "p").alerts) == ([(300, 300)], [])
     assert periods(workspace)[0].summary.realized["roc_auc"].value == auc(workspace, table)
 
 
-def test_dated_outcomes_find_their_rows_in_undated_files(workspace, live, send):
+def test_dated_outcomes_find_the_rows_of_an_undated_file_by_its_date_or_period(workspace, live, send):
     live(weeks(range(-6, 0), rows=60), settings={"time": "day", "id": "customer_id"})
-    january, march = (customers(100, week, week=week, ids="same") for week in (0, 9))
+    january, march = (
+        customers(100, month, ids="same").with_columns(day=date(2024, month, 1)) for month in (1, 3)
+    )
     keys = ["customer_id", "day", "churned"]
-    send(january.drop("day", "churned"))
-    assert "More than one" in send.outcomes(pl.concat([january, march]).select(keys))
-    assert send.outcomes(january.select(keys))["matched"] == 100
-    assert send.outcomes(march.select(keys))["unmatched"] == 100  # and not taken for January's correction
-    send(march.drop("day", "churned"))
+    send(january.drop("day", "churned"), as_of=date(2024, 1, 1))
+    assert send.outcomes(pl.concat([january, march]).select(keys))["matched"] == 100
+    (period,) = send(march.drop("day", "churned"))["periods"]
+    assert period["summary"]["outcomes"] == 0
+    assert send.outcomes(march.select(keys), period=str(period["id"]))["matched"] == 100
     realized = [period.summary.realized["roc_auc"].value for period in periods(workspace)]
     assert realized == [auc(workspace, january), auc(workspace, march)]
 
@@ -106,9 +111,12 @@ def test_the_receipt_counts_the_dated_rows_that_were_replaced(workspace, live, s
     assert sizes(workspace) == [(100, 100)]
 
 
-def test_a_cumulative_file_with_a_corrected_cell_still_brings_the_outcomes(workspace, live, send):
-    live(customers(200, ids="train"))
-    first, second = (customers(200, seed, ids=seed) for seed in (1, 2))
-    send(first.drop("churned"))
-    send(pl.concat([first.with_columns(first["usage"].clone().scatter(0, 0.5)), second]))
-    assert sizes(workspace) == [(200, 199), (201, 201)]
+def test_monthly_files_of_mostly_equal_customers_are_whole_months(workspace, live, send):
+    first = customers(2000, ids="same")
+    live(first)
+    for month in (1, 2, 3):
+        changed = pl.when(pl.int_range(2000) < 60).then(pl.col("usage") + month / 100).otherwise("usage")
+        report = send(first.with_columns(changed.alias("usage")).drop("churned"))
+        assert (report["fitted"], report["alerts"]) == (0, [])
+    assert sizes(workspace) == [(2000, 0)] * 3
+    assert "2,000 ids came in batch 2" in report["notes"][0]

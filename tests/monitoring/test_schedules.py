@@ -11,9 +11,11 @@ from baseliner.db.jobs import jobs as job_rows
 from baseliner.db.schedules import schedules
 from baseliner.db.schema import now
 from baseliner.errors import UserError
+from baseliner.services.admin.schedules import fire_schedules
 from baseliner.services.core.attempts import Direct
 from baseliner.services.core.workspace import open_workspace
-from baseliner.services.monitoring import jobs, polling, watches
+from baseliner.services.monitoring import health, polling
+from baseliner.services.monitoring.settings import change_settings, list_schedules
 from tests.monitoring.laws import customers
 
 
@@ -23,14 +25,14 @@ def allowing(workspace, *sources):
 
 def test_a_schedule_fires_once_however_many_processes_see_it(either_database, workspace, live):
     live()
-    watches.change_settings(workspace, "p", {"retrain_every_days": 7})
+    change_settings(workspace, "p", {"retrain_every_days": 7})
     with workspace.database.write() as connection:
         connection.execute(schedules.update().values(due=now() - timedelta(days=20)))
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(jobs.fire_schedules, [open_workspace(workspace.settings) for _ in range(6)]))
+        list(pool.map(fire_schedules, [open_workspace(workspace.settings) for _ in range(6)]))
     with workspace.database.read() as connection:
         assert connection.scalars(sa.select(job_rows.c.kind)).all() == ["retraining"]
-    (schedule,) = watches.list_schedules(workspace, "p")
+    (schedule,) = list_schedules(workspace, "p")
     assert timedelta(hours=23) < schedule.due - now() < timedelta(days=1)
 
 
@@ -53,14 +55,14 @@ def test_a_folder_is_picked_up_file_by_file(workspace, live, tmp_path):
     (inbox / "link.csv").symlink_to(tmp_path / "private.csv")
     (inbox / "still being written.csv").write_text(table[:9].write_csv())
     workspace = allowing(workspace, inbox)
-    watches.change_settings(workspace, "p", {"source": str(inbox)})
+    change_settings(workspace, "p", {"source": str(inbox)})
     picked = polling.pick_up(workspace, Direct(workspace), "p")
     assert [(one.name, one.error is None) for one in picked] == [
         ("1.csv", True),
         ("2.csv", False),
         ("3.csv", True),
     ]
-    assert [period.summary.outcomes for period in watches.list_periods(workspace, "p", 9)] == [300]
+    assert [period.summary.outcomes for period in health.list_periods(workspace, "p", 9)] == [300]
     assert polling.pick_up(workspace, Direct(workspace), "p") == []
     with pytest.raises(UserError, match="BASELINER_BATCH_SOURCES"):
         polling.pick_up(allowing(workspace), Direct(workspace), "p")
@@ -79,8 +81,8 @@ def test_only_allowed_places_can_be_named(workspace, live, tmp_path):
     ]
     for source in outside:
         with pytest.raises(UserError, match="may not be picked up"):
-            watches.change_settings(workspace, "p", {"source": str(source)})
-    assert watches.list_schedules(workspace, "p") == []
+            change_settings(workspace, "p", {"source": str(source)})
+    assert list_schedules(workspace, "p") == []
 
 
 def test_an_s3_prefix_is_picked_up(s3, workspace, live, monkeypatch):
@@ -89,7 +91,7 @@ def test_an_s3_prefix_is_picked_up(s3, workspace, live, monkeypatch):
     workspace = allowing(workspace, s3)
     with fsspec.open(f"{s3}/in/week.csv", "wb", skip_instance_cache=True) as file:
         file.write(customers(300, 1).write_csv().encode())
-    watches.change_settings(workspace, "p", {"source": f"{s3}/in"})
+    change_settings(workspace, "p", {"source": f"{s3}/in"})
     assert [one.name for one in polling.pick_up(workspace, Direct(workspace), "p")] == ["week.csv"]
-    assert [period.rows for period in watches.list_periods(workspace, "p", 9)] == [300]
+    assert [period.rows for period in health.list_periods(workspace, "p", 9)] == [300]
     assert polling.pick_up(workspace, Direct(workspace), "p") == []

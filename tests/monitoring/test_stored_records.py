@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from baseliner.db.alerts import Incident
+from baseliner.monitoring.log_records import BatchReceipt, OutcomeReceipt
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.retraining_records import Challenge, Replay
-from baseliner.monitoring.watch_records import BatchReceipt, OutcomeReceipt, WatchSettings
+from baseliner.monitoring.watch_records import WatchSettings
 
 KINDS = (Reference, BatchReceipt, OutcomeReceipt, Incident, Challenge, Replay, WatchSettings)
 

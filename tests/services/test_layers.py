@@ -7,7 +7,6 @@ from baseliner import services
 from baseliner.db.copying import all_tables
 
 SERVICES = Path(services.__file__).parent
-WITH_OWN_SQL = ("monitoring/", "retraining/", "admin/backup", "admin/retention")
 
 
 def test_no_service_imports_a_table_or_runs_a_query():
@@ -19,9 +18,8 @@ def test_no_service_imports_a_table_or_runs_a_query():
         return isinstance(node, ast.Attribute) and node.attr in ("c", "execute", "scalar", "scalars")
 
     assert not [
-        f"{name}:{node.lineno}"
+        f"{file.relative_to(SERVICES)}:{node.lineno}"
         for file in SERVICES.rglob("*.py")
-        if not (name := file.relative_to(SERVICES).as_posix()).startswith(WITH_OWN_SQL)
         for node in ast.walk(ast.parse(file.read_text()))
         if is_sql(node)
     ]

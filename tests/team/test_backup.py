@@ -1,15 +1,24 @@
 """Backups, moving up to PostgreSQL and S3, and retention."""
 
+import io
+import itertools
 import os
 import time
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
+from baseliner.app import create_app
+from baseliner.db.batches import batches
+from baseliner.db.schema import now
+from baseliner.db.scored_rows import scored_rows
 from baseliner.errors import Conflict, UserError
 from baseliner.services.admin import backup, deletion, retention
 from baseliner.services.core.attempts import Direct
+from baseliner.services.core.jobs import get_job
 from baseliner.services.core.workspace import open_workspace
+from baseliner.services.monitoring.jobs import submit_file
 from baseliner.services.training.runs import list_runs
 from tests.support.tables import churn, stored_files
 
@@ -30,12 +39,11 @@ def contents(client):
     assert all("error" not in answer for answer in found.values())
     found["predictions"] = client.get("/api/runs/1/predictions").data
     found["scores"] = client.post("/api/projects/p/score", json={"rows": churn(5, 2).to_dicts()}).json["rows"]
+    assert all(row.pop("prediction_id") for row in found["scores"])
     return found
 
 
 def test_a_backup_restores_into_postgresql_and_s3_and_back(workspace, filled, tmp_path, postgresql, s3):
-    from baseliner.app import create_app
-
     def install(name, **urls):
         home = tmp_path / name
         local = {"database_url": f"sqlite:///{home}/db", "storage_url": str(home / "files")}
@@ -89,15 +97,41 @@ def test_retention_takes_old_rows_and_orphans_and_keeps_the_measurements(workspa
     before = stored_files(home)
     for path in before:
         os.utime(path, (0, time.time() - 40 * retention.DAY))
+    with workspace.database.write() as connection:
+        connection.execute(batches.update().values(received_at=now() - timedelta(days=40)))
+        connection.execute(scored_rows.delete())
     workspace.storage.write("runs/about-to-be-committed/model", b"x")
     retention.prune_when_due(workspace)
     assert set(before) < set(stored_files(home))  # nothing is pruned unless the operator asks for it
 
     retention.prune_when_due(replace(workspace, settings=replace(workspace.settings, retention_days=30)))
     gone = {path.parent.name for path in set(before) - set(stored_files(home))}
-    assert gone == {"orphan", "periods"}
+    assert gone == {"orphan", "batches"}
     assert workspace.storage.exists("runs/about-to-be-committed/model")
-    assert contents(client) == filled
+    assert contents(client) | {"batches": None} == filled | {"batches": None}
+    assert "retention" in client.delete("/api/projects/p/batches/1").json["error"]
+
+
+def test_a_backup_is_whole_while_rows_are_sent_and_an_upload_ends(
+    workspace, client, filled, tmp_path, monkeypatch
+):
+    reading, calls = workspace.storage.reading, itertools.count()
+    idle = replace(workspace, enqueue=None)
+    waiting = submit_file(idle, "p", io.BytesIO(churn(50, 3).write_csv().encode()), "late.csv", "batch")
+
+    def busy(key):
+        if next(calls) == 0:
+            workspace.enqueue(waiting)
+            client.post("/api/projects/p/outcomes", data=churn(300, 1).write_csv())
+        return reading(key)
+
+    monkeypatch.setattr(workspace.storage, "reading", busy)
+    backup.back_up(workspace, tmp_path / "b.zip")
+    urls = {"database_url": f"sqlite:///{tmp_path}/db", "storage_url": str(tmp_path / "files")}
+    target = open_workspace(replace(workspace.settings, **urls))
+    backup.restore(target, tmp_path / "b.zip")
+    assert contents(create_app(target).test_client()) == filled
+    assert "Send the file again" in get_job(target, waiting).error
 
 
 def test_a_backup_of_the_wrong_storage_is_refused(workspace, trained, tmp_path):

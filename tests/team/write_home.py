@@ -35,6 +35,8 @@ def answers(client, rows):
     found["holdout"] = client.get(f"/api/jobs/{job}").json["result"]
     for model in ("boosting", "lasso"):
         found[model] = client.post("/api/projects/p/score", json={"rows": rows}).json["rows"]
+        for row in found[model]:
+            del row["prediction_id"]  # each request gets new ones
         client.post("/api/projects/p/rollbacks", json={})
     return found
 

@@ -79,6 +79,12 @@
     return element("input", { id: idOf(id), type: "range", min: 0, max, step, value, onChange, ...attributes });
   }
 
+  function DateInput({ id, value, setProps }) {
+    // A date that is half typed has no value, and must not pass for a blank.
+    const report = ({ target }) => setProps({ value: target.validity.badInput ? "incomplete" : target.value });
+    return element("input", { id: idOf(id), type: "date", defaultValue: value ?? "", onChange: report, onBlur: report });
+  }
+
   // Plots take most of a page's drawing time. So the words are painted first, then one plot for each frame.
   const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   let turn = Promise.resolve();
@@ -91,5 +97,5 @@
     return due ? children : null;
   }
 
-  window.baseliner_components = { Select, SelectMany, Ticks, Slider, Deferred };
+  window.baseliner_components = { Select, SelectMany, Ticks, Slider, DateInput, Deferred };
 })();

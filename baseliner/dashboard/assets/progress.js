@@ -127,7 +127,7 @@
       if (!zone.isConnected) return;
       const data = { filename: file.name, answer, job, at: Date.now() };
       if (zone.dataset.store) dash_clientside.set_props(zone.dataset.store, { data });
-      else moveOn(zone, zone.dataset.then?.replace("{project}", encodeURIComponent(answer.project)));
+      else moveOn(zone, zone.dataset.then?.replace("{project}", encodeURIComponent(answer.project)).replace("{job}", answer.job));
     } catch (error) {
       fail(zone, error.message);
     } finally {

@@ -1,25 +1,33 @@
 """What the monitoring pages' buttons, plots and uploads do."""
 
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 from dash import ALL, Dash, Input, State, ctx
 from dash.exceptions import PreventUpdate
+from msgspec.structs import replace
 
-from baseliner.dashboard.monitoring import replay, settings
-from baseliner.dashboard.monitoring.files import RECEIPT
+from baseliner.dashboard.monitoring import preview, replay, settings
 from baseliner.dashboard.monitoring.frame import PLACE, section_url
 from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
-from baseliner.ingest.names import counted
 from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
-from baseliner.services.monitoring import jobs, watches
-from baseliner.services.monitoring.jobs import ProjectRequest
+from baseliner.services.monitoring import batches, health, jobs
+from baseliner.services.monitoring.requests import FileOptions, ProjectRequest
+from baseliner.services.monitoring.settings import change_settings
 from baseliner.services.retraining import remedies
+from baseliner.services.retraining.jobs import RETRAIN, submit_replay
+
+LOG_CHANGES: dict[str, Callable[..., None]] = {
+    "delete": batches.delete_period,
+    "remove": batches.remove_batch,
+    "replace": batches.replace_batch,
+}
 
 
 def register_callbacks(app: Dash, workspace: Workspace) -> None:
@@ -38,12 +46,16 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
             query = dict(parse_qsl(urlsplit(where["url"]).query)) | {"period": period}
             navigate(section_url(where["project"], "", **query))
 
-    @app.callback(Input(RECEIPT, "data"), place, prevent_initial_call=True)
-    def received(_: object, where: dict[str, str]) -> None:
-        if not (receipt := _fired()["job"]["result"]):
-            raise PreventUpdate
-        notify(_told(receipt), "warning" if receipt["notes"] or receipt["repeated"] else "ok")
-        _go(where, "")
+    @app.callback(
+        Input({preview.SEND: ALL, "job": ALL}, "n_clicks"),
+        State({preview.FIELD: ALL}, "value"),
+        place,
+        prevent_initial_call=True,
+    )
+    def send(_: object, __: object, where: dict[str, str]) -> None:
+        _fired()
+        options, job = preview.read_form(_form(preview.FIELD)), ctx.triggered_id["job"]
+        _resubmit(workspace, where["project"], job, options, adding=ctx.triggered_id[preview.SEND] == "add")
 
     @app.callback(
         Input(settings.SAVE, "n_clicks"),
@@ -53,7 +65,7 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
     )
     def save(_: object, __: object, where: dict[str, str]) -> None:
         _fired()
-        watches.change_settings(workspace, where["project"], settings.read_form(_form(settings.FIELD)))
+        change_settings(workspace, where["project"], settings.read_form(_form(settings.FIELD)))
         notify("Saved.")
         refresh()
 
@@ -70,7 +82,7 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
             raise UserError(
                 "Give the first model 1% to 95% of the rows, and a whole number of periods."
             ) from error
-        jobs.submit_replay(workspace, request)
+        submit_replay(workspace, request)
         refresh()
 
 
@@ -92,32 +104,42 @@ def _go(where: dict[str, str], section: str) -> None:
         navigate(url)
 
 
-def _act(workspace: Workspace, where: dict[str, str], name: str, subject: int) -> None:
-    project = where["project"]
+def _resubmit(workspace: Workspace, project: str, job: int, options: FileOptions, adding: bool) -> None:
+    """A file is added only as it was previewed. If its form has changed since, it is previewed again."""
+    if adding and options == jobs.previewed(workspace, project, job).options():
+        navigate(section_url(project, "files", adding=jobs.resubmit_file(workspace, project, job)))
+    else:
+        navigate(
+            section_url(
+                project,
+                "files",
+                preview=jobs.resubmit_file(workspace, project, job, options),
+                **{"from": job},
+            )
+        )
+
+
+def _act(workspace: Workspace, where: dict[str, str], name: str, subject: Any) -> None:
+    project, section = where["project"], None
     if name == "retrain":
-        jobs.submit_duty(workspace, jobs.RETRAIN, ProjectRequest(project, window=subject))
-        _go(where, "retraining")
-        return
-    if name == "delete":
-        watches.delete_period(workspace, project, subject)
-        _go(where, "")
-        return
-    if name == "acknowledge":
-        watches.acknowledge(workspace, project, subject)
+        jobs.submit_duty(workspace, RETRAIN, ProjectRequest(project, window=subject))
+        section = "retraining"
+    elif name == "replace-with":
+        job, earlier = map(int, subject.split())
+        options = replace(jobs.previewed(workspace, project, job).options(), replace=earlier)
+        return _resubmit(workspace, project, job, options, adding=False)
+    elif name == "discard":
+        jobs.discard_file(workspace, project, subject)
+        section = "files"
+    elif name in LOG_CHANGES:
+        LOG_CHANGES[name](workspace, project, *map(int, str(subject).split()))
+        jobs.submit_upkeep(workspace, project)
+        section = "" if name == "delete" else "files"
+    elif name == "acknowledge":
+        health.acknowledge(workspace, project, subject)
     elif name == "pickup":
         jobs.submit_duty(workspace, jobs.PICKUP, ProjectRequest(project))
     else:
         request = remedies.retraining_request if name == "promote" else remedies.threshold_request
         submit_promotion(workspace, request(workspace, project, subject))
-    refresh()
-
-
-def _told(receipt: dict[str, Any]) -> str:
-    if receipt["repeated"]:
-        return "That file was sent before, and counts once."
-    periods = counted(len(receipt["periods"]), "period")
-    if "matched" in receipt:
-        return " ".join(
-            [f"Joined {counted(receipt['matched'], 'outcome')} to rows in {periods}.", *receipt["notes"]]
-        )
-    return " ".join([f"Measured {counted(receipt['rows'], 'row')}, in {periods}.", *receipt["notes"]])
+    return refresh() if section is None else _go(where, section)

@@ -13,7 +13,7 @@ from baseliner.db.alerts import Incident
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
 from baseliner.monitoring.records import Alert
-from baseliner.services.monitoring.watches import Health
+from baseliner.services.monitoring.health import Health
 
 
 def severity_badge(alert: Alert) -> html.Span:
@@ -23,7 +23,7 @@ def severity_badge(alert: Alert) -> html.Span:
 def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool) -> html.Section | None:
     if not health.alerts:
         return None
-    items = [_item(visit, incident, can_retrain and live.model != "external") for incident in health.alerts]
+    items = [_item(visit, incident, can_retrain and live.kind.trainable) for incident in health.alerts]
     return card(
         html.Ul(items, className="alerts"), title="What changed, and what to do", id="monitoring-alerts"
     )
@@ -48,7 +48,7 @@ def alert_history(alerts: list[Incident]) -> html.Section | None:
 def _item(visit: Visit, incident: Incident, can_retrain: bool) -> html.Li:
     alert, buttons = incident.alert, list[Any]()
     if alert.action in ("retrain", "recalibrate") and can_retrain:
-        # The periods since the alert began are the ones that follow the new relation.
+        # The periods since the alert began are the ones that show the concept drift.
         buttons.append(action("Retrain on recent outcomes", "retrain", incident.periods, "primary"))
     if alert.threshold is not None:
         buttons.append(

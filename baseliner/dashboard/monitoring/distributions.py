@@ -20,7 +20,7 @@ Bar = tuple[str, str, float, float]  # its tick, its name, and its share at trai
 def distribution_card(
     column: ColumnReport, usual: ColumnReference, title: str, id: str | None
 ) -> html.Section:
-    note = f"{percent(column.drift)} of the rows moved."
+    note = f"The drift is {percent(column.drift)} of the rows."
     if column.mean is not None and usual.mean is not None:
         note += f" The mean is {score(column.mean)}, and was {score(usual.mean)}."
     pairs = list(zip(usual.plotted, column.plotted, strict=True))

@@ -1,52 +1,115 @@
-"""Where batches and outcomes are sent, and the files that have come."""
+"""Where rows and outcomes are sent, and the batches that have come."""
 
 from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import card, grid, signal_store
+from baseliner.dashboard.components import badge, card, grid, link_button, muted, row
 from baseliner.dashboard.formats import ago
-from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
+from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running, section_url
+from baseliner.dashboard.monitoring.preview import preview_section
 from baseliner.dashboard.progress import drop_zone
 from baseliner.dashboard.routing import Visit, api_url
 from baseliner.dashboard.tables import table
+from baseliner.db.schema import page_of
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
+from baseliner.monitoring.log_records import NOUNS, Batch, day_label
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
-from baseliner.services.monitoring import watches
+from baseliner.services.monitoring.batches import list_batches
 
-RECEIPT = "monitoring-receipt"
 LISTED = 30
 LEAD = "Send new rows as they are scored, and their outcomes when you know them."
+NOTE = "Removing a batch leaves the periods and the alerts as if it had never come."
 
 
 def files_page(workspace: Workspace, visit: Visit) -> list[Any]:
     if (live := live_promotion(workspace, visit.project)) is None:
         return [*heading(visit, "files"), nothing_live(visit.project)]
-    rows = [
-        (
-            html.Div([batch.filename, html.Div(" ".join(batch.notes), className="muted small")]),
-            counted(batch.rows, "row" if batch.kind == "batch" else "outcome"),
-            ago(batch.received_at),
-        )
-        for batch in watches.list_batches(workspace, visit.project, LISTED)
+    before = next(iter(visit.integers("before")), None)
+    batches, following = page_of(list_batches(workspace, visit.project, LISTED + 1, before), LISTED)
+    pages = [
+        before and link_button("Latest", visit.link(before=None), "quiet"),
+        following and link_button("Earlier", visit.link(before=following), "quiet"),
     ]
+    listed = html.Div(table(["Batch", "File", "Holds", "Sent", ""], map(_line, batches)), className="batches")
     return [
         *heading(visit, "files", LEAD),
-        *running(workspace, visit.project, ["intake"]),
-        drop_zones(live),
-        card(table(["File", "Holds", "Sent"], rows), title="Received") if rows else None,
+        *(
+            preview_section(workspace, visit)
+            or [*running(workspace, visit.project, ["intake", "upkeep"]), drop_zones(live)]
+        ),
+        card(listed, title="Batches", note=NOTE, actions=pages) if batches else None,
     ]
 
 
 def drop_zones(live: Promotion) -> html.Section:
+    kinds = [
+        ("batches", "Send a batch", f"New rows with the model's columns, and '{live.target}' if known", None),
+        ("outcomes", "Send outcomes", f"'{live.target}' for earlier rows, with each row's id or date", None),
+        (
+            "outcomes",
+            "Send a list of events",
+            "Only the positive cases: each id, and the day it happened",
+            "true",
+        ),
+    ][: 3 if live.task == "binary" else 2]
+    then = section_url(live.project, "files") + "?preview={job}"
     zones = [
-        drop_zone(f"monitoring-{kind}", api_url(live.project, kind), title, hint, store=RECEIPT, compact=True)
-        for kind, title, hint in (
-            ("batches", "Send a batch", f"New rows with the model's columns, and '{live.target}' if known"),
-            ("outcomes", "Send outcomes", f"'{live.target}' for earlier rows, with each row's id or date"),
+        drop_zone(
+            f"monitoring-zone-{place}",
+            api_url(live.project, route, dry_run="true", events=events),
+            title,
+            hint,
+            then,
+            compact=True,
         )
+        for place, (route, title, hint, events) in enumerate(kinds)
     ]
-    note = "Rows that come again count once. Rows scored over HTTP are gathered by themselves."
-    return card(signal_store(RECEIPT), grid(*zones), html.P(note, className="muted"))
+    note = "You will see what a file does before it is added. Rows scored over HTTP are logged by themselves."
+    return card(grid(*zones, columns=len(zones)), html.P(note, className="muted"))
+
+
+def _line(batch: Batch) -> list[Any]:
+    name = [batch.filename, " ", batch.replaced_by and badge(f"Replaced by batch {batch.replaced_by}")]
+    notes = (
+        None
+        if batch.replaced_by
+        else html.Div(
+            " ".join(
+                [
+                    *batch.notes,
+                    *[f"It may repeat batch {batch.overlaps}, and both count."] * bool(batch.overlaps),
+                ]
+            ),
+            className="muted small",
+        )
+    )
+    holds = counted(batch.rows, NOUNS[batch.kind])
+    buttons: list[Any] = [muted("No longer stored apart")]
+    if batch.removable and batch.kind == "deletion":
+        buttons = [
+            action(
+                "Undo",
+                "remove",
+                batch.id,
+                "quiet",
+                f"Undo the {batch.filename[0].lower()}{batch.filename[1:]}?",
+            )
+        ]
+    elif batch.removable:
+        ask = f"Remove batch {batch.id}, '{batch.filename}', with its {holds}? Its file is erased."
+        buttons = [action("Remove", "remove", batch.id, "quiet", ask)]
+        if batch.overlaps and not batch.replaced_by:
+            buttons.insert(
+                0, action(f"Replace batch {batch.overlaps}", "replace", f"{batch.id} {batch.overlaps}")
+            )
+    as_of: Any = batch.as_of and html.Div(f"as of {day_label(batch.as_of)}", className="muted small")
+    return [
+        batch.id,
+        html.Div([*name, notes]),
+        html.Div([holds, as_of]),
+        ago(batch.received_at),
+        row(*buttons),
+    ]

@@ -32,6 +32,7 @@ SECTIONS = {
 JOB_LABELS = {
     "demo": "Playing the demo's year",
     "intake": "Measuring a file",
+    "upkeep": "Measuring the periods",
     "retraining": "Retraining",
     "promotion": "Promoting",
     "replay": "Replaying",

@@ -5,7 +5,7 @@ from dash import html
 from baseliner.dashboard.components import Tone, badge
 from baseliner.dashboard.routing import project_url
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.monitoring.watches import Status, health
+from baseliner.services.monitoring.health import Status, health
 
 TONES: dict[Status, Tone] = {"ok": "ok", "warning": "warning", "danger": "danger"}
 

@@ -11,9 +11,8 @@ from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.decisions.records import Costs
 from baseliner.decisions.wording import describe_costs, money_per_volume, per_volume
+from baseliner.modeling.metric_catalog import COST
 from baseliner.modeling.records import Estimate
-
-COST = "cost_per_row"
 
 
 def label_of(name: str, costs: Costs | None) -> html.Span:

@@ -7,13 +7,14 @@ from dash import html
 from baseliner.dashboard.components import card, fold_out, grid, notice
 from baseliner.dashboard.figures import ACCENT, calibration_figure, graph, line
 from baseliner.dashboard.formats import count, estimate, percent, score
-from baseliner.dashboard.monitoring.money import COST, figure_of, figures_table, label_of
+from baseliner.dashboard.monitoring.money import figure_of, figures_table, label_of
 from baseliner.dashboard.tables import decision_matrix, table
 from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
 from baseliner.ingest.names import counted
 from baseliner.modeling.curve_records import Calibration
+from baseliner.modeling.metric_catalog import COST
 from baseliner.monitoring.records import RealisedPerformance, Report, Segment
 from baseliner.monitoring.reference_records import Reference
 

@@ -12,6 +12,7 @@ from baseliner.dashboard.monitoring.files import drop_zones
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
 from baseliner.dashboard.monitoring.money import figure_of, label_of
 from baseliner.dashboard.monitoring.period import period_section
+from baseliner.dashboard.monitoring.preview import added_notice
 from baseliner.dashboard.monitoring.retraining import waiting_candidate
 from baseliner.dashboard.monitoring.timeline import timeline
 from baseliner.dashboard.routing import Visit
@@ -23,8 +24,8 @@ from baseliner.monitoring.reference_records import Reference
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
 from baseliner.services.deployment.reference import load_reference
-from baseliner.services.monitoring import watches
-from baseliner.services.monitoring.watches import Health
+from baseliner.services.monitoring import health as measured
+from baseliner.services.monitoring.health import Health
 
 MAX_PERIODS = 2000
 LISTED = 15
@@ -33,13 +34,13 @@ STALE_PERIODS = 2
 
 def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
     project = visit.project
-    live, periods = live_promotion(workspace, project), watches.list_periods(workspace, project, MAX_PERIODS)
-    jobs = running(workspace, project, ["demo", "intake", "retraining", "promotion"])
+    live, periods = live_promotion(workspace, project), measured.list_periods(workspace, project, MAX_PERIODS)
+    jobs = running(workspace, project, ["demo", "intake", "upkeep", "retraining", "promotion"])
     if live is None:
         return [*heading(visit, ""), *jobs, nothing_live(project)]
-    health, reference = watches.health(workspace, project), load_reference(workspace, live)
+    health, reference = measured.health(workspace, project), load_reference(workspace, live)
     candidate = waiting_candidate(workspace, live)
-    parts = [*heading(visit, "", _answer(health, live)), *jobs, candidate]
+    parts = [*heading(visit, "", _answer(health, live)), *jobs, added_notice(workspace, visit), candidate]
     if health.latest:
         parts.append(_figures(health, live, reference))
     parts.append(open_alerts(visit, health, live, can_retrain=candidate is None))
@@ -47,17 +48,28 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
         parts.append(drop_zones(live))
     if not periods:
         return parts
-    shown = next(iter(visit.integers("period")), (health.latest or periods[0]).id)
+    # A period that the address names may have been cut again or deleted.
+    shown = next(
+        (id for id in visit.integers("period") if id in {one.id for one in periods}),
+        (health.latest or periods[0]).id,
+    )
     return [
         *parts,
         timeline([one for one in periods[::-1] if one.summary.fitted < one.rows], shown, live, reference),
-        *period_section(workspace, visit, watches.get_report(workspace, project, shown), periods),
-        alert_history(watches.list_alerts(workspace, project, LISTED + len(health.alerts))),
+        *period_section(workspace, visit, measured.get_report(workspace, project, shown), periods),
+        alert_history(measured.list_alerts(workspace, project, LISTED + len(health.alerts))),
     ]
 
 
 def _answer(health: Health, live: Promotion) -> list[Any]:
     serious = [incident.alert for incident in health.alerts if incident.alert.severity != "note"]
+    if health.failure:
+        return [
+            html.Strong("New rows could not be measured, so these figures are out of date. "),
+            health.failure,
+        ]
+    if health.pending and not serious:
+        return [html.Strong("New rows are being measured. "), "The figures below do not hold them yet."]
     if health.latest is None:
         rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]

@@ -25,7 +25,7 @@ from baseliner.monitoring.watch_records import Period
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import get_promotion
 from baseliner.services.deployment.reference import load_reference
-from baseliner.services.monitoring.watches import PeriodReport
+from baseliner.services.monitoring.health import PeriodReport
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -36,7 +36,7 @@ DRIFT = "The largest change in the share of any range of values or set of levels
 LIMIT = "Drift counts from here: large enough to matter, and beyond what chance gives on this many rows."
 SHIFT = "How far this column has moved the mean {} since training. The shifts add up."
 LOG_ODDS = "In log-odds, the scale on which the model adds up its columns: +0.1 raises the odds by about 10%."
-STRAYS = "The share of rows outside the training range, or on a level never seen."
+UNSEEN = "The share of rows outside the training range, or on a level never seen."
 
 
 def period_section(
@@ -107,10 +107,10 @@ def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: st
         "Column",
         "",
         *[term("Score shift", SHIFT.format(scale))] * linear,
-        term("Rows moved", DRIFT),
+        term("Drift", DRIFT),
         term("Drift limit", LIMIT),
         "Blank",
-        term("Unseen", STRAYS),
+        term("Unseen", UNSEEN),
     ]
     fields = ("name", "drifted", "score_shift", "drift", "limit", "missing", "strays")
     data = {field: [getattr(column, field) for column in report.columns] for field in fields}

@@ -18,7 +18,7 @@ from baseliner.monitoring.replay_story import show_loss
 from baseliner.monitoring.retraining_records import Replay
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
-from baseliner.services.monitoring import watches
+from baseliner.services.retraining.remedies import list_retrainings
 from baseliner.services.retraining.replays import latest_replay
 from baseliner.services.training.runs import list_runs
 from baseliner.services.training.trainings import get_training
@@ -47,7 +47,7 @@ def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
             "Nothing to replay yet", "A replay takes its table and its kind of model from a run.", train
         )
     # By default a quick model on an uploaded table: a retraining's may hold a few periods only.
-    retrained = {one.run for one in watches.list_retrainings(workspace, visit.project, len(runs))}
+    retrained = {one.run for one in list_retrainings(workspace, visit.project, len(runs))}
     usual = min(runs, key=lambda id: (id in retrained, not runs[id].kind.linear))
     asked = (*visit.integers("run"), last.order.run if last else usual)
     run = runs[next((id for id in asked if id in runs), usual)]

@@ -18,7 +18,8 @@ from baseliner.ingest.names import counted
 from baseliner.modeling.metric_catalog import COST
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
-from baseliner.services.monitoring import watches
+from baseliner.services.monitoring.settings import get_settings
+from baseliner.services.retraining import remedies
 
 LISTED = 30
 RECENT_PERIODS = 4
@@ -34,12 +35,12 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
     project = visit.project
     if (live := live_promotion(workspace, project)) is None:
         return [*heading(visit, "retraining"), nothing_live(project)]
-    found = watches.list_retrainings(workspace, project, LISTED)
+    found = remedies.list_retrainings(workspace, project, LISTED)
     jobs = [
         *running(workspace, project, ["retraining"], failures=True),
         *running(workspace, project, ["promotion"]),
     ]
-    settings = watches.get_settings(workspace, project)
+    settings = get_settings(workspace, project)
     window = settings.retrain_window or RECENT_PERIODS
     starts = [
         action(f"Retrain on the latest {counted(window, 'period')}", "retrain", window),
@@ -64,7 +65,7 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 def waiting_candidate(workspace: Workspace, live: Promotion) -> html.Div | None:
     """A retrained run that has beaten the live model, and waits for a click."""
-    for latest in watches.list_retrainings(workspace, live.project, 1):
+    for latest in remedies.list_retrainings(workspace, live.project, 1):
         if _can_go_live(latest, live) and latest.challenge.standing == "better":
             details = link_button("See the comparison", section_url(live.project, "retraining"))
             return notice(latest.challenge.sentence, "ok", _headline(latest), [_promote(latest), details])

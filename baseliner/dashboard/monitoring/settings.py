@@ -11,11 +11,12 @@ from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, 
 from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
 from baseliner.dashboard.routing import Visit
 from baseliner.ingest.names import counted
+from baseliner.modeling.time_zones import time_zone_names
 from baseliner.monitoring.watch_records import WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.deployment.live import live_promotion
-from baseliner.services.monitoring import watches
+from baseliner.services.monitoring import settings
 
 SAVE = "monitoring-settings-save"
 FIELD = "monitoring-setting"
@@ -25,6 +26,11 @@ SWITCHES = {
     "promote_automatically": "Promote the new run by itself, if its gain is beyond the noise",
 }
 ANSWERS = {AUTOMATIC: None, "yes": True, "no": False}
+ROW_KINDS = {
+    AUTOMATIC: "As at training",
+    "case": "A case that occurs once",
+    "snapshot": "An id that comes again",
+}
 REFUSALS_SHOWN = 5
 
 
@@ -33,12 +39,12 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
     if (live := live_promotion(workspace, project)) is None:
         return [*heading(visit, "settings"), nothing_live(project)]
     now, columns = (
-        watches.get_settings(workspace, project),
+        settings.get_settings(workspace, project),
         load_profile(workspace, get_dataset(workspace, live.dataset)).columns,
     )
     due = {
         one.duty: f"Next on {moment(one.due)}"
-        for one in watches.list_schedules(workspace, project)
+        for one in settings.list_schedules(workspace, project)
         if one.due
     }
 
@@ -62,10 +68,32 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ]
     )
     rows = fields(
-        field("Id column", named("id", "text", "number", "category"), "Outcomes are joined on it"),
-        field("Time column", named("time", "date"), "It splits a batch into periods"),
         field(
-            "Period", select({FIELD: "period"}, LENGTHS, now.period or AUTOMATIC), "For rows sent from now on"
+            "Id column",
+            named("id", "text", "number", "category"),
+            "With the time, a row's key. It holds for files sent from now on",
+        ),
+        field(
+            "Time column",
+            named("time", "date"),
+            "It puts rows into periods. It holds for files sent from now on",
+        ),
+        field(
+            "Period", select({FIELD: "period"}, LENGTHS, now.period or AUTOMATIC), "All rows are cut again"
+        ),
+        field(
+            "A row is",
+            select({FIELD: "row"}, ROW_KINDS, now.row or AUTOMATIC),
+            "A case that the model was fitted on is left out",
+        ),
+        field(
+            "Time zone",
+            select(
+                {FIELD: "time_zone"},
+                {AUTOMATIC: "As at training"} | {name: name for name in time_zone_names()},
+                now.time_zone or AUTOMATIC,
+            ),
+            "Periods follow its days",
         ),
         field(
             "Segments",
@@ -81,7 +109,7 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         field(
             "Outcome delay, in days",
             amount("outcome_delay_days"),
-            "A period's metrics wait this long after its end",
+            "A period's metrics wait this long after its end. 0: as at training",
         ),
         field(
             "Acting on a row changes its outcome",
@@ -137,8 +165,8 @@ def _source(workspace: Workspace, project: str, now: WatchSettings, due: str | N
         ),
         *running(workspace, project, ["pickup"], failures=True),
         *(
-            notice(error, "warning", name)
-            for name, error in watches.refused_files(workspace, project, REFUSALS_SHOWN)
+            notice(file.error, "warning", file.name)
+            for file in settings.refused_files(workspace, project, REFUSALS_SHOWN)
         ),
         title="Picking up files",
         note="A file with the target and under half of the model's columns is taken for outcomes.",

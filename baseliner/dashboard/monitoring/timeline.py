@@ -21,10 +21,9 @@ from baseliner.dashboard.figures import (
     rule,
     translucent,
 )
-from baseliner.dashboard.monitoring.money import COST
 from baseliner.decisions.records import Promotion
 from baseliner.decisions.wording import per_volume, volume_of
-from baseliner.modeling.metric_catalog import METRICS
+from baseliner.modeling.metric_catalog import COST, METRICS
 from baseliner.monitoring.records import WATCHED_METRIC
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import Period

@@ -9,24 +9,25 @@ import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
-import sqlalchemy as sa
-
 from baseliner.db.copying import copy_rows, holds_data
-from baseliner.db.database import Database
+from baseliner.db.database import Database, DatabaseError, DatabaseUnavailable
+from baseliner.db.files import job_files, kept_files
+from baseliner.db.jobs import fail_without_file
 from baseliner.db.upgrade import upgrade
 from baseliner.errors import Conflict, NotFound, UserError
-from baseliner.services.admin.retention import referenced_prefixes, top_prefix
+from baseliner.services.admin.retention import top_prefix
 from baseliner.services.core.workspace import Workspace
 
 ROWS, FILES = "baseliner.sqlite", "files/"
 TRIES = 3
+NOT_BACKED_UP = "This job ended while the backup was made, and its result is not in it. Send the file again."
 
 
 def back_up(workspace: Workspace, target: Path) -> int:
     """Returns the number of files.
 
-    The rows are copied first, as of one moment. Every file that they name was written before its row, so
-    only a deletion can make one go missing, and the backup then starts again.
+    The rows are copied first, as of one moment. Every file that they name was written before its row and
+    never changes, so only a deletion can make one go missing, and the backup then starts again.
     """
     if target.exists():
         raise Conflict(f"{target} exists already. Choose another name.")
@@ -35,27 +36,26 @@ def back_up(workspace: Workspace, target: Path) -> int:
             snapshot = _embedded(Path(folder, ROWS))
             with workspace.database.snapshot() as source, snapshot.write() as copy:
                 copy_rows(source, copy)
-                wanted = referenced_prefixes(copy)
-            snapshot.engine.dispose()
-            # Files that stand alone, such as a period's rows, are replaced often, so they are packed first.
-            keys = [key for key in workspace.storage.ages() if top_prefix(key) in wanted]
-            keys.sort(key=lambda key: key not in wanted)
-            try:
-                archive = _pack(workspace, Path(folder), keys)
-            except NotFound:
-                continue
+                uploads, wanted = job_files(copy), kept_files(copy)
+            with zipfile.ZipFile(
+                Path(folder, "archive"), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+            ) as archive:
+                packed, gone = _pack(workspace, archive, uploads, wanted)
+                with snapshot.write() as copy:
+                    fail_without_file(copy, uploads - set(packed), NOT_BACKED_UP)
+                snapshot.engine.dispose()
+                archive.write(Path(folder, ROWS), ROWS)
+            gone = (gone | (wanted - set(map(top_prefix, packed)))) & wanted
             with workspace.database.read() as connection:
-                named = referenced_prefixes(connection)
-            if lacking := (wanted & named) - set(map(top_prefix, keys)):
-                raise UserError(
-                    f"The storage lacks files that the database names, such as {min(lacking)}. "
-                    "Check that BASELINER_STORAGE_URL is the server's."
-                )
-            gone = wanted - named - set(keys)
+                if lacking := gone & kept_files(connection):
+                    raise UserError(
+                        f"The storage lacks files that the database names, such as {min(lacking)}. "
+                        "Check that BASELINER_STORAGE_URL is the server's."
+                    )
             if not gone:
-                archive.chmod(0o600)
-                archive.replace(target)
-                return len(keys)
+                Path(folder, "archive").chmod(0o600)
+                Path(folder, "archive").replace(target)
+                return len(packed)
     raise Conflict("Data was deleted during each try at the backup. Try again when less is going on.")
 
 
@@ -85,8 +85,8 @@ def restore(workspace: Workspace, source: Path) -> int:
             with snapshot.read() as rows, workspace.database.write() as connection:
                 copy_rows(rows, connection)
             snapshot.engine.dispose()
-    except (zipfile.BadZipFile, KeyError, sa.exc.DatabaseError) as error:
-        if isinstance(error, sa.exc.OperationalError):
+    except (zipfile.BadZipFile, KeyError, DatabaseError) as error:
+        if isinstance(error, DatabaseUnavailable):
             raise
         raise UserError(f"{source.name} is damaged, or was not made by `baseliner backup`.") from error
     return len(names)
@@ -98,10 +98,19 @@ def _embedded(path: Path) -> Database:
     return database
 
 
-def _pack(workspace: Workspace, folder: Path, keys: list[str]) -> Path:
-    with zipfile.ZipFile(folder / "archive", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.write(folder / ROWS, ROWS)
-        for key in keys:
+def _pack(
+    workspace: Workspace, archive: zipfile.ZipFile, uploads: set[str], wanted: set[str]
+) -> tuple[list[str], set[str]]:
+    """The keys that were packed, and the prefixes that lost a file. Uploads go soonest, so come first."""
+    packed, gone = [], set()
+    for key in [
+        *uploads,
+        *(key for key in workspace.storage.ages() if top_prefix(key) in wanted and key not in uploads),
+    ]:
+        try:
             with workspace.storage.reading(key) as path:
                 archive.write(path, FILES + key)
-    return folder / "archive"
+            packed.append(key)
+        except (NotFound, FileNotFoundError):
+            gone.add(top_prefix(key))
+    return packed, gone

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from baseliner.db.monitoring import BatchKind
 from baseliner.db.schema import now
 from baseliner.decisions.records import Costs, Matrix, PromotionRequest
 from baseliner.ingest.records import ReadOptions
@@ -16,7 +15,7 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.sample import churn_table
 from baseliner.services.deployment.promotions import promote
 from baseliner.services.monitoring.intake import take_in
-from baseliner.services.monitoring.jobs import ProjectRequest, receive
+from baseliner.services.monitoring.requests import FileKind, ProjectRequest, receive
 from baseliner.services.retraining.remedies import retraining_request
 from baseliner.services.retraining.retraining import retrain
 from baseliner.services.training.trainings import train_file
@@ -59,7 +58,7 @@ def play_year(workspace: Workspace, attempt: Attempt, project: str) -> str:
     def as_file(table: pl.DataFrame) -> io.BytesIO:
         return io.BytesIO(table.write_csv().encode())
 
-    def send(table: pl.DataFrame, name: str, kind: BatchKind, start: float, end: float) -> None:
+    def send(table: pl.DataFrame, name: str, kind: FileKind, start: float, end: float) -> None:
         take_in(workspace, Step(attempt, start, end), receive(workspace, project, as_file(table), name, kind))
 
     given = {

@@ -48,7 +48,7 @@ def submit(
     ):
         if key is not None and (active := jobs.find_active(connection, kind.name, key)):
             return active
-        if jobs.count_queued(connection) >= MAX_QUEUED:
+        if jobs.count_jobs(connection, "queued") >= MAX_QUEUED:
             raise Busy(f"{MAX_QUEUED:,} jobs are waiting already. Try again later, or start more workers.")
         job_id = insert(
             workspace, connection, kind, params, actor=actor().name, project=project, key=key, scratch=scratch

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from baseliner.db import workers
-from baseliner.db.jobs import ACTIVE, JobLine, count_queued, job_lines, requeue_failed
+from baseliner.db.jobs import ACTIVE, JobLine, count_jobs, job_lines, requeue_failed
 from baseliner.errors import Conflict
 from baseliner.services.core.jobs import first_wait, get_job
 from baseliner.services.core.workspace import Workspace
@@ -22,7 +22,7 @@ def overview(workspace: Workspace) -> Overview:
     with workspace.database.read() as connection:
         return Overview(
             workers.living(connection, workspace.settings.lease_seconds),
-            count_queued(connection),
+            count_jobs(connection, "queued"),
             job_lines(connection, ACTIVE, LISTED, newest=False),
             job_lines(connection, ["failed"], LISTED, newest=True),
         )

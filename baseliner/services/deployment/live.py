@@ -12,12 +12,13 @@ from baseliner.db import decisions
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Promotion
 from baseliner.errors import NotFound
+from baseliner.ingest.ids import ID
 from baseliner.ingest.records import Column, ReadOptions
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.data.projects import get_project
 from baseliner.services.training.runs import get_run
-from baseliner.services.training.trainings import get_training
+from baseliner.services.training.trainings import get_training, schema_of
 
 if TYPE_CHECKING:
     from baseliner.modeling.model import Model
@@ -81,9 +82,9 @@ def assemble(workspace: Workspace, promotion: Promotion, model: Model) -> Live:
 
 def default_id_column(workspace: Workspace, run: Run) -> str | None:
     """What a control group is chosen by: whole groups where there are any, else the id."""
-    settings = get_training(workspace, run.training).settings
+    schema = schema_of(workspace, get_training(workspace, run.training))
     columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
-    return settings.group or settings.id or next((c.name for c in columns if c.left_out == "an id"), None)
+    return schema.group or schema.id or next((c.name for c in columns if c.left_out == ID), None)
 
 
 @lru_cache(maxsize=16)

@@ -35,7 +35,7 @@ def store_reference(workspace: Workspace, live: Live, frame: pl.DataFrame) -> No
     from baseliner.services.data.datasets import get_dataset, load_profile
 
     run, companions = get_run(workspace, live.promotion.point.run), []
-    if run.model == "external":
+    if not run.kind.trainable:
         profile = load_profile(workspace, get_dataset(workspace, run.dataset))
         companions = candidate_columns(get_training(workspace, run.training).settings, profile)
     validation = load_predictions(workspace, run)

@@ -1,18 +1,13 @@
-"""Scores files and rows with the live model."""
+"""Scores files with the live model."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from baseliner.decisions import scoring
 from baseliner.decisions.limits import over_capacity
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import ScoredRow
-from baseliner.errors import TooLarge, UserError
-from baseliner.ingest.json_rows import read_rows
-from baseliner.ingest.names import listed
 from baseliner.ingest.reader import Table, require_columns
 from baseliner.ingest.records import Finding, ReadOptions
 from baseliner.ingest.spreadsheet import safe_csv
@@ -20,40 +15,14 @@ from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.data.projects import get_project
-from baseliner.services.deployment.live import Live, get_promotion, live_model, require_live
+from baseliner.services.deployment.live import Live, get_promotion, live_model
 from baseliner.services.deployment.records import ScoredFile, ScoringRequest
-from baseliner.services.monitoring.scored import gather_scored
 
-MAX_ROWS = 10_000  # in one request
 CELLS_AT_ONCE = 2_000_000
 
 
 def score_frame(live: Live, frame: pl.DataFrame) -> pl.DataFrame:
     return scoring.as_frame(live.model, live.promotion, frame)
-
-
-def as_rows(live: Live, frame: pl.DataFrame) -> list[ScoredRow]:
-    return scoring.as_rows(live.model, live.promotion, frame)
-
-
-def score_rows(workspace: Workspace, project: str, rows: list[dict[str, Any]]) -> list[ScoredRow]:
-    if len(rows) > MAX_ROWS:
-        raise TooLarge(
-            f"A request may hold {MAX_ROWS:,} rows, not {len(rows):,}. Send them in parts, or as a file."
-        )
-    live = require_live(workspace, project)
-    if not rows:
-        return []
-    needed = dict.fromkeys(scoring.needed_columns(live.model, live.promotion))
-    frame = read_rows(rows, live.options, [column for column in live.columns if column.name in needed])
-    present = set(frame.columns)
-    if absent := [name for name in needed if name not in present]:
-        raise UserError(
-            f"The model needs {listed(absent, 20)}, which no row has. Send null where it is blank."
-        )
-    scored = as_rows(live, frame)
-    gather_scored(workspace, live, rows)
-    return scored
 
 
 def read_file(workspace: Workspace, live: Live, path: Path, filename: str, options: ReadOptions) -> Table:

@@ -1,116 +1,114 @@
-"""One alert for each fault: opened by a period that shows it, resolved by one that rules it out."""
+"""Keeps the stored alerts equal to what the periods show, and announces each change."""
 
-from collections.abc import Sequence
-
-import sqlalchemy as sa
-from msgspec.structs import replace
+from collections.abc import Collection, Sequence
 
 from baseliner.db import alerts, monitoring
 from baseliner.db.alerts import Incident
-from baseliner.db.decisions import live_id, promotions
-from baseliner.db.monitoring import Watch
+from baseliner.db.database import Connection
+from baseliner.db.decisions import promotion_runs
 from baseliner.db.projects import Project
-from baseliner.db.schedules import set_schedule
 from baseliner.db.schema import now
-from baseliner.monitoring.records import OUTCOME_KINDS, SEVERITIES, Alert, Report
-from baseliner.monitoring.watch_records import Period
+from baseliner.monitoring.incidents import Episode, Topic, find_episodes, topic_of
+from baseliner.monitoring.records import DATA_KINDS, SEVERITIES
+from baseliner.monitoring.watch_records import StoredPeriod
 
-STRAY_SHARE = 0.02  # a period this small beside the others of its file is taken for mistyped dates
-QUIET_PERIODS = 3
+UNFOUNDED = "The rows that showed it were corrected or removed."
 
 
 def follow(
-    connection: sa.Connection,
-    project: Project,
-    watch: Watch,
-    measured: Sequence[tuple[Period, Report]],
-    new_outcomes: bool,
-) -> Watch:
-    """Moves the alerts on through the measured periods. Past ones, or a former model's, move none."""
-    live = live_id(connection, project.name)
-    run = connection.scalar(sa.select(promotions.c.run_id).filter_by(id=live))
-    of_run = set(connection.scalars(sa.select(promotions.c.id).filter_by(run_id=run)))
-    before = {incident.id: incident for incident in alerts.open_alerts(connection, project.id)}
-    latest, judged = (
-        monitoring.find_period(connection, project.id, id) for id in (watch.latest, watch.judged)
+    connection: Connection, project: Project, periods: Sequence[StoredPeriod], recut: Collection[int]
+) -> bool:
+    """`periods` are all of the project's, in time order. Returns whether an open alert calls for retraining.
+
+    An alert keeps its id and its acknowledgement. `recut` are periods that another length has replaced.
+    """
+    runs = promotion_runs(connection, project.id)
+    telling = [one for one in periods if not one.summary.stray and one.summary.fitted < one.rows]
+    of_run = [period for period in telling if period.run == runs[max(runs)]]
+    judged = [period for period in of_run if period.judged]
+    monitoring.update_watch(
+        connection,
+        project.id,
+        latest=of_run[-1].id if of_run else None,
+        judged=judged[-1].id if judged else None,
     )
-    cursors: list[Period | None] = [
-        one if one and one.promotion in of_run else None for one in (latest, judged)
-    ]
-    largest = max((period.rows for period, _ in measured), default=0)
-    for period, report in sorted(measured, key=lambda pair: (pair[0].starts, pair[0].id)):
-        stray = period.length and period.rows < STRAY_SHARE * largest
-        if period.promotion not in of_run or stray or report.fitted == period.rows:
-            continue
-        held = [alert for alert in report.alerts if alert.kind != "threshold" or period.promotion == live]
-        sizes = period.rows, report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0
-        for on_outcomes, rows in enumerate(sizes):
-            if rows and _follows(period, cursors[on_outcomes]):
-                cursors[on_outcomes] = period
-                _advance(connection, project.id, run, period, rows, held, bool(on_outcomes))
 
-    after = {incident.id: incident for incident in alerts.open_alerts(connection, project.id)}
-    raised = [one for id, one in after.items() if id not in before or _is_worse(one.alert, before[id].alert)]
-    ended = alerts.find_alerts(connection, project.id, alerts.alerts.c.id.in_(before.keys() - after.keys()))
-    alerts.announce(connection, project.id, [*raised, *ended])
-    # A retraining needs outcomes, so an alert that is still open calls for one again when more have come.
-    called_for = any(one.alert.action in ("retrain", "recalibrate") for one in after.values())
-    if new_outcomes and (
-        watch.settings.retrain_on_outcomes or (watch.settings.retrain_on_alert and called_for)
-    ):
-        cause = "alert" if watch.settings.retrain_on_alert and called_for else "outcomes"
-        set_schedule(connection, project.id, "retraining", due=now(), cause=cause)
-    latest_id, judged_id = (cursor.id if cursor else None for cursor in cursors)
-    return replace(watch, latest=latest_id, judged=judged_id)
+    stored = [one for one in alerts.find_alerts(connection, project.id) if one.alert.kind != "stopped"]
+    retold = {one.id for one in stored if one.resolved_at and one.period in recut}
+    alerts.delete_alerts(connection, retold)
+    unclaimed: dict[Topic, list[Incident]] = {}
+    for incident in sorted(stored, key=lambda one: one.resolved_at is not None):
+        if incident.id not in retold:
+            unclaimed.setdefault(topic_of(incident.alert, incident.run), []).append(incident)
+    episodes = find_episodes(telling)
+    known = [_claim(unclaimed, episode, {period.id for period in episode.periods}) for episode in episodes]
+    news, called_for = [], False
+    for episode, earlier in zip(episodes, known, strict=True):
+        resolution = _resolution(episode, runs)
+        earlier = earlier or (None if resolution else _claim(unclaimed, episode, None))
+        news += _store(connection, project.id, episode, resolution, earlier)
+        called_for |= not resolution and episode.alert.action in ("retrain", "recalibrate")
+    unfounded = (one for left in unclaimed.values() for one in left if not one.resolved_at)
+    news += [alerts.resolve(connection, incident.id, UNFOUNDED) for incident in unfounded]
+    alerts.announce(connection, project.id, news)
+    return called_for
 
 
-def _follows(period: Period, cursor: Period | None) -> bool:
-    if cursor is None:
-        return True
-    if period.length is None or cursor.length is None:  # an undated file's only time is its arrival
-        return period.id >= cursor.id
-    return (period.starts, period.id) >= (cursor.starts, cursor.id)
+def _claim(
+    unclaimed: dict[Topic, list[Incident]], episode: Episode, periods: set[int] | None
+) -> Incident | None:
+    """The stored alert that one of these periods last showed or, with no periods, any that is open."""
+    left = unclaimed.get(episode.topic, [])
+    for place, incident in enumerate(left):
+        if not incident.resolved_at if periods is None else incident.period in periods:
+            return left.pop(place)
+    return None
 
 
-def _topic(alert: Alert) -> tuple[str, str | None]:
-    """A changed relation can show in the ranking one week, and in the calibration the next."""
-    return "relation" if alert.kind == "calibration" else alert.kind, alert.column
+def _resolution(episode: Episode, runs: dict[int, int | None]) -> str | None:
+    """A new model ends the alerts about the old one. Faults in the data stay until a period clears them."""
+    if episode.ruled_out_by:
+        return f"Not seen in {episode.ruled_out_by.label}."
+    last, live = episode.periods[-1], max(runs)
+    if runs[live] is None:
+        return "The model was withdrawn."
+    lasts = last.promotion == live if episode.alert.kind == "threshold" else last.run == runs[live]
+    if lasts or episode.alert.kind in DATA_KINDS:
+        return None
+    unchanged = (None,) if episode.alert.kind == "threshold" else (None, last.run)
+    successor = min(id for id, run in runs.items() if id > last.promotion and run not in unchanged)
+    return f"Promotion {successor} went live."
 
 
-def _is_worse(alert: Alert, earlier: Alert) -> bool:
-    return SEVERITIES.index(alert.severity) < SEVERITIES.index(earlier.severity)
-
-
-def _advance(
-    connection: sa.Connection,
+def _store(
+    connection: Connection,
     project_id: int,
-    run: int | None,
-    period: Period,
-    rows: int,
-    held: Sequence[Alert],
-    on_outcomes: bool,
-) -> None:
-    shown = {_topic(alert): alert for alert in held if (alert.kind in OUTCOME_KINDS) == on_outcomes}
-    seen = {"run": run, "period": period.id, "rows": rows}
-    for incident in alerts.open_alerts(connection, project_id):
-        if (incident.alert.kind in OUTCOME_KINDS) != on_outcomes or incident.alert.kind == "stopped":
-            continue
-        if (alert := shown.pop(_topic(incident.alert), None)) is None:
-            _quieten(connection, incident, period, rows)
-            continue
-        periods = incident.periods + (incident.period != period.id)
-        afresh = (
-            {"acknowledged_at": None, "acknowledged_by": None} if _is_worse(alert, incident.alert) else {}
-        )
-        alerts.update_alert(connection, incident.id, alert=alert, periods=periods, quiet=[], **seen, **afresh)
-    for alert in shown.values():
-        alerts.insert_alert(connection, project_id, alert=alert, since=period.label, **seen)
-
-
-def _quieten(connection: sa.Connection, incident: Incident, period: Period, rows: int) -> None:
-    """The first few rows of a new week show nothing, and that is no sign that the fault has gone."""
-    quiet = {*incident.quiet, period.id}
-    if period.id == incident.period or 2 * rows >= incident.rows or len(quiet) >= QUIET_PERIODS:
-        alerts.resolve(connection, incident.id, f"Not seen in {period.label}.")
-    else:
-        alerts.update_alert(connection, incident.id, quiet=sorted(quiet))
+    episode: Episode,
+    resolution: str | None,
+    earlier: Incident | None,
+) -> list[Incident]:
+    """The alert, if it has opened, worsened or resolved."""
+    first, last = episode.periods[0], episode.periods[-1]
+    values: dict[str, object] = {
+        "alert": episode.alert,
+        "run": last.run,
+        "since": first.label,
+        "period": last.id,
+        "periods": len(episode.periods),
+        "rows": episode.rows,
+        "quiet": () if resolution else tuple(episode.quiet),
+        "resolution": resolution,
+        "resolved_at": ((earlier and earlier.resolved_at) or now()) if resolution else None,
+    }
+    if earlier is None:
+        incident = alerts.insert_alert(connection, project_id, **values)
+        return [] if resolution else [incident]
+    if all(getattr(earlier, name) == value for name, value in values.items()):
+        return []
+    worse = not resolution and SEVERITIES.index(episode.alert.severity) < SEVERITIES.index(
+        earlier.alert.severity
+    )
+    if worse or (earlier.resolved_at and not resolution):
+        values |= {"acknowledged_at": None, "acknowledged_by": None}
+    incident = alerts.update_alert(connection, earlier.id, **values)
+    return [incident] if worse or bool(resolution) != bool(earlier.resolved_at) else []

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-import sqlalchemy as sa
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from baseliner.db.alerts import notices
-from baseliner.db.jobs import ACTIVE, jobs
+from baseliner.db import alerts, jobs
 from baseliner.monitoring.records import SEVERITIES
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import list_projects
-from baseliner.services.monitoring.watches import health
+from baseliner.services.monitoring.health import health
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 GAUGES = {
@@ -52,13 +50,9 @@ class _Stored(Collector):
 
 def _samples(workspace: Workspace) -> Iterator[tuple[str, list[str], float | None]]:
     with workspace.database.read() as connection:
-        for state in ACTIVE:
-            yield "jobs", [state], connection.scalar(sa.select(sa.func.count()).where(jobs.c.state == state))
-        yield (
-            "undelivered_notices",
-            [],
-            connection.scalar(sa.select(sa.func.count()).where(notices.c.attempts > 0)),
-        )
+        for state in jobs.ACTIVE:
+            yield "jobs", [state], jobs.count_jobs(connection, state)
+        yield "undelivered_notices", [], alerts.count_undelivered(connection)
     for name in (project.name for project in list_projects(workspace)):
         if (found := health(workspace, name)).status == "unwatched":
             continue

@@ -1,54 +1,32 @@
-"""Monitoring's jobs and its part of the sweep. The work is imported only by the process that does it."""
+"""Monitoring's jobs. The work is imported only by the process that does it."""
 
 from datetime import timedelta
-from typing import IO, Annotated, Any
+from typing import IO, Any
 
-import sqlalchemy as sa
-from msgspec import Meta, Struct
+import msgspec
+from msgspec.structs import asdict, replace
 
 from baseliner.db import jobs as job_rows
-from baseliner.db import schedules
-from baseliner.db.datasets import Upload
-from baseliner.db.decisions import promotions
-from baseliner.db.monitoring import BatchKind, periods, scored_rows
-from baseliner.db.projects import projects
+from baseliner.db.projects import lock_project
+from baseliner.db.schedules import is_behind, set_schedule
 from baseliner.db.schema import now
-from baseliner.monitoring.retraining_records import ReplayRequest
+from baseliner.errors import NotFound
 from baseliner.services.core import jobs
+from baseliner.services.core.access import require
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data import uploads
+from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.live import require_live
-from baseliner.services.monitoring.freshness import check_feeds
-from baseliner.services.monitoring.webhooks import deliver
-from baseliner.services.training.runs import get_run
+from baseliner.services.monitoring.requests import (
+    FileKind,
+    FileOptions,
+    IntakeRequest,
+    ProjectRequest,
+    check_options,
+    receive,
+)
 
-UPKEEP_PAUSE = timedelta(seconds=60)
-
-
-class IntakeRequest(Struct, frozen=True):
-    promotion: int
-    upload: Upload
-    kind: BatchKind | None  # None: whichever the file's columns say
-    period: str | None = None  # that outcomes belong to
-
-
-class ProjectRequest(Struct, frozen=True):
-    project: str
-    cause: str = "request"
-    window: Annotated[int, Meta(ge=0, le=10_000)] | None = None  # for a retraining, in place of the setting
-
-
-def receive(
-    workspace: Workspace,
-    project: str,
-    stream: IO[bytes],
-    filename: str,
-    kind: BatchKind | None,
-    period: str | None = None,
-) -> IntakeRequest:
-    promotion = require_live(workspace, project).promotion
-    return IntakeRequest(promotion.id, uploads.receive(workspace, stream, filename, project), kind, period)
+PREVIEWS_KEPT_FOR = timedelta(hours=12)
 
 
 def submit_file(
@@ -56,11 +34,45 @@ def submit_file(
     project: str,
     stream: IO[bytes],
     filename: str,
-    kind: BatchKind,
-    period: str | None = None,
+    kind: FileKind,
+    options: FileOptions | None = None,
+    dry_run: bool = False,
 ) -> int:
-    request = receive(workspace, project, stream, filename, kind, period)
-    return jobs.submit(workspace, INTAKE, request, project=project, scratch=request.upload.key)
+    """The file of a dry run is kept for a while, so that the browser can add it without sending it again."""
+    request = receive(workspace, project, stream, filename, kind, options)
+    job = jobs.submit(
+        workspace, PREVIEW if dry_run else INTAKE, request, project=project, scratch=request.upload.key
+    )
+    if dry_run:
+        found = get_project(workspace, project)
+        with workspace.database.write() as connection:
+            lock_project(connection, found)
+            set_schedule(connection, found.id, "expiry", due=now() + PREVIEWS_KEPT_FOR + timedelta(minutes=1))
+    return job
+
+
+def previewed(workspace: Workspace, project: str, job_id: int) -> IntakeRequest:
+    with workspace.database.read() as connection:
+        params = job_rows.find_params(connection, job_rows.JobFilter(project, job_id, PREVIEW.name))
+    if params is None or not workspace.storage.exists(params["upload"]["key"]):
+        raise NotFound("This file has been added or discarded already. Send it again if you need to.")
+    return msgspec.convert(params, IntakeRequest)
+
+
+def resubmit_file(workspace: Workspace, project: str, job_id: int, options: FileOptions | None = None) -> int:
+    """Previews a file again with other `options` or, with none, adds it just as it was previewed."""
+    request = replace(
+        previewed(workspace, project, job_id), promotion=require_live(workspace, project).promotion.id
+    )
+    if options is None:
+        return jobs.submit(workspace, INTAKE, request, project=project, key=request.upload.key)
+    check_options(request.kind, options)
+    return jobs.submit(workspace, PREVIEW, replace(request, **asdict(options)), project=project)
+
+
+def discard_file(workspace: Workspace, project: str, job_id: int) -> None:
+    require("editor")
+    workspace.storage.remove(previewed(workspace, project, job_id).upload.key)
 
 
 def submit_duty(workspace: Workspace, kind: jobs.JobKind[ProjectRequest], request: ProjectRequest) -> int:
@@ -68,49 +80,34 @@ def submit_duty(workspace: Workspace, kind: jobs.JobKind[ProjectRequest], reques
     return jobs.submit(workspace, kind, request, project=request.project, key=request.project)
 
 
-def submit_replay(workspace: Workspace, request: ReplayRequest) -> int:
+def submit_upkeep(workspace: Workspace, project: str) -> int:
+    """A job of its own, since one that is already at work may not know of the latest change."""
     return jobs.submit(
-        workspace, REPLAY, request, project=get_run(workspace, request.run).project, key=repr(request)
+        workspace, UPKEEP, ProjectRequest(get_project(workspace, project).name), project=project
     )
 
 
-def fire_schedules(workspace: Workspace) -> None:
-    """A schedule moves on in the transaction that queues its job, so each turn makes exactly one."""
-    _schedule_upkeep(workspace)
+def catch_up(workspace: Workspace, attempt: Attempt, project: str) -> object:
+    """Brings the periods and the alerts up to date with all that has been sent or scored."""
+    project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
-        table = schedules.schedules
-        due = schedules.find_schedules(connection, table.c.duty.in_(DUTIES), table.c.due <= now())
-    for schedule in due:
-        kind, job = DUTIES[schedule.duty], None
-        with workspace.database.write() as connection:
-            # While the last turn's job is at work the schedule stays due, so nothing new is missed.
-            if not job_rows.find_active(connection, kind.name, schedule.project) and schedules.claim(
-                connection, schedule
-            ):
-                request = ProjectRequest(project := schedule.project, schedule.cause)
-                job = jobs.insert(
-                    workspace, connection, kind, request, actor="schedule", project=project, key=project
-                )
-        if job and workspace.enqueue:
-            workspace.enqueue(job)
+        if not is_behind(connection, project_id):
+            return ()
+    from baseliner.services.monitoring.log_flush import gather
+    from baseliner.services.monitoring.periods import measure_changes
+
+    gather(workspace, attempt, project)
+    return [period.public() for period in measure_changes(workspace, attempt, project) or ()]
 
 
-def _schedule_upkeep(workspace: Workspace) -> None:
-    """Upkeep is due a pause after it is first needed, so that a stream of requests is gathered in rounds."""
-    scored = sa.exists().where(scored_rows.c.promotion == promotions.c.id)
-    needing = sa.union(
-        sa.select(promotions.c.project_id).where(scored),
-        sa.select(periods.c.project_id).where(periods.c.due <= now()),
-    )
-    table = schedules.schedules
-    planned = sa.select(table.c.project_id).where(table.c.duty == "upkeep", table.c.due.is_not(None))
-    unplanned = sa.select(projects.c.id).where(projects.c.id.in_(needing), projects.c.id.not_in(planned))
-    with workspace.database.read() as connection:
-        if not connection.scalar(unplanned.limit(1)):
-            return
-    with workspace.database.write() as connection:
-        for project_id in connection.scalars(unplanned.with_for_update()).all():
-            schedules.set_schedule(connection, project_id, "upkeep", due=now() + UPKEEP_PAUSE)
+def _keep_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
+    with attempt.transaction() as connection:
+        expired = job_rows.release_scratches(
+            connection, job_rows.JobFilter(request.project, kind=PREVIEW.name), now() - PREVIEWS_KEPT_FOR
+        )
+    for key in expired:
+        workspace.storage.remove(key)
+    return catch_up(workspace, attempt, request.project)
 
 
 def _take_in(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> object:
@@ -119,10 +116,10 @@ def _take_in(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> 
     return take_in(workspace, attempt, request)
 
 
-def _keep_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
-    from baseliner.services.monitoring.log_flush import keep_up
+def _preview(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> object:
+    from baseliner.services.monitoring.intake import preview
 
-    return keep_up(workspace, attempt, request.project)
+    return preview(workspace, attempt, request)
 
 
 def _pick_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
@@ -131,30 +128,8 @@ def _pick_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) ->
     return pick_up(workspace, attempt, request.project)
 
 
-def _retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
-    from baseliner.services.retraining.retraining import retrain
-
-    return retrain(workspace, attempt, request)
-
-
-def _replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> object:
-    from baseliner.services.retraining.replays import replay
-
-    return replay(workspace, attempt, request)
-
-
-def _load_demo(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
-    from baseliner.services.admin.demo_year import play_year
-
-    return play_year(workspace, attempt, request.project)
-
-
 INTAKE = jobs.JobKind("intake", IntakeRequest, _take_in)
+PREVIEW = jobs.JobKind("preview", IntakeRequest, _preview)
 UPKEEP = jobs.JobKind("upkeep", ProjectRequest, _keep_up)
 PICKUP = jobs.JobKind("pickup", ProjectRequest, _pick_up)
-RETRAIN = jobs.JobKind("retraining", ProjectRequest, _retrain, long=True)
-REPLAY = jobs.JobKind("replay", ReplayRequest, _replay, long=True)
-DEMO = jobs.JobKind("demo", ProjectRequest, _load_demo, long=True)
-DUTIES = {"upkeep": UPKEEP, "pickup": PICKUP, "retraining": RETRAIN}
-JOBS: list[jobs.JobKind[Any]] = [INTAKE, UPKEEP, PICKUP, RETRAIN, REPLAY, DEMO]
-TICKS = [fire_schedules, check_feeds, deliver]
+JOBS: list[jobs.JobKind[Any]] = [INTAKE, PREVIEW, UPKEEP, PICKUP]

@@ -1,119 +1,110 @@
-"""Work that no file sets off: gathering the rows scored over HTTP, and judging outcomes that have ripened."""
+"""Gathers the rows scored over HTTP into batches.
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import accumulate
-from typing import Any
+A batch takes the rows of one promotion and one day. They stay in the database until it is full, so that
+a trickle of requests does not leave a file for every minute.
+"""
+
+import secrets
+from itertools import groupby
 
 import msgspec
 import polars as pl
-import sqlalchemy as sa
+from msgspec.structs import replace
 
-from baseliner.db.decisions import promotions
-from baseliner.db.monitoring import find_receipt, periods, put_batch, scored_rows
+from baseliner.db import batches, scored_rows
+from baseliner.db.projects import lock_project
 from baseliner.db.schema import now
-from baseliner.decisions.scoring import needed_columns
-from baseliner.ingest.columns import type_column
-from baseliner.ingest.json_rows import read_rows
-from baseliner.ingest.names import match_column, match_columns
-from baseliner.ingest.plan import hints_for
-from baseliner.monitoring.periods import ID, TIME
-from baseliner.monitoring.watch_records import Period
+from baseliner.db.scored_rows import ScoredRequest
+from baseliner.monitoring.log import ARRIVED, STAMP, TIME
+from baseliner.monitoring.log_records import StoredBatch
+from baseliner.monitoring.periods import joined_spans, spans_of
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
+from baseliner.services.monitoring.batches import append
 from baseliner.services.monitoring.freshness import expect_more
-from baseliner.services.monitoring.ledger import Ledger, change
-from baseliner.services.monitoring.monitor import Monitor
-from baseliner.services.monitoring.periods import add_parts, dated_parts
+from baseliner.services.monitoring.log import Log, read_lines, written
+from baseliner.services.monitoring.served import KEYS_KEPT_FOR, serve
 
 MAX_REQUESTS = 30_000  # in one round; SQLite takes little more than this many values in a query
 MAX_ROWS = 300_000
-MAX_PERIODS = 200
+FULL_BATCH = 50_000
 
 
-def keep_up(workspace: Workspace, attempt: Attempt, project: str) -> tuple[Period, ...]:
-    def prepare(ledger: Ledger) -> Callable[[sa.Connection], tuple[Period, ...]]:
-        gathered = _gather(ledger, attempt)
-        done = {period.id for period, _ in ledger.staged}
-        for period in reversed(ledger.periods(periods.c.due <= now(), limit=MAX_PERIODS)):
-            if period.id not in done:
-                attempt.progress(0.9, f"Measuring {period.label}")
-                ledger.put(period, ledger.read(period.file))
-
-        def commit(connection: sa.Connection) -> tuple[Period, ...]:
-            measured = ledger.commit(connection)
-            if gathered:
-                _receive(connection, ledger.project.id, gathered)
-            return measured
-
-        return commit
-
-    return change(workspace, attempt, project, prepare)
+def gather(workspace: Workspace, attempt: Attempt, project: str) -> None:
+    """Takes the requests that had come when it began."""
+    project_id, began = get_project(workspace, project).id, now()
+    while True:
+        with workspace.database.read() as connection:
+            requests = scored_rows.ungathered(connection, project_id, MAX_REQUESTS, MAX_ROWS)
+        if not requests or requests[0].scored_at > began:
+            return
+        with Log(workspace, project) as log:
+            for _, alike in groupby(sorted(requests, key=_batch_key), _batch_key):
+                _add(log, attempt, list(alike))
+            _seal(log, attempt)
+        with attempt.transaction() as connection:
+            scored_rows.forget_keys(connection, now() - KEYS_KEPT_FOR)
+        if requests[-1].scored_at > began:
+            return
 
 
-def _receive(connection: sa.Connection, project_id: int, requests: list[int]) -> None:
-    """A day's requests stand among the files as one batch."""
-    taken = scored_rows.delete().where(scored_rows.c.id.in_(requests)).returning(scored_rows.c.size)
-    rows, today = sum(connection.scalars(taken)), f"Scored over HTTP on {now():%Y-%m-%d}"
-    rows += find_receipt(connection, project_id, "batch", today) or 0
-    put_batch(
-        connection, project_id, "batch", today, filename=today, rows=rows, notes=[], periods=[], receipt=rows
-    )
-    expect_more(connection, project_id)
+def _batch_key(request: ScoredRequest) -> tuple[str, int]:
+    return f"Scored over HTTP on {request.scored_at:%Y-%m-%d}", request.promotion
 
 
-def _gather(ledger: Ledger, attempt: Attempt) -> list[int]:
-    """Stages the oldest requests, and returns their ids."""
-    waiting = sa.select(scored_rows.c.id, scored_rows.c.size).join(promotions).order_by(scored_rows.c.id)
-    with ledger.workspace.database.read() as connection:
-        sizes = connection.execute(
-            waiting.where(promotions.c.project_id == ledger.project.id).limit(MAX_REQUESTS)
-        ).all()
-        ids = [
-            one.id
-            for one, total in zip(sizes, accumulate(s.size for s in sizes), strict=True)
-            if total <= MAX_ROWS
-        ]
-        requests = connection.execute(
-            scored_rows.select().where(scored_rows.c.id.in_(ids)).order_by("id")
-        ).all()
-    for promotion in sorted({request.promotion for request in requests}):
-        monitor = ledger.monitor(promotion)
-        own = [request for request in requests if request.promotion == promotion]
-        # Whether 0.12 means 12% was judged from each request's own rows when they were scored.
-        apart = any(column.unit == "%" for column in monitor.live.columns)
-        pools = [[request] for request in own] if apart else [own]
-        frame = pl.concat((_typed(monitor, pool) for pool in pools), how="diagonal_relaxed")
-        # With no date of its own, an id that is scored again within a period is the same prediction, redone.
-        key = [ID] if frame[TIME].null_count() == frame.height and not monitor.id_is_group else [ID, TIME]
-        frame = frame.with_columns(pl.col(TIME).fill_null(pl.col(" scored"))).drop(" scored")
-        parts = dated_parts(ledger, monitor, frame, key)
-        latest = pl.col(ID).is_null() | monitor.id_is_group | pl.struct(key).is_last_distinct()
-        add_parts(ledger, attempt, monitor, [(period, rows.filter(latest)) for period, rows in parts])
-    return ids
+def _add(log: Log, attempt: Attempt, requests: list[ScoredRequest]) -> None:
+    (name, promotion), project = _batch_key(requests[0]), log.project
+    monitor, ids = log.monitor(promotion), [request.id for request in requests]
+    typed = {
+        one.id: serve(monitor, msgspec.json.decode(one.rows), one.scored_at, secrets.token_hex(16))[1]
+        for one in requests
+        if not one.typed
+    }
+    rows = read_lines(monitor, b"".join(typed.get(one.id, one.rows) for one in requests))
+    batch = StoredBatch(
+        id=0, kind="batch", source="http", filename=name, received_at=now(), promotion=promotion,
+        rows=rows.height, keyed=monitor.schema.id is not None,
+    )  # fmt: skip
+    batch = replace(batch, spans=spans_of(log.timed(batch, rows.lazy()).collect()[TIME]))
+    with attempt.transaction() as connection:
+        lock_project(connection, project)
+        if not scored_rows.are_ungathered(connection, ids):
+            return  # another process has taken some
+        for id, lines in typed.items():
+            scored_rows.store_typed(connection, id, lines)
+        filling = batches.unsealed_batches(connection, project.id)[:1]
+        if (
+            filling
+            and (filling[0].filename, filling[0].promotion) == (name, promotion)
+            and filling[0].rows < FULL_BATCH
+        ):
+            grown = {
+                "rows": filling[0].rows + batch.rows,
+                "spans": joined_spans([*filling[0].spans, *batch.spans]),
+            }
+            batches.update_batches(connection, [filling[0].id], **grown)
+            batches.note_change(connection, project.id, batch.spans, batch.rows)
+            expect_more(connection, project.id)
+            scored_rows.assign(connection, ids, filling[0].id)
+        else:
+            scored_rows.assign(connection, ids, append(connection, project, batch).id)
 
 
-def _typed(monitor: Monitor, requests: Sequence[sa.Row[Any]]) -> pl.DataFrame:
-    """Scoring has already read the model's columns. In any other, what cannot be read becomes blank."""
-    live, known = monitor.live, {column.name: column for column in monitor.live.columns}
-    needed = needed_columns(live.model, live.promotion)
-    wanted = [*known, *filter(None, (monitor.id, monitor.time)), *monitor.settings.segments]
-    spelt: dict[tuple[str, ...], dict[str, str]] = {}
-    rows, times = [], []
-    for request in requests:
-        for row in msgspec.json.decode(request.rows):
-            if (keys := tuple(row)) not in spelt:
-                spelt[keys] = match_columns(keys, wanted)
-            rows.append({name: row[key] for key, name in spelt[keys].items()})
-        times += [request.scored_at.replace(tzinfo=None)] * request.size
-    frame = read_rows(rows, live.options, [known[name] for name in needed])
-    time = monitor.time and match_column(monitor.time, frame.columns)
-    others = [name for name in frame.columns if name not in needed and (name in known or name == time)]
-
-    def typed(name: str) -> pl.Series:
-        like = known.get(name)
-        order = live.options.date_order or (like.date_order if like else None)
-        return type_column(frame[name], replace(hints_for(name, like, live.options), date_order=order)).values
-
-    frame = frame.with_columns(map(typed, others))
-    return monitor.keyed(frame).with_columns(pl.Series(" scored", times, pl.Datetime("us")))
+def _seal(log: Log, attempt: Attempt) -> None:
+    """Only the latest batch can grow, so each of the others gets its file."""
+    with log.workspace.database.read() as connection:
+        full = batches.unsealed_batches(connection, log.project.id)[1:]
+    for batch in full:
+        with (
+            written(
+                log, log.file(batch).sort(pl.coalesce(STAMP, ARRIVED), maintain_order=True).collect()
+            ) as key,
+            attempt.transaction() as connection,
+        ):
+            lock_project(connection, log.project)
+            if sealing := batch in batches.unsealed_batches(connection, log.project.id):
+                batches.update_batches(connection, [batch.id], file=key)
+                scored_rows.delete_lines(connection, batch.id)
+        if not sealing:
+            log.workspace.storage.remove(key)

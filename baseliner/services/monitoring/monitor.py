@@ -1,40 +1,43 @@
-"""One promotion's monitor: its model, its reference, and the project's settings with the blanks filled."""
+"""One promotion's monitor: its model, its reference, and its schema under the project's settings."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from baseliner.db.retrainings import find_retrainings, retrainings
+from baseliner.db.retrainings import find_retrainings
 from baseliner.db.schema import now
 from baseliner.decisions.control import in_control
 from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import Action
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import match_column
+from baseliner.ingest.records import Column
+from baseliner.modeling.records import Schema
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
-from baseliner.monitoring.copies import Likeness, find_copies
+from baseliner.monitoring.keys import KnownRows
+from baseliner.monitoring.log import FITTED, ID, OFFSET, STAMP, STATED, TIME
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.outcomes import MAX_SEGMENTS, Sample, choose_sample
-from baseliner.monitoring.periods import ID, TIME, UNDATED, plausible
-from baseliner.monitoring.records import WATCHED_METRIC, Report
+from baseliner.monitoring.periods import label_of, plausible, suitable_length
+from baseliner.monitoring.records import WATCHED_METRIC, Length, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
+from baseliner.monitoring.retraining_records import FittedPeriod
 from baseliner.monitoring.watch_records import Summary, WatchSettings
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
-from baseliner.services.deployment.live import Live, default_id_column, get_promotion, live_model
+from baseliner.services.data.datasets import get_dataset, load_frame
+from baseliner.services.deployment.live import Live, get_promotion, live_model
 from baseliner.services.deployment.reference import load_reference, monitored_model
 from baseliner.services.training.runs import get_run
-from baseliner.services.training.trainings import get_training
+from baseliner.services.training.trainings import get_training, schema_of
 
 DEFAULT_SEGMENTS = 3
 TIMELINE_COLUMNS = 12
-DISTINCT_IDS = 0.9  # of the rows, where an id names a row and a few rows were exported twice
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Lineage:
 
     origin: str  # the uploaded dataset that the first of them was trained on
     time: str | None
-    fitted: dict[str, int]  # how many rows of each period it has seen
+    fitted: tuple[FittedPeriod, ...]
 
 
 @dataclass(frozen=True)
@@ -52,110 +55,121 @@ class Monitor:
     live: Live
     lineage: Lineage
     monitored: MonitoredModel
-    reference: Reference
     settings: WatchSettings
-    id: str | None
-    id_is_group: bool  # rows that share an id may be different cases
-    time: str | None
-    acts: bool  # the action changes the outcome
+    schema: Schema
+    time: str | None  # the schema's time column, if it holds dates
 
-    @classmethod
-    def of(cls, workspace: Workspace, promotion_id: int, settings: WatchSettings) -> Self:
-        promotion = get_promotion(workspace, promotion_id)
-        live, run = live_model(workspace, promotion), get_run(workspace, promotion.point.run)
-        trained, costs = get_training(workspace, run.training).settings, promotion.point.costs
-        lineage = Lineage(run.dataset, trained.time, {})
-        with workspace.database.read() as connection:
-            for made in find_retrainings(
-                connection, run.project_id, retrainings.c.dataset == run.dataset, limit=1
-            ):
-                lineage = Lineage(made.origin, made.challenge.time, made.challenge.period_rows)
-        dated = any(column.name == lineage.time and column.type == "date" for column in live.columns)
-        acts = settings.action_changes_outcome
-        if acts is None:
-            acts = bool(promotion.control) or (costs is not None and isinstance(costs.prices, Action))
-        id_name = settings.id or trained.id or promotion.id_column or default_id_column(workspace, run)
-        is_group = id_name == trained.group
-        if not (is_group or settings.id or (trained.id and dated)):
-            uploaded = load_profile(workspace, get_dataset(workspace, lineage.origin))
-            is_group = any(
-                column.name == id_name and column.distinct < DISTINCT_IDS * (uploaded.rows - column.missing)
-                for column in uploaded.columns
-            )
-        return cls(
-            workspace,
-            live,
-            lineage,
-            monitored_model(workspace, live),
-            load_reference(workspace, promotion),
-            settings,
-            id_name,
-            is_group,
-            settings.time or (lineage.time if dated else None),
-            acts and promotion.task == "binary",
+    @property
+    def reference(self) -> Reference:
+        return load_reference(self.workspace, self.live.promotion)
+
+    @property
+    def id(self) -> str | None:
+        """What outcomes find their rows by. Only the schema's id also makes a row's key."""
+        return self.schema.id or self.live.promotion.id_column or self.schema.group
+
+    @property
+    def acts(self) -> bool:
+        """Whether the action changes the outcome."""
+        promotion, costs = self.live.promotion, self.live.promotion.point.costs
+        usual = bool(promotion.control) or (costs is not None and isinstance(costs.prices, Action))
+        said = self.settings.action_changes_outcome
+        return promotion.task == "binary" and (usual if said is None else said)
+
+    @property
+    def delay(self) -> timedelta:
+        return timedelta(days=self.schema.outcome_delay_days or 0)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Those that are logged: the training table's, and any others that the settings name."""
+        known = {column.name: column for column in self.live.columns}
+        for name in filter(None, (self.time, self.id, *self.settings.segments)):
+            if not match_column(name, list(known)):
+                known[name] = Column(
+                    name=name, type="date" if name == self.time else "text", missing=0, distinct=0
+                )
+        return known
+
+    @property
+    def target_type(self) -> pl.DataType:
+        return DTYPES[self.columns[self.schema.target].type]
+
+    @cached_property
+    def period_length(self) -> Length | None:
+        """What suits the pace of the uploaded table's rows."""
+        if self.time is None:
+            return None
+        if not any(column.name == self.time and column.type == "date" for column in self.live.columns):
+            return "week"
+        return suitable_length(
+            load_frame(
+                self.workspace, get_dataset(self.workspace, self.lineage.origin), [self.time]
+            ).to_series()
         )
 
-    @property
-    def blank_target(self) -> pl.Series:
-        (column,) = (column for column in self.live.columns if column.name == self.monitored.target)
-        return pl.Series(column.name, [], DTYPES[column.type])
+    def logged(self, frame: pl.DataFrame, offsets: pl.Series | None) -> pl.DataFrame:
+        """The columns worth keeping, with each row's id and time, either of which may be blank."""
+        stamps = pl.lit(None, pl.Datetime("us"))
+        if self.time and frame.schema.get(self.time) == pl.Datetime:
+            stamps = pl.lit(plausible(frame[self.time]))
+        ids = as_text(frame[self.id]) if self.id and self.id in frame.columns else pl.lit(None, pl.String)
+        zones = pl.when(stamps.is_not_null()).then(pl.lit(offsets)).cast(pl.Int32)
+        added = frame.with_columns(ids.alias(ID), stamps.alias(STAMP), zones.alias(OFFSET))
+        return added.select(*(name for name in frame.columns if name in self.columns), ID, STAMP, OFFSET)
 
-    @property
-    def likeness(self) -> Likeness:
-        compared = {*self.live.model.columns, self.monitored.time} - {self.time}
-        cells = {column.name: column.distinct for column in self.live.columns if column.name in compared}
-        return Likeness(cells, self.monitored.target, self.id_is_group)
+    def dated(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Rows of the log, with an as-of date in the time column where that is blank."""
+        if self.time is None or TIME not in frame.columns:
+            return frame
+        as_of = pl.when(STATED).then(TIME)
+        has_dates = frame.schema.get(self.time) == pl.Datetime
+        return frame.with_columns((pl.coalesce(self.time, as_of) if has_dates else as_of).alias(self.time))
+
+    @cached_property
+    def key_schema(self) -> Schema:
+        """The schema, as far as the training table has its columns."""
+        names = {column.name for column in self.live.columns}
+        absent = [role for role in ("id", "time", "group") if getattr(self.schema, role) not in names]
+        return replace(self.schema, **dict.fromkeys(absent))
 
     def fitted(self, frame: pl.DataFrame) -> Flags:
         """Which rows the model was fitted on."""
-        frame = self.keyed(frame)  # afresh, since a stored row with no date has that of its arrival
-        last = next((c.max for c in self.live.columns if c.name == self.time and c.type == "date"), None)
-        all_later = last and (frame[TIME] > datetime.fromisoformat(str(last))).sum() == frame.height
-        if all_later or self.live.promotion.model == "external":
+        if self.live.model.trained_elsewhere:
             return np.zeros(frame.height, bool)
-        copies = find_copies(self._trained, frame, self.likeness)
-        labelled: Flags = self._trained[self.monitored.target].is_not_null().to_numpy()
-        return copies.found & labelled[copies.source]
+        found = self._trained.find(self.dated(frame))
+        if FITTED in frame.columns:
+            found = found | frame[FITTED].eq_missing(self.live.promotion.dataset).to_numpy()
+        return found
+
+    def known_rows(self) -> KnownRows:
+        return KnownRows(self.key_schema, self.live.model.columns)
 
     @cached_property
-    def _trained(self) -> pl.DataFrame:
-        return self.keyed(
-            load_frame(self.workspace, get_dataset(self.workspace, self.live.promotion.dataset))
-        )
-
-    def keyed(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The columns worth keeping, with each row's id and time, either of which may be blank."""
-        id_name, time_name = (name and match_column(name, frame.columns) for name in (self.id, self.time))
-        ids = as_text(frame[id_name]) if id_name else pl.lit(None, pl.String)
-        dated = time_name and frame.schema[time_name] == pl.Datetime
-        times = plausible(frame[time_name]) if time_name and dated else UNDATED
-        wanted = {column.name for column in self.live.columns} | set(self._segments(frame))
-        return frame.select(
-            *(name for name in frame.columns if name in wanted), ids.alias(ID), times.alias(TIME)
-        )
+    def _trained(self) -> KnownRows:
+        known, target = self.known_rows(), self.schema.target
+        dataset = get_dataset(self.workspace, self.live.promotion.dataset)
+        known.add(load_frame(self.workspace, dataset, [*known.columns, target]).drop_nulls(target))
+        return known
 
     def complete_at(self, ends: datetime) -> datetime | None:
         """When the outcomes of a period can be judged, if that is still to come."""
-        moment = ends + timedelta(days=self.settings.outcome_delay_days)
-        return moment if self.settings.outcome_delay_days and moment > now() else None
+        return ends + self.delay if self.delay and ends + self.delay > now() else None
 
     def measure(self, frame: pl.DataFrame, ends: datetime) -> Report:
         waiting = None
         if moment := self.complete_at(ends):
             waiting = (
-                f"Outcomes are complete on {moment.day} {moment:%b %Y}, when the outcome delay has passed. "
+                f"Outcomes are complete on {label_of(moment)}, when the outcome delay has passed. "
                 "Early ones are mostly positive, and would bias the metrics."
             )
         # Without outcomes, a model that scores its own rows like any others has nothing to flatter it.
-        flatters = (
-            self.reference.out_of_fold
-            or frame.get_column(self.monitored.target, default=self.blank_target).count()
-        )
+        labelled = self.schema.target in frame.columns and frame[self.schema.target].count()
         return measure_rows(
             self.monitored,
             self.reference,
             frame,
-            fitted=self.fitted(frame) if flatters else None,
+            fitted=self.fitted(frame) if self.reference.out_of_fold or labelled else None,
             left_alone=self._left_alone(frame),
             segments=self._segments(frame),
             waiting=waiting,
@@ -199,3 +213,26 @@ class Monitor:
         few = [column for column in self.reference.columns if 1 < len(column.bins.levels) <= MAX_SEGMENTS]
         few.sort(key=lambda column: -(column.importance or 0.0))
         return [column.name for column in few[:DEFAULT_SEGMENTS]]
+
+
+@lru_cache(maxsize=16)
+def monitor_of(workspace: Workspace, promotion_id: int, settings: WatchSettings) -> Monitor:
+    promotion = get_promotion(workspace, promotion_id)
+    live, run = live_model(workspace, promotion), get_run(workspace, promotion.point.run)
+    trained = schema_of(workspace, get_training(workspace, run.training))
+    lineage = Lineage(run.dataset, trained.time, ())
+    with workspace.database.read() as connection:
+        for made in find_retrainings(connection, run.project_id, 1, dataset=run.dataset):
+            lineage = Lineage(made.origin, made.challenge.time, made.challenge.periods)
+    types = {column.name: column.type for column in live.columns}
+    id, time = (name and (match_column(name, list(types)) or name) for name in (settings.id, settings.time))
+    schema = replace(
+        trained,
+        id=id if id and id != trained.group else trained.id,
+        time=time or lineage.time,
+        row=settings.row or trained.row,
+        outcome_delay_days=settings.outcome_delay_days or trained.outcome_delay_days,
+        time_zone=settings.time_zone or trained.time_zone,
+    )
+    dates = schema.time if types.get(schema.time or "", "date") == "date" else None
+    return Monitor(workspace, live, lineage, monitored_model(workspace, live), settings, schema, dates)

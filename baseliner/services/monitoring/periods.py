@@ -1,140 +1,169 @@
-"""Puts rows into their periods, in place of any that they repeat."""
+"""Measures again the periods that changes to the log bear on.
 
-from datetime import datetime
+Appending never waits for this, and this never starts again because of an append. Of two measurings that
+run at once, the one that knew of fewer changes is dropped if it ends last.
+"""
 
-import polars as pl
-import polars.selectors as cs
-import sqlalchemy as sa
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from baseliner.db import monitoring
-from baseliner.db.decisions import promotions
-from baseliner.db.monitoring import StoredPeriod, periods
+from msgspec.structs import replace
+
+from baseliner.db import batches, monitoring
+from baseliner.db.database import Connection
+from baseliner.db.projects import lock_project
+from baseliner.db.schedules import set_schedule
 from baseliner.db.schema import now
-from baseliner.monitoring.columns import troubled_columns
-from baseliner.monitoring.copies import Copies, find_copies
-from baseliner.monitoring.matching import match, with_outcomes
-from baseliner.monitoring.periods import (
-    ID,
-    TIME,
-    UNDATED,
-    end_of,
-    label_of,
-    merge,
-    merge_copies,
-    split,
-    suitable_length,
-)
-from baseliner.monitoring.records import Length
+from baseliner.errors import NotFound
+from baseliner.monitoring.log import TIME
+from baseliner.monitoring.log_records import Span
+from baseliner.monitoring.periods import Window, label_of
+from baseliner.monitoring.records import Report
+from baseliner.monitoring.volume import volume_alerts, with_volume
+from baseliner.monitoring.watch_records import StoredPeriod
 from baseliner.services.core.attempts import Attempt
-from baseliner.services.data.datasets import get_dataset, load_frame
-from baseliner.services.monitoring.ledger import Ledger
-from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.core.workspace import Workspace
+from baseliner.services.data.projects import get_project
+from baseliner.services.monitoring import alert_lifecycle
+from baseliner.services.monitoring.log import Log
 
-RECENT_FILES = 12
-NEARLY_ALL = 0.98
-
-
-def dated_parts(
-    ledger: Ledger, monitor: Monitor, frame: pl.DataFrame, key: list[str]
-) -> list[tuple[StoredPeriod, pl.DataFrame]]:
-    """Each period that the rows fall in, with all the rows that it then holds.
-
-    A pruned period is left out: these rows alone would replace what was measured on all of them.
-    """
-    length, promotion, parts = _length(ledger, monitor, frame), monitor.live.promotion.id, []
-    for starts, rows in split(frame, length):
-        same = periods.c.starts == starts, periods.c.length == length, periods.c.promotion == promotion
-        if (known := ledger.periods(*same)) and not known[0].file:
-            continue
-        if known:
-            earlier = ledger.read(known[0].file)
-            # A group's id stands in for a row's only while no group has two rows at one time.
-            if rows[ID].is_null().all() or (
-                monitor.id_is_group
-                and any(part.select(key).is_duplicated().any() for part in (earlier, rows))
-            ):
-                source = _copies(monitor, known[0], earlier, rows).source
-                parts.append((known[0], merge_copies(earlier, rows, monitor.monitored.target, source)))
-            else:
-                parts.append((known[0], merge(earlier, rows, monitor.monitored.target, key)))
-        else:
-            label, ends = label_of(starts, length), end_of(starts, length)
-            parts.append((ledger.new_period(promotion, label, length, starts, ends), rows))
-    return parts
+# An append measures its periods at once if they are this small, or this many times the rows appended.
+QUICK_ROWS, QUICK_RATIO = 50_000, 20
 
 
-def undated_parts(
-    ledger: Ledger, monitor: Monitor, frame: pl.DataFrame, filename: str
-) -> tuple[list[tuple[StoredPeriod, pl.DataFrame]], int]:
-    """A period for the file's new rows, after the earlier ones that it changes; and how many rows it repeats.
-
-    Earlier files are searched while each is found again, so the work grows with the file alone.
-    """
-    target, rows, moment = monitor.monitored.target, frame.with_columns(UNDATED), now()
-    of_run = sa.select(promotions.c.id).filter_by(run_id=monitor.live.promotion.point.run)
-    files = periods.c.length.is_(None), periods.c.file.is_not(None), periods.c.promotion.in_(of_run)
-    parts: list[tuple[StoredPeriod, pl.DataFrame]] = []
-    found_last = True
-    for age, period in enumerate(ledger.periods(*files)):
-        if rows.is_empty() or not (found_last or age < RECENT_FILES):
-            break
-        awaited = period.summary.alerts or (target in rows.columns and not period.summary.outcomes)
-        if not (found_last or awaited):
-            continue
-        earlier = ledger.read(period.file)
-        copies = _copies(monitor, period, earlier, rows)
-        again, source = rows.filter(copies.found), copies.source[copies.found]
-        if found_last := len(source) >= (1 if copies.proven else NEARLY_ALL * earlier.height):
-            rows = rows.filter(~copies.found)
-            again = again.with_columns(earlier[TIME].gather(source))
-            if not again.equals(earlier[source].select(cs.by_name(again.columns, require_all=False))) or (
-                rows.is_empty() and not parts
-            ):
-                parts.insert(0, (period, merge_copies(earlier, again, target, source)))
-    if rows.height:
-        arrived = pl.lit(moment.replace(tzinfo=None), pl.Datetime("us")).alias(TIME)
-        period = ledger.new_period(monitor.live.promotion.id, filename, None, moment, moment)
-        parts.append((period, rows.with_columns(arrived)))
-    return parts, frame.height - rows.height
+@dataclass(frozen=True)
+class Measured:
+    period: StoredPeriod
+    report: Report
+    due: datetime | None
 
 
-def add_parts(
-    ledger: Ledger, attempt: Attempt, monitor: Monitor, parts: list[tuple[StoredPeriod, pl.DataFrame]]
-) -> None:
-    """Outcomes that came before their rows join them here."""
-    early: dict[int, pl.DataFrame] = {}
-    if ledger.watch.waiting:
-        waiting = ledger.read(ledger.watch.waiting)
-        found = match(waiting, parts)
-        # A few dated outcomes are rather left over from another month than early for an undated file.
-        undated = [rows.height for period, rows in parts if monitor.time and not period.length]
-        if found.unmatched.height < waiting.height and 2 * found.matched >= min(undated, default=0):
-            early = found.by_period
-            ledger.keep_waiting(found.unmatched)
-    for place, (period, rows) in enumerate(parts):
-        attempt.progress(0.3 + 0.6 * place / len(parts), f"Measuring {period.label}")
-        if place in early:
-            sent = rows.get_column(monitor.monitored.target, default=monitor.blank_target.clear(rows.height))
-            rows, _ = with_outcomes(rows, early[place], monitor.blank_target)
-            rows = rows.with_columns(sent.fill_null(rows[sent.name]))
-        ledger.put(period, rows)
+def measure_changes(
+    workspace: Workspace, attempt: Attempt, project: str, only_if_quick: bool = False
+) -> list[StoredPeriod] | None:
+    """The periods that were measured, or None where that has been left for the next upkeep."""
+    if not _is_behind(workspace, attempt, project):
+        return []
+    with Log(workspace, project) as log:
+        if not log.changes:
+            return []
+        spans = None
+        recut = log.calendar != log.watch.calendar or any(
+            one.length not in (None, log.length) and not one.closed for one in log.periods
+        )
+        if not recut and all(change.spans is not None for change in log.changes):
+            spans = [span for change in log.changes for span in change.spans or ()]
+        appended = sum(change.rows for change in log.changes)
+        if only_if_quick and sum(one.rows for one in _stale(log.periods, spans)) > max(
+            QUICK_ROWS, QUICK_RATIO * appended
+        ):
+            return None
+        try:
+            windows, measured = log.windows(spans), list[Measured]()
+            for place, window in enumerate(windows):
+                attempt.progress(
+                    place / len(windows), f"Measuring {label_of(window.starts, window.length or 'day')}"
+                )
+                measured += _measure(log, window)
+        except (NotFound, FileNotFoundError):
+            with workspace.database.read() as connection:
+                left = {
+                    batch.id
+                    for batch in batches.latest_batches(connection, log.project.id)
+                    if batch.removable
+                }
+            if left >= {batch.id for batch in log.batches}:
+                raise
+            return measure_changes(workspace, attempt, project, only_if_quick)  # a batch was removed under it
+        with attempt.transaction() as connection:
+            return _store(connection, log, measured, spans, recut)
 
 
-def _copies(monitor: Monitor, period: StoredPeriod, earlier: pl.DataFrame, later: pl.DataFrame) -> Copies:
-    broken = troubled_columns(monitor.reference, earlier) if period.summary.alerts else set()
-    mended = broken and broken - troubled_columns(monitor.reference, later)
-    return find_copies(earlier, later, monitor.likeness, mended)
+def window_of(period: StoredPeriod) -> Window:
+    return Window(period.starts, period.ends, period.length)
 
 
-def _length(ledger: Ledger, monitor: Monitor, frame: pl.DataFrame) -> Length:
-    """As set; or as before; or what suits the training data's pace, or failing that this batch's."""
-    with ledger.workspace.database.read() as connection:
-        if known := monitor.settings.period or monitoring.calendar_length(connection, ledger.project.id):
-            return known
-    if monitor.time and any(c.name == monitor.time and c.type == "date" for c in monitor.live.columns):
-        dataset = get_dataset(ledger.workspace, monitor.live.promotion.dataset)
-        return suitable_length(load_frame(ledger.workspace, dataset, [monitor.time]).to_series())
-    first, last = frame[TIME].min(), frame[TIME].max()
-    assert isinstance(first, datetime)
-    assert isinstance(last, datetime)
-    return "week" if (last - first).days < 7 else suitable_length(frame[TIME])
+def _stale(periods: Iterable[StoredPeriod], spans: list[Span] | None) -> list[StoredPeriod]:
+    return [one for one in periods if not one.closed and (spans is None or window_of(one).meets(spans))]
+
+
+def _is_behind(workspace: Workspace, attempt: Attempt, project: str) -> bool:
+    """A period whose outcome delay has passed counts as changed."""
+    found = get_project(workspace, project)
+    with workspace.database.read() as connection:
+        if not (ripe := monitoring.ripe_periods(connection, found.id)):
+            return bool(batches.pending_changes(connection, found.id))
+    with attempt.transaction() as connection:
+        lock_project(connection, found)
+        monitoring.update_periods(connection, [period.id for period in ripe], due=None)
+        batches.note_change(connection, found.id, [window_of(period).span for period in ripe])
+    return True
+
+
+def _measure(log: Log, window: Window) -> Iterator[Measured]:
+    for promotion, frame, used in log.cut(window):
+        monitor, last = log.monitor(promotion), frame[TIME].max()
+        assert isinstance(last, datetime)
+        newest = next(batch for batch in reversed(log.batches) if batch.id in used and batch.kind == "batch")
+        report = monitor.measure(frame, window.ends)
+        summary = monitor.summarise(report, (last.replace(tzinfo=UTC) - window.starts).total_seconds())
+        oddly_dated = window.starts > now() if window.length else bool(newest.spans)
+        label = label_of(window.starts, window.length or "day")
+        if not (window.length or newest.as_of):
+            label = f"Undated rows of {newest.filename}" if newest.spans else newest.filename
+        period = StoredPeriod(
+            id=0,
+            promotion=promotion,
+            run=monitor.live.promotion.point.run,
+            label=label,
+            length=window.length,
+            starts=window.starts,
+            ends=window.ends,
+            rows=frame.height,
+            summary=replace(summary, stray=oddly_dated and 2 * frame.height < newest.rows),
+            alerts=report.alerts,
+            judged=report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0,
+            batches=used,
+        )
+        yield Measured(period, report, monitor.complete_at(window.ends) if summary.outcomes else None)
+
+
+def _store(
+    connection: Connection, log: Log, measured: list[Measured], spans: list[Span] | None, recut: bool
+) -> list[StoredPeriod]:
+    """A period keeps its id for as long as its promotion and its time stay the same."""
+    project = log.project
+    lock_project(connection, project)
+    if not batches.claim_changes(connection, project.id, log.changes[-1].id):
+        return []
+    before = {(one.promotion, window_of(one)): one for one in monitoring.find_periods(connection, project.id)}
+    stored, new_outcomes = [], False
+    for one in measured:
+        earlier, summary = before.get((one.period.promotion, window_of(one.period))), one.period.summary
+        if not (earlier and earlier.closed):
+            new_outcomes |= summary.trainable and summary.realized != (earlier and earlier.summary.realized)
+            period = replace(one.period, id=earlier.id if earlier else 0)
+            stored.append(monitoring.put_period(connection, project.id, period, one.report, one.due))
+    stale, ids = _stale(before.values(), spans), {period.id for period in stored}
+    gone = {period.id for period in stale} - ids
+    monitoring.delete_periods(connection, gone)
+    monitoring.update_watch(connection, project.id, calendar=log.calendar)
+
+    periods = monitoring.find_periods(connection, project.id)[::-1]
+    since = min((period.starts for period in (*stored, *stale)), default=None)
+    for place, alert in volume_alerts(periods, since, log.newest.reference) if since else ():
+        period, report = with_volume(
+            periods[place], monitoring.find_report(connection, periods[place].id), alert
+        )
+        monitoring.update_periods(
+            connection, [period.id], alerts=period.alerts, summary=period.summary, report=report
+        )
+        periods[place] = period
+    called_for = alert_lifecycle.follow(connection, project, periods, gone if recut else set())
+    # A retraining needs outcomes, so an alert that is still open calls for one again when more have come.
+    settings = log.watch.settings
+    if new_outcomes and (settings.retrain_on_outcomes or (settings.retrain_on_alert and called_for)):
+        cause = "alert" if settings.retrain_on_alert and called_for else "outcomes"
+        set_schedule(connection, project.id, "retraining", due=now(), cause=cause)
+    return [period for period in periods if period.id in ids]

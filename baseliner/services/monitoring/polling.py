@@ -6,30 +6,23 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import fsspec
-import sqlalchemy as sa
-from msgspec import Struct
 
-from baseliner.db.schedules import picked_files
+from baseliner.db.schedules import PickedFile, insert_picked, picked_stamps
 from baseliner.db.schema import now
 from baseliner.errors import UserError
-from baseliner.ingest.names import listed
+from baseliner.ingest.names import counted, listed
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.steps import Step
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.live import require_live
 from baseliner.services.monitoring.intake import take_in
-from baseliner.services.monitoring.jobs import receive
+from baseliner.services.monitoring.requests import receive
+from baseliner.services.monitoring.settings import get_settings
 from baseliner.services.monitoring.sources import S3, check_source, is_allowed
-from baseliner.services.monitoring.watches import get_settings
 
 SETTLED = timedelta(seconds=30)  # a local file that changed since may still be being written
 UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
-
-
-class PickedFile(Struct, frozen=True):
-    name: str
-    error: str | None
 
 
 def pick_up(workspace: Workspace, attempt: Attempt, project: str) -> list[PickedFile]:
@@ -49,11 +42,11 @@ def pick_up(workspace: Workspace, attempt: Attempt, project: str) -> list[Picked
             f"{listed([source])} cannot be listed ({error}). Check that it exists and may be read."
         ) from error
     with workspace.database.read() as connection:
-        seen = set(connection.scalars(sa.select(picked_files.c.stamp).filter_by(project_id=project_id)))
+        seen = picked_stamps(connection, project_id)
     fresh = sorted(
         (e for e in entries if _stamp(e) not in seen), key=lambda entry: (_changed(entry), entry["name"])
     )
-    picked = []
+    picked, unread = [], []
     for place, entry in enumerate(fresh):
         name, refusal = "".join(filter(str.isprintable, PurePosixPath(entry["name"]).name)), None
         try:
@@ -61,12 +54,22 @@ def pick_up(workspace: Workspace, attempt: Attempt, project: str) -> list[Picked
                 request = receive(workspace, project, stream, name, None)
             with workspace.storage.removed_on_error(request.upload.key):
                 take_in(workspace, Step(attempt, place / len(fresh), (place + 1) / len(fresh)), request)
-        except (UserError, PermissionError, FileNotFoundError) as error:
+        except UserError as error:
             refusal = str(error)
-        with attempt.transaction() as connection:
-            values = {"stamp": _stamp(entry), "name": name, "picked_at": now(), "error": refusal}
-            connection.execute(picked_files.insert().values(project_id=project_id, **values))
+        except (
+            PermissionError,
+            FileNotFoundError,
+        ) as error:  # it is not marked as seen, so it is tried again
+            unread.append(f"{listed([name])} ({error.strerror or error})")
+            continue
         picked.append(PickedFile(name, refusal))
+        with attempt.transaction() as connection:
+            insert_picked(connection, project_id, _stamp(entry), picked[-1])
+    if unread:
+        raise UserError(
+            f"{counted(len(unread), 'file')} could not be read, such as {unread[0]}. "
+            "The next pick-up tries again."
+        )
     return picked
 
 

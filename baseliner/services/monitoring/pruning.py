@@ -1,32 +1,34 @@
-"""Lets go of the rows of old periods. What was measured of them stays."""
+"""Lets go of the rows of old batches. What was measured of their periods stays."""
 
-import sqlalchemy as sa
-from msgspec.structs import replace
+from datetime import datetime
 
-from baseliner.db import monitoring
-from baseliner.db.monitoring import periods
-from baseliner.db.projects import ensure_project
+from baseliner.db import batches, monitoring, scored_rows
+from baseliner.db.projects import Project, lock_project
+from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.data.projects import list_projects
+from baseliner.services.monitoring.jobs import catch_up
 
 
-def forget_rows(workspace: Workspace, old_keys: set[str]) -> int:
-    """Returns the number of periods whose rows were among these files. The caller removes the files."""
-    forgotten = 0
-    for project in list_projects(workspace):
-        with workspace.database.write() as connection:
-            files = connection.execute(
-                sa.select(periods.c.id, periods.c.file).filter_by(project_id=project.id)
-            )
-            old = [period.id for period in files if period.file in old_keys]
-            if not old and monitoring.find_watch(connection, project.id).waiting not in old_keys:
-                continue
-            ensure_project(connection, project.name)
-            for period in old:  # unless new outcomes have given it another file meanwhile
-                if connection.scalar(sa.select(periods.c.file).filter_by(id=period)) in old_keys:
-                    connection.execute(periods.update().filter_by(id=period).values(file=None, due=None))
-                    forgotten += 1
-            watch = monitoring.find_watch(connection, project.id)
-            waiting = None if watch.waiting in old_keys else watch.waiting
-            monitoring.put_watch(connection, project.id, replace(watch, waiting=waiting))
-    return forgotten
+def forget_rows(workspace: Workspace, attempt: Attempt, project: Project, before: datetime) -> int:
+    """Closes the periods that nothing has come for since `before`, and returns their number.
+
+    A batch's file is erased once all the periods that it has a part in are closed.
+    """
+    catch_up(workspace, attempt, project.name)
+    with attempt.transaction() as connection:
+        lock_project(connection, project)
+        sent = [batch for batch in batches.latest_batches(connection, project.id) if batch.removable]
+        young = {batch.id for batch in sent if batch.received_at >= before}
+        periods = [period for period in monitoring.find_periods(connection, project.id) if not period.closed]
+        expired = [period.id for period in periods if not young.intersection(period.batches)]
+        kept = young.union(*(period.batches for period in periods if young.intersection(period.batches)))
+        # A deletion holds no rows, and must go on hiding those that are left.
+        old = [batch for batch in sent if batch.id not in kept and batch.kind != "deletion"]
+        monitoring.update_periods(connection, expired, closed=True, due=None)
+        for batch in old:
+            batches.update_batches(connection, [batch.id], file=None, removable=False)
+            scored_rows.delete_lines(connection, batch.id)
+    for batch in old:
+        if batch.file:
+            workspace.storage.remove(batch.file)
+    return len(expired)

@@ -9,10 +9,9 @@ from http.client import HTTPException
 from urllib.error import HTTPError
 
 import msgspec
-import sqlalchemy as sa
 
-from baseliner.db.alerts import Incident, notices
-from baseliner.db.projects import projects
+from baseliner.db import alerts
+from baseliner.db.alerts import Incident
 from baseliner.db.schema import now
 from baseliner.services.core.workspace import Workspace
 
@@ -32,26 +31,26 @@ class _Stay(urllib.request.HTTPRedirectHandler):
 
 def deliver(workspace: Workspace) -> None:
     """Each notice is tried for a day, ever less often, until every address has taken it."""
+    # With no addresses here another process may have some, so only the old notices are cleared.
+    made_before = now() if workspace.settings.webhook_urls else now() - KEPT_FOR
     with workspace.database.read() as connection:
-        query = sa.select(notices, projects.c.name).join(projects).where(notices.c.due <= now())
-        if not workspace.settings.webhook_urls:  # another process may have addresses, so only clear the old
-            query = query.where(notices.c.created_at < now() - KEPT_FOR)
-        due = connection.execute(query.order_by(notices.c.id).limit(AT_ONCE)).all()
+        due = alerts.due_notices(connection, made_before, AT_ONCE)
     for notice in due:
-        this = notices.c.id == notice.id
-        retry = now() + min(FIRST_WAIT * 2 ** min(notice.attempts, 10), MAX_WAIT)
+        attempts, retry = (
+            notice.attempts + 1,
+            now() + min(FIRST_WAIT * 2 ** min(notice.attempts, 10), MAX_WAIT),
+        )
         with workspace.database.write() as connection:
-            claim = notices.update().where(this, notices.c.attempts == notice.attempts)
-            if not connection.execute(claim.values(attempts=notice.attempts + 1, due=retry)).rowcount:
+            if not alerts.update_notice(connection, notice.id, notice.attempts, attempts=attempts, due=retry):
                 continue
-        body = message(notice.name, msgspec.convert(notice.alerts, list[Incident]))
+        body = message(notice.project, notice.alerts)
         urls = {hashlib.sha256(url.encode()).hexdigest(): url for url in workspace.settings.webhook_urls}
         delivered = [key for key, url in urls.items() if key in notice.delivered or _post(url, body)]
         with workspace.database.write() as connection:
             if len(delivered) == len(urls) or notice.created_at < now() - KEPT_FOR:
-                connection.execute(notices.delete().where(this))
+                alerts.delete_notice(connection, notice.id)
             else:
-                connection.execute(notices.update().where(this).values(delivered=delivered))
+                alerts.update_notice(connection, notice.id, attempts, delivered=delivered)
         if len(delivered) < len(urls):
             return  # an address that is down must not hold up the sweep once for every notice
 

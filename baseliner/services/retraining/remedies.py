@@ -2,8 +2,8 @@
 
 from msgspec.structs import asdict, replace
 
-from baseliner.db.alerts import alerts, find_alerts
-from baseliner.db.retrainings import find_retrainings, retrainings
+from baseliner.db.alerts import find_alert
+from baseliner.db.retrainings import Retraining, find_retrainings
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest
 from baseliner.errors import Conflict, NotFound
@@ -13,7 +13,7 @@ from baseliner.services.deployment.live import get_promotion, require_live
 
 
 def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> PromotionRequest:
-    """An order that keeps the control group, and fails if `live` has been replaced meanwhile."""
+    """A request that keeps the control group, and fails if `live` has been replaced meanwhile."""
     return PromotionRequest(
         run=point.run,
         **asdict(policy_of(point).request()),
@@ -25,12 +25,18 @@ def succession(live: Promotion, point: OperatingPoint, by: str, reason: str) -> 
     )
 
 
+def list_retrainings(workspace: Workspace, project: str, limit: int) -> list[Retraining]:
+    project_id = get_project(workspace, project).id
+    with workspace.database.read() as connection:
+        return find_retrainings(connection, project_id, limit)
+
+
 def retraining_request(
     workspace: Workspace, project: str, retraining_id: int, by: str = ""
 ) -> PromotionRequest:
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
-        found = find_retrainings(connection, project_id, retrainings.c.id == retraining_id)
+        found = find_retrainings(connection, project_id, id=retraining_id)
     if not found or found[0].run is None:
         raise NotFound(
             f"This project has no retraining {retraining_id}, or its run was deleted. Retrain again."
@@ -42,8 +48,8 @@ def retraining_request(
 def threshold_request(workspace: Workspace, project: str, alert_id: int, by: str = "") -> PromotionRequest:
     live, project_id = require_live(workspace, project).promotion, get_project(workspace, project).id
     with workspace.database.read() as connection:
-        found = find_alerts(connection, project_id, alerts.c.id == alert_id, alerts.c.resolved_at.is_(None))
-    if not found or (alert := found[0].alert).threshold is None:
+        found = find_alert(connection, project_id, alert_id)
+    if not found or found.resolved_at or (alert := found.alert).threshold is None:
         raise Conflict(
             f"Alert {alert_id} does not call for another threshold, or no longer does. Look again."
         )

@@ -1,11 +1,8 @@
 """Replays a run's table, and keeps the result."""
 
-import msgspec
-import sqlalchemy as sa
 from msgspec.structs import replace
 
-from baseliner.db.retrainings import replays
-from baseliner.db.schema import now
+from baseliner.db import retrainings
 from baseliner.errors import UserError
 from baseliner.monitoring.retraining_records import Replay, ReplayRequest
 from baseliner.services.core.attempts import Attempt
@@ -17,13 +14,13 @@ from baseliner.services.training.trainings import get_training, load_problem
 
 
 def replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> Replay:
-    """With no costs in the order, a run with two classes takes the latest saved ones, or the live model's."""
+    """Given no costs, a run with two classes takes the latest saved ones, or the live model's."""
     from baseliner.decisions.costs import check_costs
     from baseliner.monitoring.replay import replay_table
     from baseliner.services.evaluation.costs import saved_costs
 
     run = get_run(workspace, request.run)
-    if run.model == "external":
+    if not run.kind.trainable:
         raise UserError("Scores from a model trained elsewhere cannot be retrained here. Replay another run.")
     if request.costs and run.task != "binary":
         raise UserError("Costs apply to runs with two classes. Replay this one without them.")
@@ -39,12 +36,12 @@ def replay(workspace: Workspace, attempt: Attempt, request: ReplayRequest) -> Re
     problem = load_problem(workspace, get_training(workspace, run.training))
     found = replay_table(problem, run.recipe, request, attempt.progress)
     with attempt.transaction() as connection:
-        connection.execute(replays.insert().values(project_id=run.project_id, created_at=now(), replay=found))
+        retrainings.insert_replay(connection, run.project_id, found)
         attempt.finish(connection, found)
     return found
 
 
 def latest_replay(workspace: Workspace, project: str) -> Replay | None:
-    query = sa.select(replays.c.replay).filter_by(project_id=get_project(workspace, project).id)
+    project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
-        return msgspec.convert(connection.scalar(query.order_by(replays.c.id.desc()).limit(1)), Replay | None)
+        return retrainings.latest_replay(connection, project_id)

@@ -6,18 +6,18 @@ import io
 import polars as pl
 from msgspec.structs import replace
 
-from baseliner.db.retrainings import Retraining, find_retrainings, retrainings
+from baseliner.db.projects import Project
+from baseliner.db.retrainings import Retraining, find_retrainings, insert_retraining
 from baseliner.db.runs import Run, count_holdout_opening
-from baseliner.db.schema import insert_returning_id, now
+from baseliner.db.schema import now
 from baseliner.decisions.policy import policy_of
 from baseliner.errors import UserError
-from baseliner.ingest.names import match_column
 from baseliner.ingest.reader import Table
 from baseliner.modeling.problem import prepare
 from baseliner.modeling.records import TrainingSettings
 from baseliner.monitoring import challenge
 from baseliner.monitoring.records import DATA_KINDS
-from baseliner.monitoring.retraining_records import Challenge
+from baseliner.monitoring.retraining_records import Challenge, FittedPeriod
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.steps import Step
 from baseliner.services.core.workspace import Workspace
@@ -25,12 +25,13 @@ from baseliner.services.data import reading, uploads
 from baseliner.services.deployment.live import require_live
 from baseliner.services.deployment.promotions import promote
 from baseliner.services.deployment.thresholds import operating_point
-from baseliner.services.monitoring.jobs import ProjectRequest
-from baseliner.services.monitoring.ledger import Ledger
+from baseliner.services.monitoring.health import health
+from baseliner.services.monitoring.jobs import catch_up
+from baseliner.services.monitoring.log import Log
 from baseliner.services.monitoring.monitor import Monitor
-from baseliner.services.monitoring.watches import health
+from baseliner.services.monitoring.requests import ProjectRequest
 from baseliner.services.retraining.remedies import succession
-from baseliner.services.retraining.table import assemble, trainable_periods, usable_parts
+from baseliner.services.retraining.table import assemble, count_new, trainable_periods, usable_parts
 from baseliner.services.training.runs import get_run, load_model, load_predictions
 from baseliner.services.training.trainings import TrainingRequest, get_training, load_problem, train
 
@@ -39,34 +40,33 @@ MIN_TIMES = 5  # for a holdout and some forward folds
 
 def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> Retraining:
     attempt.progress(0.0, "Collecting the outcomes")
-    ledger, live = Ledger(workspace, request.project), require_live(workspace, request.project).promotion
-    if live.model == "external":
+    live = require_live(workspace, request.project).promotion
+    if not live.kind.trainable:
         raise UserError(
             "The live scores come from a model trained elsewhere. Retrain it there, or train a baseline."
         )
-    monitor = ledger.monitor(live.id)
-    window = monitor.settings.retrain_window if request.window is None else request.window
-    origin, fitted = monitor.lineage.origin, monitor.lineage.fitted
-    periods = trainable_periods(ledger, monitor, window)
-    digest = hashlib.sha256(repr((live.id, window, [period.file for period in periods])).encode()).hexdigest()
-    with workspace.database.read() as connection:
-        same = retrainings.c.digest == digest, retrainings.c.run.is_not(None)
-        if done := find_retrainings(connection, ledger.project.id, *same, limit=1):
-            return done[0]
-
-    parts = usable_parts(ledger, monitor, periods)
-    period_rows = {str(period.id): part.height for period, part in zip(periods, parts, strict=True)}
-    new_rows = sum(max(0, rows - fitted.get(period, 0)) for period, rows in period_rows.items())
-    if not new_rows:
+    catch_up(workspace, Step(attempt, 0.0, 0.1), request.project)
+    with Log(workspace, request.project) as log:
+        project, monitor = log.project, log.monitor(live.id)
+        window = monitor.settings.retrain_window if request.window is None else request.window
+        periods = trainable_periods(log, monitor, window)
+        digest = hashlib.sha256(
+            repr((live.id, window, [(one.id, one.batches, one.summary) for one in periods])).encode()
+        ).hexdigest()
+        with workspace.database.read() as connection:
+            if (done := find_retrainings(connection, project.id, 1, digest=digest)) and done[0].run:
+                return done[0]
+        parts = usable_parts(log, monitor, periods)
+    if not (new_rows := count_new(monitor, parts)):
         raise UserError(
             "There are no usable outcomes that the live model was not fitted on. Send outcomes first. "
-            "Periods with lopsided or early outcomes, or with an important column blank, are left out."
+            "Periods with early outcomes, a biased sample of outcomes or an important column blank "
+            "are left out."
         )
+    table, new = assemble(monitor, parts, window)
     settings = get_training(workspace, get_run(workspace, live.point.run).training).settings
-    settings = replace(settings, time=monitor.lineage.time)
-    table, new = assemble(workspace, monitor, settings, origin, parts, window)
-    settings = _settings(monitor, settings, table.frame, new_rows, parts[-1].height)
-    run = _train(workspace, Step(attempt, 0.1, 0.75), ledger, monitor, table, settings)
+    settings = _settings(monitor, settings, table.frame, new_rows, parts[-1].rows.height)
+    run = _train(workspace, Step(attempt, 0.1, 0.75), project, monitor, table, settings)
 
     attempt.progress(0.8, "Comparing with the live model")
     point = operating_point(workspace, run.id, policy_of(live.point).renewal())
@@ -79,7 +79,11 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
         promotion=live.id,
         point=point,
         rows=table.frame.height,
-        period_rows=period_rows,
+        period_rows={str(part.period.id): part.rows.height for part in parts},
+        periods=tuple(
+            FittedPeriod(part.period.promotion, part.period.starts, part.period.ends, part.rows.height)
+            for part in parts
+        ),
         window=window,
         time=monitor.lineage.time,
         contest=contest,
@@ -91,35 +95,25 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
     with attempt.transaction() as connection:
         if len(problem.holdout):
             count_holdout_opening(connection, run.training)
-        values = {
-            "run": run.id,
-            "dataset": run.dataset,
-            "origin": origin,
-            "digest": digest,
-            "challenge": found,
-        }
-        stored = insert_returning_id(
-            connection, retrainings, project_id=ledger.project.id, created_at=now(), **values
-        )
+        made = {"run": run.id, "dataset": run.dataset, "origin": monitor.lineage.origin, "digest": digest}
+        stored = insert_retraining(connection, project.id, challenge=found, **made)
     if monitor.settings.promote_automatically and not found.held_back:
         promote(
             workspace, Step(attempt, 0.85, 1.0), succession(live, point, "automatic retraining", sentence)
         )
     with workspace.database.read() as connection:
-        return find_retrainings(connection, ledger.project.id, retrainings.c.id == stored)[0]
-
-
-def _id_in(monitor: Monitor, frame: pl.DataFrame) -> str | None:
-    name = monitor.id and match_column(monitor.id, frame.columns)
-    return None if name in monitor.live.model.columns else name
+        return find_retrainings(connection, project.id, id=stored)[0]
 
 
 def _settings(
     monitor: Monitor, settings: TrainingSettings, frame: pl.DataFrame, new_rows: int, latest_rows: int
 ) -> TrainingSettings:
-    live = monitor.live.promotion
-    exclude = tuple(name for name in settings.exclude if name != settings.time)
-    settings = replace(settings, exclude=exclude)
+    live, schema, time = monitor.live.promotion, monitor.key_schema, monitor.lineage.time
+    exclude = tuple(name for name in settings.exclude if name != time)
+    # The rows of one id stay on one side of every split, unless the model uses that column.
+    id = settings.id if schema.id in monitor.live.model.columns else schema.id
+    settings = replace(settings, exclude=exclude, time=time, id=id, group=schema.group, row=schema.row)
+    settings = replace(settings, outcome_delay_days=schema.outcome_delay_days, time_zone=schema.time_zone)
     if settings.time and frame[settings.time].n_unique() < MIN_TIMES:  # such as a few monthly snapshots
         settings = replace(settings, time=None, exclude=(*exclude, settings.time))
     share = challenge.holdout_share(frame.height, new_rows, latest_rows) if settings.time else 0.2
@@ -128,17 +122,13 @@ def _settings(
     settings = replace(settings, models=(live.model,), holdout=share, scores=None, include=include)
     if monitor.acts and live.id_column:  # the copies of a control row must stay on one side of every split
         settings = replace(settings, drop_duplicates=False, id=settings.id or live.id_column)
-    # An id that the training table held once comes back with every month's snapshot.
-    name = None if settings.time or settings.id else _id_in(monitor, frame)
-    if name and frame[name].drop_nulls().is_duplicated().any():
-        settings = replace(settings, id=name)
     return settings
 
 
 def _train(
     workspace: Workspace,
     step: Step,
-    ledger: Ledger,
+    project: Project,
     monitor: Monitor,
     table: Table,
     settings: TrainingSettings,
@@ -146,12 +136,10 @@ def _train(
     file = io.BytesIO()
     table.frame.write_parquet(file)
     file.seek(0)
-    upload = uploads.receive(
-        workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet", ledger.project.name
-    )
-    dataset = reading.assembled_id(ledger.project.id, upload)
+    upload = uploads.receive(workspace, file, f"retraining {now():%Y-%m-%d %H.%M}.parquet", project.name)
+    dataset = reading.assembled_id(project.id, upload)
     request = reading.ReadRequest(
-        ledger.project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset
+        project.name, dataset, (upload,), monitor.live.options, follows=monitor.live.promotion.dataset
     )
     with workspace.storage.removed_on_error(upload.key):
         prepare(table.frame, table.profile, settings)  # a refusal comes before anything is stored

@@ -1,85 +1,99 @@
 """Assembles the table for a retraining, with each row once."""
 
-from itertools import islice
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from baseliner.db.monitoring import StoredPeriod
 from baseliner.decisions.costs import Flags
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.reader import Table
-from baseliner.modeling.records import TrainingSettings
 from baseliner.monitoring import challenge
-from baseliner.monitoring.copies import find_copies
-from baseliner.monitoring.periods import TIME, UNDATED
-from baseliner.services.core.workspace import Workspace
+from baseliner.monitoring.log import TIME, within
+from baseliner.monitoring.periods import Window
+from baseliner.monitoring.retraining_records import FittedPeriod
+from baseliner.monitoring.watch_records import StoredPeriod
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
-from baseliner.services.monitoring.ledger import Ledger
+from baseliner.services.monitoring.log import Log
 from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.monitoring.periods import window_of
 
-OVERLAPPING = 3  # later files in which a row is sought; one that goes on coming is in each of them
+
+@dataclass(frozen=True)
+class Part:
+    """One period's rows to learn from."""
+
+    period: StoredPeriod
+    rows: pl.DataFrame
+
+    def met_in(self, fitted: FittedPeriod) -> Flags:
+        """Which rows are of a period that a model was fitted on, however the log was cut then."""
+        if fitted.promotion != self.period.promotion:
+            return np.zeros(self.rows.height, bool)
+        return self.rows.select(within(Window(fitted.starts, fitted.ends, None).span)).to_series().to_numpy()
 
 
-def trainable_periods(ledger: Ledger, live: Monitor, window: int) -> list[StoredPeriod]:
+def trainable_periods(log: Log, live: Monitor, window: int) -> list[StoredPeriod]:
     """Earliest first. A dataset that was uploaded later may already hold the periods from before it."""
-    trainable = [period for period in ledger.periods() if period.summary.trainable and period.file]
 
     def is_kin(other: Monitor) -> bool:
-        return (other.lineage.origin, other.monitored.target) == (live.lineage.origin, live.monitored.target)
+        return (other.lineage.origin, other.schema.target) == (live.lineage.origin, live.schema.target)
 
-    return [period for period in trainable if is_kin(ledger.monitor(period.promotion))][: window or None][
-        ::-1
-    ]
+    kept = (one for one in log.periods if one.summary.trainable and not (one.closed or one.summary.stray))
+    return [period for period in kept if is_kin(log.monitor(period.promotion))][-window:]
 
 
-def usable_parts(ledger: Ledger, live: Monitor, periods: list[StoredPeriod]) -> list[pl.DataFrame]:
-    """Each period's rows to learn from. A row that came again counts in the last period to bring it."""
-    frames = [ledger.read(period.file) for period in periods]
-    parts = []
-    for place, (period, frame) in enumerate(zip(periods, frames, strict=True)):
-        monitor, repeated = ledger.monitor(period.promotion), np.zeros(frame.height, bool)
-        for other, rows in islice(zip(periods, frames, strict=True), place + 1, place + 1 + OVERLAPPING):
-            if other.length == period.length and (other.starts == period.starts or not period.length):
-                copies = find_copies(
-                    frame if period.length else frame.with_columns(UNDATED), rows, live.likeness
-                )
-                known = ~np.isnan(live.monitored.outcomes(rows))
-                repeated[copies.source[copies.found & known]] = True
-        scorable = monitor.monitored.scorable(frame)
-        scorable = scorable & ~monitor.fitted(frame) if period.summary.fitted else scorable
-        frame = frame.with_columns(pl.lit(period.id).alias(" period"), pl.Series(" repeated", repeated))
-        frame = frame.filter(scorable)
-        parts.append(challenge.usable_rows(frame, monitor.sample(frame)).filter(~pl.col(" repeated")))
+def usable_parts(log: Log, live: Monitor, periods: list[StoredPeriod]) -> list[Part]:
+    """A row that came in several undated files counts in the last to bring its outcome."""
+    parts, later = list[Part](), live.known_rows()
+    for period in reversed(periods):
+        monitor = log.monitor(period.promotion)
+        for frame in (
+            rows for promotion, rows, _ in log.cut(window_of(period)) if promotion == period.promotion
+        ):
+            frame = frame.filter(monitor.monitored.scorable(frame) & ~monitor.fitted(frame))
+            sample, frame = monitor.sample(frame), live.dated(frame)
+            rows = challenge.usable_rows(frame, sample)
+            parts.insert(0, Part(period, rows.filter(~later.find(rows))))
+            later.add(frame.filter(sample.usable))
     return parts
 
 
-def assemble(
-    workspace: Workspace,
-    monitor: Monitor,
-    settings: TrainingSettings,
-    origin: str,
-    parts: list[pl.DataFrame],
-    window: int,
-) -> tuple[Table, Flags]:
+def count_new(monitor: Monitor, parts: list[Part]) -> int:
+    """The rows that the live model was not fitted on, those that have joined its periods since included."""
+    met = (
+        min(one.rows, sum(int(part.met_in(one).sum()) for part in parts)) for one in monitor.lineage.fitted
+    )
+    return sum(part.rows.height for part in parts) - sum(met)
+
+
+def assemble(monitor: Monitor, parts: list[Part], window: int) -> tuple[Table, Flags]:
     """The new rows in the training table's columns and types, after that table unless there is a window.
 
     The flags mark the rows that the live model has not seen, of periods that it has seen nothing of.
     """
-    dataset = get_dataset(workspace, origin if not window else monitor.live.promotion.dataset)
+    workspace = monitor.workspace
+    dataset = get_dataset(workspace, monitor.live.promotion.dataset if window else monitor.lineage.origin)
     profile, earlier = load_profile(workspace, dataset), load_frame(workspace, dataset)
     typed = [
-        part.select(name for name, kind in part.schema.items() if earlier.schema.get(name, kind) == kind)
+        part.rows.select(
+            name for name, kind in part.rows.schema.items() if earlier.schema.get(name, kind) == kind
+        )
         for part in parts
     ]
     later = pl.concat([earlier.clear(), *typed], how="diagonal_relaxed")
-    seen = later[" period"].cast(pl.String).is_in(list(monitor.lineage.fitted)).to_numpy()
-    new = ~(seen | monitor.fitted(later))
+    seen = [
+        np.any([np.zeros(part.rows.height, bool), *map(part.met_in, monitor.lineage.fitted)], axis=0)
+        for part in parts
+    ]
+    new = ~(np.concatenate(seen) | np.concatenate([monitor.fitted(part.rows) for part in parts]))
     if not window:  # a model that was retrained on a window took the first table's rows for new ones
-        once = ~find_copies(monitor.keyed(earlier), monitor.keyed(later), monitor.likeness).found
+        known = monitor.known_rows()
+        known.add(earlier.drop_nulls(monitor.schema.target))
+        once = ~np.concatenate([known.find(part.rows) for part in parts])
         later, new = later.filter(once), new[once]
-    if settings.time and earlier.schema[settings.time] == pl.Datetime:
-        later = later.with_columns(pl.col(settings.time).fill_null(pl.col(TIME)))
+    if (time := monitor.lineage.time) and earlier.schema[time] == pl.Datetime:
+        later = later.with_columns(pl.col(time).fill_null(pl.col(TIME)))
     frame = later.select(earlier.columns)
     frame = frame if window else pl.concat([earlier, frame])
     table = Table(frame, profile_frame(frame, profile.reading, profile.columns))
