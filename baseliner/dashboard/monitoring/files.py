@@ -103,7 +103,13 @@ def _line(batch: Batch) -> list[Any]:
         buttons = [action("Remove", "remove", batch.id, "quiet", ask)]
         if batch.overlaps and not batch.replaced_by:
             buttons.insert(
-                0, action(f"Replace batch {batch.overlaps}", "replace", f"{batch.id} {batch.overlaps}")
+                0,
+                action(
+                    f"Replace batch {batch.overlaps}",
+                    "replace",
+                    f"{batch.id} {batch.overlaps}",
+                    ask=f"Make this file count in place of batch {batch.overlaps}?",
+                ),
             )
     as_of: Any = batch.as_of and html.Div(f"as of {day_label(batch.as_of)}", className="muted small")
     return [
