@@ -1,16 +1,18 @@
 """False alarms, power and speed of monitoring, beside NannyML and Evidently on the same rows.
 
-python -m benchmarks.monitoring [quality] [speed] [history]
+python -m benchmarks.monitoring [quality] [speed] [history] [append]
 """
 
 import io
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
+from baseliner.app import create_app
 from baseliner.decisions.records import Costs, Matrix, OperatingPoint, PromotionRequest
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.records import Reading, ReadOptions
@@ -30,7 +33,18 @@ from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.reference import build_reference
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.workspace import Workspace, open_workspace
+from baseliner.services.deployment.promotions import promote
+from baseliner.services.monitoring.health import list_periods
+from baseliner.services.monitoring.intake import take_in
+from baseliner.services.monitoring.jobs import catch_up
+from baseliner.services.monitoring.requests import receive
+from baseliner.services.monitoring.settings import change_settings
+from baseliner.services.training.trainings import train_file
+from baseliner.settings import Settings
 from benchmarks.environments import peer_python
+from tests.support.dashboard import CALLBACKS, page_request
 
 PEERS = {"nannyml": ("nannyml==0.13.1", "statsmodels"), "evidently": ("evidently==0.7.23", "pandas<3")}
 COLUMNS = 20
@@ -119,45 +133,75 @@ def speed() -> None:
         )
 
 
-def history() -> None:
-    from baseliner.app import create_app
-    from baseliner.services.core.attempts import Direct
-    from baseliner.services.core.workspace import open_workspace
-    from baseliner.services.deployment.promotions import promote
-    from baseliner.services.monitoring import intake
-    from baseliner.services.monitoring.requests import receive
-    from baseliner.services.monitoring.settings import change_settings
-    from baseliner.services.training.trainings import train_file
-    from baseliner.settings import Settings
-    from tests.support.dashboard import CALLBACKS, page_request
-
-    def days(start: int, end: int) -> io.BytesIO:
-        dated = (table(200, n).with_columns(day=date(2020, 1, 1) + timedelta(n)) for n in range(start, end))
-        return io.BytesIO(pl.concat(dated).write_csv().encode())
-
+@contextmanager
+def watched(history: pl.DataFrame, period: str, **schema: str) -> Iterator[Workspace]:
+    """A new home with a live ridge model."""
     with tempfile.TemporaryDirectory() as home:
         os.environ["BASELINER_HOME"] = home
         workspace = open_workspace(Settings.from_environment())
-        attempt, client = Direct(workspace), create_app(workspace).test_client()
-        given = {"target": "y", "time": "day", "models": ["ridge"]}
-        (run,) = train_file(workspace, attempt, "p", days(0, 50), "t.csv", ReadOptions(), given).runs
+        attempt, given = Direct(workspace), {"target": "y", "time": "day", "models": ["ridge"]} | schema
+        (run,) = train_file(workspace, attempt, "p", as_file(history), "t.csv", ReadOptions(), given).runs
         promote(workspace, attempt, PromotionRequest(run=run.id, costs=COSTS))
-        change_settings(workspace, "p", {"period": "day"})
+        change_settings(workspace, "p", {"period": period})
+        yield workspace
 
-        def send(start: int, end: int) -> None:
-            intake.take_in(workspace, attempt, receive(workspace, "p", days(start, end), "b.csv", "batch"))
+
+def as_file(frame: pl.DataFrame) -> io.BytesIO:
+    return io.BytesIO(frame.write_csv().encode())
+
+
+def send(workspace: Workspace, frame: pl.DataFrame) -> None:
+    take_in(workspace, Direct(workspace), receive(workspace, "p", as_file(frame), "b.csv", "batch"))
+
+
+def days(start: int, end: int) -> pl.DataFrame:
+    return pl.concat(
+        table(200, n).with_columns(day=date(2020, 1, 1) + timedelta(n)) for n in range(start, end)
+    )
+
+
+def history() -> None:
+    with watched(days(0, 50), "day") as workspace:
+        client = create_app(workspace).test_client()
 
         def draw() -> None:
             assert b"Over time" in client.post(CALLBACKS, json=page_request("/projects/p/monitoring")).data
 
         for start, end in ((50, 67), (70, 1047)):
-            send(start, end)
-            batch = min(cpu_seconds(partial(send, day, day + 1)) for day in range(end, end + 3))
+            send(workspace, days(start, end))
+            batch = min(
+                cpu_seconds(partial(send, workspace, days(day, day + 1))) for day in range(end, end + 3)
+            )
             page = min(cpu_seconds(draw) for _ in range(3))
             print(f"{end - 47:,} periods: a batch {batch:.3f}, the page {page:.3f} CPU seconds")
 
 
+def append() -> None:
+    def rows(count: int, seed: int, day: date) -> pl.DataFrame:
+        ids = pl.format(f"{seed}-{{}}", pl.int_range(count))
+        return table(count, seed).with_columns(order_id=ids, day=day)
+
+    print("Appending 100 rows to a month, and measuring what that leaves for later, in CPU seconds")
+    past = days(0, 50).with_columns(order_id=pl.format("past-{}", pl.int_range(pl.len())))
+    for size in (10_000, 100_000, 1_000_000):
+        with watched(past, "month", id="order_id") as workspace:
+            send(workspace, rows(size, 0, date(2021, 1, 1)))
+            new_day, same_day = (
+                statistics.median(
+                    cpu_seconds(partial(send, workspace, rows(100, seed, day)))
+                    for seed, day in enumerate(dates, first)
+                )
+                for first, dates in (
+                    (1, [date(2021, 1, 5 + n) for n in range(5)]),
+                    (6, [date(2021, 1, 1)] * 5),
+                )
+            )
+            later = cpu_seconds(partial(catch_up, workspace, Direct(workspace), "p"))
+            assert [period.rows for period in list_periods(workspace, "p", 9)] == [size + 1000]
+            print(f"{size:>9,} rows: new day {new_day:.3f}, same day {same_day:.3f}, later {later:.3f}")
+
+
 if __name__ == "__main__":
-    for part in (quality, speed, history):
+    for part in (quality, speed, history, append):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -79,9 +79,15 @@ def _work(watch: Watch, files: Files, page: Page) -> None:
     click("promote", button("Promote"), page.get_by_text("is live"))
     drop("score a file", page.locator(".drop-target"), files.batch, link("Download"))
     click("health", link("Monitoring"), button("Send a batch"))
-    drop("monitor a batch", button("Send a batch"), files.batch, page.locator("main table"))
-    link("Upload").click()
-    drop("join outcomes", button("Send outcomes"), files.outcomes)
+    for zone, file, feature in (
+        ("Send a batch", files.batch, "monitor a batch"),
+        ("Send outcomes", files.outcomes, "join outcomes"),
+    ):
+        link("Upload").click()
+        drop(f"{feature}: preview", button(zone), file, page.locator("#monitoring-preview"))
+        if button("Continue").count():
+            click(f"{feature}: with its date", button("Continue"), button("Check again"))
+        click(feature, button("Add"), link("See the batches"))
     link("Retraining").click()
     click("retrain", button("Retrain"), page.locator("main table"))
     link("Replay").click()
