@@ -6,7 +6,18 @@ import flask
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 from werkzeug.routing import Map, Rule
 
-from baseliner.api import comparisons, datasets, decisions, jobs, monitoring, openapi, runs, team, views
+from baseliner.api import (
+    comparisons,
+    datasets,
+    decisions,
+    jobs,
+    monitoring,
+    openapi,
+    retraining,
+    runs,
+    team,
+    views,
+)
 from baseliner.api.routing import json_response
 from baseliner.db.database import DatabaseUnavailable
 from baseliner.errors import (
@@ -24,7 +35,7 @@ from baseliner.services.core.workspace import Workspace
 
 ROUTES = [
     route
-    for area in (datasets, runs, jobs, comparisons, views, decisions, monitoring, team)
+    for area in (datasets, runs, jobs, comparisons, views, decisions, monitoring, retraining, team)
     for route in area.routes.all
 ]
 STATUS = {

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from baseliner.cli import comparisons, datasets, decisions, monitoring, runs, servers, team, views
+from baseliner.cli import comparisons, datasets, decisions, monitoring, retraining, runs, servers, team, views
 from baseliner.cli.console import printable
 from baseliner.errors import UserError, explain
 
@@ -18,7 +18,7 @@ SECTIONS: dict[str, Sequence[click.Command]] = {
     "Tables": datasets.COMMANDS,
     "Train and compare": [*runs.COMMANDS, *comparisons.COMMANDS, *views.COMMANDS],
     "Decide and score": decisions.COMMANDS,
-    "Watch": monitoring.COMMANDS,
+    "Watch": [*monitoring.COMMANDS, *retraining.COMMANDS],
     "Administer": team.COMMANDS,
 }
 

@@ -5,15 +5,12 @@ from collections.abc import Sequence
 import click
 
 from baseliner.cli import console
-from baseliner.db.retrainings import Retraining
 from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring.log_records import NOUNS, Batch, BatchReceipt, OutcomeReceipt, Preview
 from baseliner.monitoring.records import Alert, Report, fitted_note
-from baseliner.monitoring.replay_story import show_range
-from baseliner.monitoring.retraining_records import Replay
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.monitoring.health import Health
 
@@ -124,37 +121,6 @@ def print_health(health: Health) -> None:
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts
     )
-
-
-def print_retraining(retraining: Retraining) -> None:
-    challenge = retraining.challenge
-    console.say(
-        f"Run {retraining.run} was trained on {challenge.rows:,} rows.", challenge.sentence, *challenge.notes
-    )
-    if retraining.promoted:
-        console.say(f"It went live, as promotion {retraining.promoted}.")
-    else:
-        console.say(challenge.held_back or "Add --promote to put it live.")
-
-
-def print_replay(replay: Replay) -> None:
-    console.say(*replay.story)
-    click.echo()
-    task, costs = replay.task, replay.order.costs
-    console.print_table(
-        ["Retrain", "Times", replay.loss_name, "Saving against never"],
-        [
-            (
-                s.name,
-                s.retrainings,
-                show_range(s.loss, task, costs),
-                show_range(s.saving, task, costs) * bool(s.every),
-            )
-            for s in replay.strategies
-        ],
-    )
-    click.echo()
-    console.say(*replay.notes)
 
 
 def _cell(found: Estimate | None) -> str:
