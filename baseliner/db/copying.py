@@ -1,4 +1,4 @@
-"""Copying every row from one database into another of the same schema, whatever kind each is."""
+"""Copying every row and id counter from one database into another of the same schema, of either kind."""
 
 import importlib
 import pkgutil
@@ -10,6 +10,7 @@ from baseliner.db.schema import metadata
 
 CHUNK_ROWS = 2000
 PER_INSTALL = ("secrets", "workers", "login_attempts")
+_COUNTERS = sa.table("sqlite_sequence", sa.column("name", sa.Text), sa.column("seq", sa.Integer))
 
 
 def all_tables() -> list[sa.Table]:
@@ -34,6 +35,28 @@ def copy_rows(source: sa.Connection, target: sa.Connection) -> None:
         )
         for chunk in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in chunk])
-        if target.dialect.name == "postgresql" and (column := table.autoincrement_column) is not None:
-            sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
-            target.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+        if (column := table.autoincrement_column) is not None:
+            highest = target.scalar(sa.select(sa.func.max(column)))
+            if last := max(_last_id(source, column) or 0, highest or 0):
+                _set_last_id(target, column, last)
+
+
+def _last_id(connection: sa.Connection, column: sa.Column[int]) -> int | None:
+    """The last id that was given out. Its row may have been deleted since."""
+    if connection.dialect.name == "postgresql":
+        query = sa.select(sa.func.pg_sequence_last_value(_sequence(column), type_=sa.Integer))
+    else:
+        query = sa.select(_COUNTERS.c.seq).where(_COUNTERS.c.name == column.table.name)
+    return connection.scalar(query)
+
+
+def _set_last_id(connection: sa.Connection, column: sa.Column[int], last: int) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.setval(_sequence(column), last)))
+    else:
+        connection.execute(_COUNTERS.delete().where(_COUNTERS.c.name == column.table.name))
+        connection.execute(_COUNTERS.insert().values(name=column.table.name, seq=last))
+
+
+def _sequence(column: sa.Column[int]) -> sa.ColumnElement[str]:
+    return sa.func.pg_get_serial_sequence(column.table.name, column.name)
