@@ -220,7 +220,7 @@ def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
     else:
         with console.in_process(workspace) as attempt:
             flagged = scoring.write_scores(live, table, console.print_bytes, attempt.progress)
-    for finding in scoring.doubts(live, table, flagged):
+    for finding in scoring.doubts(workspace, live, table, flagged):
         click.echo(f"Warning: {console.printable(finding.message)}", err=True)
 
 

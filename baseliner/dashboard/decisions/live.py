@@ -146,8 +146,9 @@ def _scored(scored: ScoredFile, url: str) -> Any:
     )
     download = ui.link_button("Download", url, "primary", download=scored.filename)
     summary = f"{counted(scored.rows, 'row')} scored by promotion {scored.promotion}{flagged}."
+    advice = " Read the warnings below before you act on the scores." if scored.findings else ""
     return ui.stack(
-        ui.notice(summary, "ok", scored.filename, [download]),
+        ui.notice(summary + advice, "warning" if scored.findings else "ok", scored.filename, [download]),
         ui.findings_list(scored.findings) if scored.findings else None,
     )
 

@@ -15,6 +15,7 @@ from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.data.projects import get_project
+from baseliner.services.deployment.input_checks import check_inputs
 from baseliner.services.deployment.live import Live, get_promotion, live_model
 from baseliner.services.deployment.records import ScoredFile, ScoringRequest
 
@@ -31,10 +32,11 @@ def read_file(workspace: Workspace, live: Live, path: Path, filename: str, optio
     return table
 
 
-def doubts(live: Live, table: Table, flagged: int) -> list[Finding]:
-    """What reading showed about the rows and the columns that scoring uses, and any limit that is passed."""
+def doubts(workspace: Workspace, live: Live, table: Table, flagged: int) -> list[Finding]:
+    """What reading showed about the columns that scoring uses, how they differ, and any limit passed."""
     needed = {None, *scoring.needed_columns(live.model, live.promotion)}
     found = [one for one in table.profile.findings if one.column in needed and one.severity != "note"]
+    found += check_inputs(workspace, live, table.frame, flagged)
     if (costs := live.promotion.point.costs) and (over := over_capacity(costs, flagged, table.frame.height)):
         first = policy_of(live.promotion.point).ranked_by
         message = f"This file is past your limits: {'; '.join(over)}. Act on the highest {first} first."
@@ -81,7 +83,7 @@ def score_upload(workspace: Workspace, attempt: Attempt, request: ScoringRequest
         name = f"{Path(request.upload.filename).stem}-scored.csv"
         count = flagged if live.promotion.task == "binary" else None
         result = ScoredFile(
-            name, table.frame.height, count, request.promotion, doubts(live, table, flagged), key
+            name, table.frame.height, count, request.promotion, doubts(workspace, live, table, flagged), key
         )
         with attempt.transaction() as connection:
             attempt.finish(connection, result)
