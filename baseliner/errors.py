@@ -37,6 +37,10 @@ class Busy(UserError):
     """Too much is waiting already. The same request may succeed later."""
 
 
+class RemovalRefused(UserError):
+    """The storage has kept files that it was told to remove."""
+
+
 def disk_is_full(error: BaseException) -> bool:
     return any(sign in str(error) for sign in NO_ROOM)
 

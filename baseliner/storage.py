@@ -1,20 +1,28 @@
 """Datasets and run artifacts, in a folder or on S3. A key is never made from a user's text."""
 
+import logging
 import os
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import fsspec
 
-from baseliner.errors import NotFound, UserError, may_have_committed
+from baseliner.errors import NotFound, RemovalRefused, UserError, may_have_committed
+
+log = logging.getLogger(__name__)
+
+CHECK = "Check that it can be reached, and that Baseliner may delete there."
 
 
 class Storage:
-    def __init__(self, url: str, scratch: Path) -> None:
+    def __init__(self, url: str, scratch: Path, on_refusal: Callable[[Sequence[str], str], None]) -> None:
+        """`on_refusal` is given the prefixes that `remove` had to leave, and why, so as to try them again."""
+        self._on_refusal = on_refusal
         try:
             self._files, self._root = fsspec.url_to_fs(url, use_listings_cache=False)  # others write too
         except (ImportError, ValueError) as error:
@@ -76,16 +84,38 @@ class Storage:
 
     def ages(self) -> dict[str, float]:
         """Every key, with the seconds since its file was written."""
-        found = self._files.find(self._root, detail=True)
         return {
             path.removeprefix(f"{self._root}/"): time.time()
             - (info["mtime"] if self._local else info["LastModified"].timestamp())
-            for path, info in found.items()
+            for path, info in self._find(self._root).items()
         }
 
-    def remove(self, prefix: str) -> None:
-        with suppress(FileNotFoundError):
-            self._files.rm(self._path(prefix), recursive=True)
+    def remove(self, *prefixes: str) -> RemovalRefused | None:
+        """Removes now or, if the storage refuses, later. Call it outside any transaction.
+
+        The refusal is returned and not raised, since the work that left these files behind is done.
+        """
+        try:
+            self.remove_now(prefixes)
+        except RemovalRefused as refusal:
+            self._on_refusal(prefixes, str(refusal))
+            return refusal
+        return None
+
+    def remove_now(self, prefixes: Sequence[str]) -> None:
+        """S3 reports a refused key inside a 200, which s3fs passes over. So this looks at what is left."""
+        kept = 0
+        for path in map(self._path, prefixes):
+            try:
+                with suppress(FileNotFoundError):
+                    self._files.rm(path, recursive=True)
+                kept += len(self._find(path))
+            except Exception as error:  # botocore's errors have no base in common with the others
+                log.warning("Could not remove %s: %r", path, error)
+                cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+                raise RemovalRefused(f"The storage did not remove the files ({cause}). {CHECK}") from error
+        if kept:
+            raise RemovalRefused(f"The storage refused to remove {kept:,} of the files. {CHECK}")
 
     @contextmanager
     def removed_on_error(self, prefix: str) -> Iterator[None]:
@@ -96,6 +126,11 @@ class Storage:
             if not may_have_committed(error):
                 self.remove(prefix)
             raise
+
+    def _find(self, path: str) -> dict[str, dict[str, Any]]:
+        """Files only. Some S3 servers keep a folder for a while after its last file, and list it."""
+        found = self._files.find(path, detail=True)
+        return {name: info for name, info in found.items() if info["type"] != "directory"}
 
     def _path(self, key: str) -> str:
         return f"{self._root}/{key}"

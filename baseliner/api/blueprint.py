@@ -25,6 +25,7 @@ from baseliner.errors import (
     Conflict,
     Forbidden,
     NotFound,
+    RemovalRefused,
     TooLarge,
     Unauthenticated,
     UserError,
@@ -45,6 +46,7 @@ STATUS = {
     Conflict: 409,
     TooLarge: 413,
     Busy: 429,
+    RemovalRefused: 502,
     UserError: 400,
 }
 

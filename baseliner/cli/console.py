@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value instead of tables.")
 
 
-def workspace() -> Workspace:
+def workspace(create: bool = False) -> Workspace:
+    """`create` is for the few commands with which an install can start."""
     from baseliner.services.core.workspace import open_workspace
     from baseliner.settings import Settings
 
-    opened = open_workspace(Settings.from_environment())
+    opened = open_workspace(Settings.from_environment(), create)
     click.get_current_context().call_on_close(opened.database.engine.dispose)
     return opened
 

@@ -42,9 +42,14 @@ def inspect(file: Path, as_json: bool, **values: Any) -> None:
 @console.json_option
 def projects(as_json: bool) -> None:
     """List the projects."""
+    from baseliner.services.core.workspace import NoData
     from baseliner.services.data.projects import list_projects
 
-    found = list_projects(console.workspace())
+    try:
+        found = list_projects(console.workspace())
+    except NoData as absence:  # a fair first question, to which the answer is none
+        found = []
+        click.echo(console.printable(str(absence)), err=True)
     if as_json:
         return console.print_json(found)
     rows = ([p.name, p.settings and p.settings.target, f"{p.created_at:%Y-%m-%d %H:%M}"] for p in found)

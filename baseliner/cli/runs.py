@@ -84,7 +84,8 @@ def train(context: click.Context, /, file: Path, project: str | None, as_json: b
 
     options = take_read_options(values)
     given = given_options(context, values)
-    workspace, project = console.workspace(), name_from_file(file.name) if project is None else project
+    workspace = console.workspace(create=True)
+    project = name_from_file(file.name) if project is None else project
     with console.in_process(workspace) as attempt, file.open("rb") as stream:
         result = train_file(workspace, attempt, project, stream, file.name, options, given)
     print_training(result, as_json)

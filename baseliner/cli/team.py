@@ -36,7 +36,7 @@ def add_account(name: str, role: Role | None) -> None:
     """Make an account. The password is asked for, or read from standard input."""
     from baseliner.services.admin.accounts import add_account, list_accounts
 
-    workspace = console.workspace()
+    workspace = console.workspace(create=True)
     made = add_account(
         workspace, name, role or ("viewer" if list_accounts(workspace) else "admin"), _ask_password()
     )
@@ -172,8 +172,11 @@ def jobs(retry: int | None, cancel: int | None, check: bool, as_json: bool) -> N
 def backup(archive: Path) -> None:
     """Write all rows and files into one zip file. The server may keep running."""
     from baseliner.services.admin.backup import back_up
+    from baseliner.services.core.workspace import require_data
 
-    click.echo(f"Wrote the database and {back_up(console.workspace(), archive):,} files to {archive}.")
+    workspace = console.workspace()
+    require_data(workspace)
+    click.echo(f"Wrote the database and {back_up(workspace, archive):,} files to {archive}.")
 
 
 @click.command()
@@ -182,7 +185,7 @@ def restore(archive: Path) -> None:
     """Fill an empty install from a backup. This is also how to move to PostgreSQL and S3."""
     from baseliner.services.admin.backup import restore
 
-    click.echo(f"Restored the database and {restore(console.workspace(), archive):,} files.")
+    click.echo(f"Restored the database and {restore(console.workspace(create=True), archive):,} files.")
 
 
 COMMANDS = [jobs, accounts, tokens, audit, backup, restore]

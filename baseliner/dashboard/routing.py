@@ -82,6 +82,11 @@ def with_query(path: str, /, **query: object) -> str:
     return f"{path}?{text}" if text else path
 
 
+def changed_url(url: str, /, **changes: object) -> str:
+    parts = urlsplit(url)
+    return with_query(parts.path, **{**dict(parse_qsl(parts.query)), **changes})
+
+
 def project_url(project: str, /, *parts: str | int, **query: object) -> str:
     path = "/".join(quote(str(part), safe="") for part in (project, *parts))
     return with_query(f"/projects/{path}", **query)

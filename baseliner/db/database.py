@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import msgspec
 import sqlalchemy as sa
@@ -67,6 +68,18 @@ class Database:
             except BaseException as error:
                 error.add_note(DURING_COMMIT)
                 raise
+
+
+def embedded_file(url: str) -> Path | None:
+    with suppress(ArgumentError):  # `Database` explains a URL that is none
+        if (parts := sa.make_url(url)).get_backend_name() == "sqlite" and parts.database:
+            return Path(parts.database)
+    return None
+
+
+def public_url(url: str) -> str:
+    """Without the password, and without the query, which can hold one too."""
+    return sa.make_url(url).set(query={}).render_as_string(hide_password=True)
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,12 +1,12 @@
 """Datasets: tables as they were read."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from msgspec import Struct
 
 from baseliner.db.projects import projects
-from baseliner.db.schema import Id, Json, Moment, metadata, now, record, records
+from baseliner.db.schema import Id, Json, Moment, metadata, record, records
 from baseliner.ingest.records import ReadOptions
 
 datasets = sa.Table(
@@ -62,5 +62,14 @@ def insert_dataset(connection: sa.Connection, dataset: Dataset) -> None:
     connection.execute(datasets.insert().values({one.name: getattr(dataset, one.name) for one in datasets.c}))
 
 
-def make_newest(connection: sa.Connection, dataset_id: str) -> None:
-    connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(uploaded_at=now()))
+def place_after(connection: sa.Connection, dataset: Dataset) -> datetime:
+    """The first `uploaded_at` after this dataset's that no other of its project has."""
+    query = sa.select(datasets.c.uploaded_at).where(datasets.c.project_id == dataset.project_id)
+    taken, place = set(connection.scalars(query)), dataset.uploaded_at
+    while place in taken:
+        place += timedelta(microseconds=1)
+    return place
+
+
+def move_dataset(connection: sa.Connection, dataset_id: str, uploaded_at: datetime) -> None:
+    connection.execute(datasets.update().where(datasets.c.id == dataset_id).values(uploaded_at=uploaded_at))

@@ -206,6 +206,18 @@ def requeue_failed(connection: sa.Connection, job_id: int, wait: float) -> bool:
     return connection.execute(update).rowcount == 1
 
 
+def next_retry(connection: sa.Connection, kind: str, wait: float) -> int | None:
+    """Of this kind's jobs outside any project, the one that failed first, `wait` seconds ago or more.
+
+    None while one of them is active.
+    """
+    own = matching(JobFilter("", kind=kind))
+    if connection.scalar(sa.select(sa.exists().where(own, jobs.c.state.in_(ACTIVE)))):
+        return None
+    query = sa.select(jobs.c.id).where(own, _RETRIABLE, jobs.c.due + wait < clock(connection))
+    return next(iter(connection.scalars(query.order_by(jobs.c.due).limit(1))), None)
+
+
 def claim(connection: sa.Connection, job_id: int, lease: float, worker: str | None = None) -> Claim | None:
     """Of all workers that were sent this id, one gets the claim."""
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "queued")

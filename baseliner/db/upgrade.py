@@ -6,11 +6,23 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from baseliner.db.database import Database
+from baseliner.db.database import Database, embedded_file
 from baseliner.errors import UserError
 
 MIGRATIONS = Path(__file__).resolve().parent.parent / "migrations"
 POSTGRESQL_LOCK = 0xBA5E11
+
+
+def is_set_up(url: str) -> bool:
+    """Whether Baseliner has ever started on this database. Makes no file and no table."""
+    if (file := embedded_file(url)) and not file.exists():
+        return False
+    database = Database(url)
+    try:
+        with database.read() as connection:
+            return _revision(connection) is not None
+    finally:
+        database.engine.dispose()
 
 
 def upgrade(database: Database) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baseliner.services.admin import demo, retention
+from baseliner.services.admin import deletion, demo, retention
 from baseliner.services.core.jobs import JobKind
 from baseliner.services.data import reading
 from baseliner.services.deployment import jobs as decisions
@@ -16,6 +16,7 @@ _ALL: list[JobKind[Any]] = [
     checks.CHECK,
     trainings.TRAIN,
     retention.PRUNE,
+    deletion.REMOVE,
     computing.COMPUTE_VIEW,
     computing.REFIT_VIEW,
     *decisions.JOBS,

@@ -21,7 +21,6 @@ def use(watch: Watch, files: Files, home: Path) -> None:
 
     roles = [part for role, column in ROLES.items() for part in (f"--{role}", column)]
     timed("help", "--help")
-    timed("make a new home", "projects")
     timed("read a table", "inspect", files.history)
     trained = json.loads(timed("default training", "train", files.history, *roles, "--json"))
     runs = {found["model"]: found["id"] for found in trained["runs"]}

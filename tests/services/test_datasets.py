@@ -153,3 +153,20 @@ def test_files_stay_where_a_commit_may_have_gone_through(workspace, home, monkey
                 workspace, Direct(workspace), request, *reading.read_request(workspace, request)
             )
     assert load_frame(workspace, get_dataset(workspace, request.dataset)).height == 50
+
+
+def test_reading_an_earlier_version_again_keeps_its_place(either_database, workspace, trained, upload):
+    january = get_dataset(workspace, trained(churn(100), "churned", models=["dummy"])[0].dataset)
+    february = upload(churn(200, 1))
+
+    def order():
+        return [dataset.id for dataset in list_datasets(workspace, "p")]
+
+    def retyped(dataset, **types):
+        return reading.submit_reread(workspace, dataset, ReadOptions(types=types)).dataset
+
+    first, second = retyped(january.id, age="category"), retyped(january.id, region="text")
+    assert order() == [february.id, second, first, january.id]
+    assert retyped(second) == january.id  # a reading that is known already takes the place too
+    assert order() == [february.id, january.id, first]
+    assert upload(churn(50, 2), extend=True).rows == 250

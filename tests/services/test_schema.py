@@ -56,10 +56,12 @@ def test_an_upgrade_copies_the_database_first_and_keeps_every_row(workspace, tra
 def test_programs_that_start_together_share_a_new_private_home(tmp_path):
     home = tmp_path / "new home %41"
     home.mkdir(0o755)
-    programs = [
-        subprocess.Popen([COMMAND, "projects", "--json"], env=environment(home), stdout=subprocess.PIPE)
-        for _ in range(3)
-    ]
-    assert [program.communicate()[0] for program in programs] == [b"[]\n"] * 3
+    (tmp_path / "password").write_text("a long password\n")
+    programs = []
+    for name in "abc":
+        with (tmp_path / "password").open() as typed:
+            command = [COMMAND, "accounts", "add", name, "--role", "admin"]
+            programs.append(subprocess.Popen(command, env=environment(home), stdin=typed))
+    assert [program.wait() for program in programs] == [0] * 3
     assert home.stat().st_mode & 0o077 == 0
     assert (home / "baseliner.sqlite").exists()

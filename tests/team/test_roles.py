@@ -48,7 +48,7 @@ class Site:
                 "Authorization": f"Bearer {accounts.create_token(workspace, 'test', role).token}"
             }
         # Jobs stay queued, and files stay where they are, so that restoring the rows undoes a request.
-        workspace.storage.remove = lambda _: None
+        workspace.storage.remove = lambda *_: None
         self.client = create_app(replace(workspace, enqueue=lambda _: None)).test_client()
         self.home = workspace.settings.home
         self.saved = sqlite3.connect(":memory:")

@@ -11,8 +11,8 @@ from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.projects.controls import WAITING
 from baseliner.dashboard.projects.draft import Draft, open_draft, with_remedy, with_role
 from baseliner.dashboard.projects.settings_form import read_form
-from baseliner.dashboard.routing import navigate, notify, project_url, refresh, revise
-from baseliner.errors import UserError
+from baseliner.dashboard.routing import changed_url, navigate, notify, project_url, refresh, revise
+from baseliner.errors import RemovalRefused, UserError
 from baseliner.ingest.records import ReadOptions, Remedy
 from baseliner.modeling.records import RowKind, TrainingSettings
 from baseliner.services.admin import deletion
@@ -98,12 +98,18 @@ class Actions:
         self._wait(accepted.job, "Making the sample", project_url(project, "data"))
 
     def delete_dataset(self, dataset: str) -> None:
-        deletion.delete_dataset(self.workspace, dataset)
-        navigate(project_url(self._project, "data"))
+        try:
+            deletion.delete_dataset(self.workspace, dataset)
+        finally:  # it is gone even where its files are not
+            navigate(project_url(self._project, "data"))
         notify("The dataset has been deleted.")
 
     def delete_project(self) -> None:
-        deletion.delete_project(self.workspace, self._project)
+        try:
+            deletion.delete_project(self.workspace, self._project)
+        except RemovalRefused:
+            refresh()  # leaving the page would take the error along
+            raise
         navigate("/")
         notify(f"“{self._project}” has been deleted.")
 
@@ -117,8 +123,12 @@ class Actions:
         revise(self.context["after_edit"])
 
     def _reread(self, draft: Draft, options: ReadOptions) -> None:
+        newest = reading.uploaded_datasets(self.workspace, self._project)[0]
         accepted = reading.submit_reread(self.workspace, draft.dataset.id, options)
-        self._wait(accepted.job, "Reading the file again", self.context["after_reread"])
+        shown = None if draft.dataset.id == newest.id else accepted.dataset
+        self._wait(
+            accepted.job, "Reading the file again", changed_url(self.context["after_reread"], dataset=shown)
+        )
 
     def _wait(self, job: int, label: str, then: str) -> None:
         set_props(WAITING, {"children": job_progress(job, label, then)})

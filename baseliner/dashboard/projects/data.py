@@ -53,7 +53,7 @@ def data_page(workspace: Workspace, visit: Visit) -> list[Any]:
         *target_section(workspace, draft, settings),
         reading_card(draft),
         columns_card(draft, visit),
-        versions_card(draft, datasets),
+        versions_card(draft, datasets, uploaded[0]),
         row(delete_project_button(visit.project)),
         draft_parts(workspace, visit, draft),
     ]

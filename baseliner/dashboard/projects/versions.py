@@ -34,9 +34,13 @@ def changes_notice(workspace: Workspace, draft: Draft, datasets: list[Dataset]) 
     return notice(words, "accent", f"Since the dataset before ({earlier.filename})")
 
 
-def versions_card(draft: Draft, datasets: list[Dataset]) -> html.Section:
+def versions_card(draft: Draft, datasets: list[Dataset], newest: Dataset) -> html.Section:
     project = draft.dataset.project
-    mode = row("The new file", select(None, MODES, "", name="extend", aria_label="What the new file does"))
+    mode = row(
+        "The new file",
+        select(None, MODES, "", name="extend", aria_label="What the new file does"),
+        None if newest.id == draft.dataset.id else f"of the newest upload, {newest.filename}",
+    )
     return card(
         table(
             ["File", "Rows", "Added", ""],

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from baseliner.db.database import Connection, ConstraintViolated
 from baseliner.db.decisions import live_id
 from baseliner.db.deletion import drop_dataset, drop_project, drop_run
-from baseliner.db.jobs import JobFilter
+from baseliner.db.jobs import JobFilter, cancel
 from baseliner.db.projects import ensure_project
-from baseliner.errors import Conflict
+from baseliner.errors import Conflict, RemovalRefused
 from baseliner.services.core import audit
-from baseliner.services.core.jobs import cancel_jobs
+from baseliner.services.core.attempts import Attempt
+from baseliner.services.core.jobs import JobKind
+from baseliner.services.core.removal import REMOVAL, RETRY_SECONDS
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset
 from baseliner.services.data.projects import get_project
@@ -29,8 +31,8 @@ def delete_dataset(workspace: Workspace, dataset_id: str) -> None:
     with _deleting(workspace, "A run on this dataset has been promoted") as (connection, files):
         ensure_project(connection, dataset.project)
         files += drop_dataset(connection, dataset)
+        files += filter(None, cancel(connection, JobFilter(dataset.project, dataset=dataset.id)))
         audit.record(connection, "dataset deleted", f"{dataset.id}, {dataset.filename}", dataset.project)
-    cancel_jobs(workspace, JobFilter(dataset.project, dataset=dataset.id))
 
 
 def delete_project(workspace: Workspace, name: str) -> None:
@@ -53,5 +55,15 @@ def _deleting(workspace: Workspace, why_kept: str) -> Iterator[tuple[Connection,
         raise Conflict(
             f"{why_kept}, and stays as the record of the decisions made with it. Archive the run instead."
         ) from error
-    for prefix in files:
-        workspace.storage.remove(prefix)
+    if refusal := workspace.storage.remove(*files):
+        raise RemovalRefused(
+            f"It is gone from Baseliner, but its files are still in storage. {refusal} A running server or "
+            f"worker tries again every {RETRY_SECONDS // 60} minutes, and lists the removal as a failed job."
+        )
+
+
+def _remove_again(workspace: Workspace, _attempt: Attempt, prefixes: list[str]) -> None:
+    workspace.storage.remove_now(prefixes)
+
+
+REMOVE = JobKind(REMOVAL, list[str], _remove_again)

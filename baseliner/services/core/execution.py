@@ -13,6 +13,7 @@ from baseliner.errors import disk_is_full, explain
 from baseliner.services.core.access import OPERATOR, Actor, acting_as
 from baseliner.services.core.attempts import Lease, Superseded
 from baseliner.services.core.jobs import JobKind
+from baseliner.services.core.removal import retry_removal
 from baseliner.services.core.workspace import Workspace
 
 MAX_ATTEMPTS = 3
@@ -76,10 +77,11 @@ def release_worker(workspace: Workspace, name: str, *, crashed: bool) -> None:
 
 
 def sweep(workspace: Workspace) -> None:
-    """Sends again each job whose worker fell silent, or that has been queued for long."""
+    """Sends again each job whose worker fell silent, that has been queued for long, or that is a removal."""
     resend, scratches = [], []
     with workspace.database.write() as connection:
         workers.forget_silent(connection, workspace.settings.lease_seconds)
+        retry_removal(connection)
         for job in jobs.overdue(connection):
             values: dict[str, Any]
             losses = job.losses + (job.state == "running")
@@ -92,8 +94,7 @@ def sweep(workspace: Workspace) -> None:
                 values["message"] = "Waiting for a worker"
                 resend.append(job.id)
             jobs.update_attempt(connection, job.id, job.attempt, wait, job.state, **values)
-    for scratch in filter(None, scratches):
-        workspace.storage.remove(scratch)
+    workspace.storage.remove(*filter(None, scratches))
     for job_id in resend:
         if workspace.enqueue:
             workspace.enqueue(job_id)

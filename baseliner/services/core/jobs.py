@@ -95,5 +95,4 @@ def cancel_job(workspace: Workspace, job_id: int) -> Job:
 def cancel_jobs(workspace: Workspace, wanted: JobFilter) -> None:
     with workspace.database.write() as connection:
         scratches = jobs.cancel(connection, wanted)
-    for scratch in filter(None, scratches):
-        workspace.storage.remove(scratch)
+    workspace.storage.remove(*filter(None, scratches))

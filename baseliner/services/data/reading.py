@@ -71,7 +71,7 @@ def submit_upload(
 
 
 def submit_reread(workspace: Workspace, dataset_id: str, options: ReadOptions) -> Accepted:
-    """The new dataset takes the old one's place, unless that one has been trained on."""
+    """The new dataset takes the old one's place among the versions. The old one stays if it has runs."""
     old = get_dataset(workspace, dataset_id)
     request = ReadRequest(
         old.project, _identify(old.project, old.sources, options), old.sources, options, rereads=old.id
@@ -168,25 +168,27 @@ def store_dataset(
         with attempt.transaction() as connection:
             project_id = ensure_project(connection, request.project)
             known = datasets.find_dataset(connection, request.dataset)
+            shared = request.follows if request.extends else request.rereads
+            origin = datasets.find_dataset(connection, shared) if shared else None
+            if shared and not origin and not known:
+                raise Conflict("The dataset has been deleted or read again. Open the newest one and retry.")
+            # Reading a file again does not make it newer than the files that came after it.
+            place = now()
+            if request.rereads and (earlier := origin or known):
+                place = datasets.place_after(connection, earlier)
             if known:
-                datasets.make_newest(connection, known.id)
+                datasets.move_dataset(connection, known.id, place)
             else:
-                shared = request.follows if request.extends else request.rereads
-                if shared and not datasets.find_dataset(connection, shared):
-                    raise Conflict(
-                        "The dataset has been deleted or read again. Open the newest one and retry."
-                    )
                 rows, sources = table.profile.rows, request.sources
                 dataset = Dataset(
-                    request.dataset, request.project, project_id, rows, now(), options, sources, folder
+                    request.dataset, request.project, project_id, rows, place, options, sources, folder
                 )
                 datasets.insert_dataset(connection, dataset)
             unused = [folder, *([] if request.rereads else [request.sources[-1].key])] if known else []
             if request.rereads and request.rereads != request.dataset:
                 unused += deletion.drop_if_untrained(connection, request.rereads)
             attempt.finish(connection, result)
-    for prefix in unused:
-        storage.remove(prefix)
+    storage.remove(*unused)
     return result
 
 
