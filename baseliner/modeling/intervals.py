@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from baseliner.modeling.records import Estimate
 
 Floats = NDArray[np.float64]
+# A label for each row: rows of one unit, such as a customer, share it. Where the rows run in time there is a
+# second column for their period, since a month can move all its rows together.
 Blocks = NDArray[np.int64] | None
 
 # The range of a figure. Its interval stays inside the range, and follows the skew near a bound.
@@ -24,6 +26,7 @@ UNDEFINED = Estimate(None, None, None)
 # Student's t at 97.5%. It is nearly linear in 1/df, and a table spares every process SciPy's import.
 _T_QUANTILES = {math.inf: 1.96, 30: 2.042, 15: 2.131, 10: 2.228, 7: 2.365, 5: 2.571, 4: 2.776, 3: 3.182}
 _T_QUANTILES |= {2: 4.303, 1: 12.706}
+_MIN_FREEDOM = 4.0
 
 _SMALL_TABLE = 100  # rows, at which the folds' shared training rows are taken to double the variance
 _CLEAR_OF_CHANCE = 3  # margins, at which half of a figure's variance is taken to come from its signal
@@ -83,13 +86,15 @@ def interval(measure: Measure | None, block: Blocks = None, *, cross_validated: 
     if measure is None or not math.isfinite(measure.value):
         return UNDEFINED
     value = measure.value
-    errors = measure.influence if block is None else _block_sums(measure.influence, block)
+    errors = measure.influence if block is None else _block_sums(measure.influence, units_of(block))
     if len(errors) < 2:
         return Estimate(value, None, None)
     margin = _margin(errors)
     independent = _independent_share(measure.influence, errors)
     if cross_validated:
         margin *= _fold_overlap(measure, margin, independent)
+    if block is not None and block.ndim == 2:
+        margin = math.hypot(margin, _period_margin(measure.influence, errors, block))
     low, high = _ends(value, margin, measure.scale)
     low, high = low - max(measure.bias, 0), high - min(measure.bias, 0)
     if measure.scale == "share" and (margin > 0 or value in (0, 1)):
@@ -138,6 +143,32 @@ def _fold_overlap(measure: Measure, margin: float, independent: float) -> float:
     return math.sqrt(1 + extra)
 
 
+def units_of(block: NDArray[np.int64]) -> NDArray[np.int64]:
+    return block if block.ndim == 1 else block[:, 0]
+
+
+def _period_margin(influence: Floats, by_unit: Floats, block: NDArray[np.int64]) -> float:
+    """The margin for what periods differ by, beyond what the units within them explain.
+
+    This is two-way clustering. Periods that agree add nothing, however few they are.
+    """
+    units, periods = block.T
+    by_period = _block_sums(influence, periods)
+    if (count := len(by_period)) < 2:
+        return 0.0
+    single = len(by_unit) == len(influence)
+    by_cell = influence if single else _block_sums(influence, units * (periods.max() + 1) + periods)
+    excess = float(by_period @ by_period * count / (count - 1) - by_cell @ by_cell)
+    if excess <= 0:
+        return 0.0
+    freedom = (count - 1) * (1 + float(by_unit @ by_unit) / excess) ** 2  # Satterthwaite's, of the sum
+    return _t_quantile(max(_MIN_FREEDOM, freedom)) * math.sqrt(excess)
+
+
+def _t_quantile(freedom: float) -> float:
+    return float(np.interp(1 / freedom, [1 / df for df in _T_QUANTILES], list(_T_QUANTILES.values())))
+
+
 def _block_sums(influence: Floats, block: NDArray[np.int64]) -> Floats:
     if block.min() < 0 or block.max() > 8 * len(block):
         block = np.unique(block, return_inverse=True)[1]
@@ -159,9 +190,8 @@ def _margin(errors: Floats) -> float:
     total = float(squares.sum())
     # Satterthwaite: where a few rows carry the variance, it is itself uncertain, as in a small sample.
     unevenness = float(squares @ squares) / total**2 - 1 / units
-    freedom = min(units - 1, max(4.0, 2 / max(unevenness, 1e-12)))
-    quantile = np.interp(1 / freedom, [1 / df for df in _T_QUANTILES], list(_T_QUANTILES.values()))
-    return float(quantile) * largest * math.sqrt(total * units / (units - 1))
+    freedom = min(units - 1, max(_MIN_FREEDOM, 2 / max(unevenness, 1e-12)))
+    return _t_quantile(freedom) * largest * math.sqrt(total * units / (units - 1))
 
 
 def _ends(value: float, margin: float, scale: Scale) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from baseliner.modeling.intervals import (
     mean_estimate,
     mean_measure,
     paired_interval,
+    units_of,
 )
 from baseliner.modeling.metric_catalog import COST, TASK_METRICS
 from baseliner.modeling.predictions import Predictions
@@ -77,7 +78,9 @@ def compare(
 def _shared_blocks(first: Predictions, second: Predictions) -> Blocks:
     """Where two runs disagree on which rows depend on each other, the coarser view is the safe one."""
     blocks = [run.block for run in (first, second) if run.block is not None]
-    return min(blocks, key=lambda labels: len(np.unique(labels)), default=None)
+    units = min(map(units_of, blocks), key=lambda labels: len(np.unique(labels)), default=None)
+    periods = [block[:, 1] for block in blocks if block.ndim == 2]
+    return np.column_stack([units, periods[0]]) if units is not None and periods else units
 
 
 def metric_values(predictions: Predictions, weights: Floats | None = None) -> dict[str, float | None]:

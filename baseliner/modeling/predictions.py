@@ -16,7 +16,7 @@ class Predictions:
     fold: NDArray[np.int64]
     actual: NDArray[np.float64]  # 1 for the positive label; the class's position; or the target's value
     score: NDArray[np.float64]  # the positive label's probability; (rows, classes) of them; or a value
-    block: NDArray[np.int64] | None = None  # the group or time block, where rows are not independent
+    block: NDArray[np.int64] | None = None  # the unit, and any period, where rows are not independent
     baseline: NDArray[np.float64] | None = None  # regression only: the mean target of the fold's training
 
     @property

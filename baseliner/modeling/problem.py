@@ -1,9 +1,7 @@
 """From a typed table and the settings to a problem that is ready to fit, or to a refusal."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -11,23 +9,19 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.errors import UserError
-from baseliner.ingest.ids import ROW_NUMBER
 from baseliner.ingest.leaks import target_findings
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Finding, Profile, Remedy
 from baseliner.modeling.expansion import assemble, count_features, expand
-from baseliner.modeling.features import Features, Floats, numbers
-from baseliner.modeling.keys import column_keys, content_keys
+from baseliner.modeling.features import Features, Floats
 from baseliner.modeling.model import ExternalModel, Link
-from baseliner.modeling.proposal import repeats
-from baseliner.modeling.records import Task, TrainingSettings
+from baseliner.modeling.records import VALIDATION_VERSION, Task, TrainingSettings
 from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
 from baseliner.modeling.splits import Fold, Rows, Scheme, Splitter
 from baseliner.modeling.target import MIN_CLASS_ROWS, REST, Target, encode_target, read_target
+from baseliner.modeling.validation import split_table
 
 MIN_ROWS = 10
-MIN_ROWS_FOR_HOLDOUT = 1000
-MIN_CLASS_ROWS_FOR_HOLDOUT = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +77,10 @@ class Problem:
         return ExternalModel(Features((self.settings.scores,)), self.classes, "logistic")
 
 
-def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -> Problem:
+def prepare(
+    frame: pl.DataFrame, profile: Profile, settings: TrainingSettings, version: int = VALIDATION_VERSION
+) -> Problem:
+    """`version` is that of the rules which split the rows. A stored training keeps its own."""
     settings = resolve(settings, profile)
     series = frame.get_column(settings.target)
     target = read_target(series, settings)
@@ -96,17 +93,9 @@ def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -
     labelled = _usable_rows(frame, settings, notes)
     _check_outcomes(actual[labelled], settings, target)
 
-    splitter = _splitter(frame, profile, settings, actual if target.classes else None)
-    if _lacks_periods(splitter, labelled, settings):
-        splitter = _splitter(frame, profile, replace(settings, time=None), splitter.classes)
-        message = (
-            f"'{settings.time}' has too few different times for folds that run forward. The rows of each "
-            f"'{settings.group or settings.id}' stay in one fold instead, so the scores do not show how the "
-            "model does in a later period."
-        )
-        notes.append(Finding("few-times", settings.time, message, "warning"))
-    rows, holdout = _hold_out(splitter, labelled, settings, notes)
-    folds = _folds(splitter, rows, settings, notes)
+    split = split_table(frame, profile, settings, actual if target.classes else None, labelled, version)
+    rows = split.rows
+    notes += split.notes
 
     candidates = candidate_columns(settings, profile)
     expansions = expand(frame, candidates, rows, settings)
@@ -124,12 +113,10 @@ def prepare(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -
         )
         notes.append(Finding("unused", None, message))
     notes += _date_notes(frame, definition, settings)
-    if splitter.scheme == "forward" and not splitter.grouped:
-        notes += _overlap_notes(frame, profile, settings)
 
     problem = Problem(
-        frame, profile, settings, target.task, target.classes, actual, definition, splitter,
-        labelled, rows, holdout, folds, tuple(notes),
+        frame, profile, settings, target.task, target.classes, actual, definition, split.splitter,
+        labelled, rows, split.holdout, split.folds, tuple(notes),
     )  # fmt: skip
     if settings.scores is not None:
         problem.external_model().predict(frame.select(settings.scores)[labelled])
@@ -174,89 +161,6 @@ def _check_outcomes(actual: Floats, settings: TrainingSettings, target: Target) 
             )
 
 
-def _splitter(
-    frame: pl.DataFrame, profile: Profile, settings: TrainingSettings, classes: Floats | None
-) -> Splitter:
-    # Row numbers change whenever a table is exported in another order.
-    content = [c for c in profile.columns if c.name != settings.target and c.left_out != ROW_NUMBER]
-    names = [column.name for column in content]
-    time = None if settings.time is None else numbers(frame.get_column(settings.time))
-    if (owner := settings.group or settings.id) is not None:
-        keys = column_keys(frame.get_column(owner))
-        if (blank := keys == 0).any():
-            keys[blank] = content_keys(frame.filter(blank), names)
-        return Splitter(settings.seed, keys, keys, classes, time, grouped=settings.group is not None)
-    places = np.arange(frame.height, dtype=np.uint64)
-    keys = content_keys(frame, names) if time is None else places
-    # Where the columns allow few combinations, equal rows are chance and not copies.
-    combinations = sum(math.log10(max(1, column.distinct + bool(column.missing))) for column in content)
-    units = places if combinations < math.log10(frame.height) + 1 else keys
-    return Splitter(settings.seed, keys, units, classes, time, grouped=False)
-
-
-def _lacks_periods(splitter: Splitter, labelled: Rows, settings: TrainingSettings) -> bool:
-    """Whether these are snapshots of too few periods for forward folds. Their time still keys the rows."""
-    if settings.row != "snapshot" or settings.id is None or settings.time is None:
-        return False
-    return len(splitter.folds(_hold_out(splitter, labelled, settings, [])[0], settings.folds)) < 2
-
-
-def _hold_out(
-    splitter: Splitter, labelled: Rows, settings: TrainingSettings, notes: list[Finding]
-) -> tuple[Rows, Rows]:
-    if not settings.holdout:
-        return labelled, labelled[:0]
-    rarest = (
-        math.inf
-        if splitter.classes is None
-        else np.bincount(splitter.classes[labelled].astype(np.int8)).min()
-    )
-    if len(labelled) < MIN_ROWS_FOR_HOLDOUT:
-        reason = f"the table has under {MIN_ROWS_FOR_HOLDOUT:,} rows"
-    elif rarest < MIN_CLASS_ROWS_FOR_HOLDOUT:
-        reason = f"a class has under {MIN_CLASS_ROWS_FOR_HOLDOUT} rows"
-    else:
-        rows, holdout = splitter.hold_out(labelled, settings.holdout)
-        if len(holdout) and len(rows) >= len(labelled) / 4 and splitter.can_fit(rows):
-            return rows, holdout
-        reason = "there are too few groups or times to spare any"
-    notes.append(
-        Finding("no-holdout", None, f"No holdout is kept, as {reason}. Nested folds judge the runs.")
-    )
-    return labelled, labelled[:0]
-
-
-def _folds(
-    splitter: Splitter, rows: Rows, settings: TrainingSettings, notes: list[Finding]
-) -> tuple[Fold, ...]:
-    folds = splitter.folds(rows, settings.folds)
-    whole = settings.group or settings.id
-    if splitter.time is not None:
-        cause = f"'{settings.time}' has too few different times by which every outcome has been seen"
-        remedy = "Add rows from more periods, or train without the time column."
-    elif whole is not None:
-        cause = f"'{whole}' has too few different values" + " that hold each class" * bool(
-            settings.task != "regression"
-        )
-        remedy = "Add rows with more of them, or train without keeping its rows together."
-    else:
-        cause = "there are too few different rows" + " of a class" * bool(settings.task != "regression")
-        remedy = "Add more of them."
-    if len(folds) < 2 or not all(splitter.can_fit(fold.train) for fold in folds):
-        raise UserError(f"The rows cannot be split into folds: {cause}. {remedy}")
-    if len(folds) < settings.folds:
-        message = f"{len(folds)} folds are used, not {settings.folds}: {cause}."
-        notes.append(Finding("fewer-folds", None, message, "warning"))
-    if splitter.time is not None and settings.group is not None:
-        scored = sum(int(fold.scores.sum()) for fold in folds)
-        message = (
-            f"Each '{settings.group}' is scored in one period only, by a model that has never seen it, so "
-            f"{scored:,} rows are scored. To judge later rows of known groups, train with the time alone."
-        )
-        notes.append(Finding("groups-in-time", settings.group, message))
-    return tuple(folds)
-
-
 def _task_notes(series: pl.Series, settings: TrainingSettings, target: Target) -> Iterator[Finding]:
     if target.task == "binary" and target.classes[0] == REST + target.classes[1]:
         message = f"'{series.name}' has more than two values. All but '{target.positive}' count as negative."
@@ -285,18 +189,3 @@ def _date_notes(frame: pl.DataFrame, definition: Features, settings: TrainingSet
     )
     remedy = Remedy("Validate forward in time", "settings", "time", dates[0])
     return [Finding("time", dates[0], message, "warning", remedy)]
-
-
-def _overlap_notes(frame: pl.DataFrame, profile: Profile, settings: TrainingSettings) -> list[Finding]:
-    """Where an outcome takes longer than a period, an id's neighbouring rows tell of the same event."""
-    if settings.row != "snapshot" or not (settings.id and settings.time and repeats(profile, settings.id)):
-        return []
-    delay, gap = settings.outcome_delay_days, frame[settings.time].unique().sort().diff().max()
-    if delay == 0 or (delay is not None and isinstance(gap, timedelta) and timedelta(delay) <= gap):
-        return []
-    message = (
-        f"If an outcome takes longer than one period to be known, the rows of one '{settings.id}' share it, "
-        "and the folds leave no gap between them. Scores are then too good, those of trees most of all. "
-        "To check, train without the time column, which keeps each id in one fold."
-    )
-    return [Finding("shared-outcomes", settings.id, message, "warning")]

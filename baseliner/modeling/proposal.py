@@ -13,13 +13,22 @@ from baseliner.ingest.ids import ID, ROW_NUMBER, has_id_name, id_subject
 from baseliner.ingest.labels import truth
 from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column, Profile
-from baseliner.modeling.records import KEY_ROLES, ProjectSettings, RowKind, Schema, TrainingSettings
+from baseliner.modeling.records import (
+    KEY_ROLES,
+    MAX_DELAY_DAYS,
+    ProjectSettings,
+    RowKind,
+    Schema,
+    TrainingSettings,
+)
 
 if TYPE_CHECKING:
     import polars as pl
 
 # Whether these columns tell the table's rows apart. It stands for the cells, which are dear to load.
 KeyTest = Callable[[tuple[str, ...]], bool]
+# For an id, a time, a target and any positive label: how long an id stays positive.
+SpanTest = Callable[[str, str, str, str | None], float | None]
 Roles = dict[str, str | None]
 
 MAX_REPEATS = 0.1  # the share of rows that duplicates can explain; past it, a key really repeats
@@ -92,6 +101,36 @@ def propose_rows(stated: ProjectSettings, profile: Profile, is_key: KeyTest) -> 
     return Proposal(
         settings, tuple(field for field in fields if getattr(settings, field) != getattr(stated, field))
     )
+
+
+def propose_delay(found: Proposal, profile: Profile, span_of: SpanTest) -> Proposal:
+    """Fills in the outcome delay, where an id stays positive for more than one period."""
+    settings = found.settings
+    if settings.outcome_delay_days is not None or settings.task in ("regression", "multiclass"):
+        return found
+    if not (settings.id and settings.time and repeats(profile, settings.id)) or settings.group:
+        return found
+    if profile.column(settings.time).type != "date":
+        return found
+    if (days := span_of(settings.id, settings.time, settings.target, settings.positive)) is None:
+        return found
+    settings = replace(settings, outcome_delay_days=min(days, MAX_DELAY_DAYS))
+    return Proposal(settings, (*found.proposed, "outcome_delay_days"))
+
+
+def stays_positive(
+    read: Callable[[list[str]], pl.DataFrame], name: str, time: str, target: str, positive: str | None
+) -> float | None:
+    from baseliner.ingest.cells import as_text
+    from baseliner.modeling.delay import positive_span
+
+    cells = read(list({name, time, target}))
+    outcomes = cells[target]
+    if positive and outcomes.drop_nulls().n_unique() > 2:
+        labels = as_text(outcomes)
+        spelt = match_column(positive, labels.drop_nulls().unique().to_list())
+        outcomes = labels.eq(spelt or positive)
+    return positive_span(cells[name], cells[time], outcomes)
 
 
 def row_kind(schema: Schema, profile: Profile) -> RowKind:

@@ -11,6 +11,7 @@ RowKind = Literal["case", "snapshot"]  # a case occurs once; a snapshot is an id
 KeyRole = Literal["id", "time", "group"]
 KEY_ROLES: tuple[KeyRole, ...] = ("id", "time", "group")
 MAX_DELAY_DAYS = 3650
+VALIDATION_VERSION = 2  # of the rules that split a table. Raise it when they change, and keep the older ones
 Days = Annotated[float, Meta(ge=0, le=MAX_DELAY_DAYS)]
 if TYPE_CHECKING:
     ModelName = str

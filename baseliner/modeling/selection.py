@@ -51,9 +51,11 @@ def plan_fits(problem: Problem) -> Plan:
     if not (forward or _small(problem)):
         return Plan(masks, trials, choosers, nested=False)
 
+    chained = forward and not problem.splitter.grouped
     pairs: dict[frozenset[int], int] = {}
     for k, fold in enumerate(folds):
-        choosers[k] = list(range(k)) if forward and not problem.splitter.grouped else []
+        # An earlier fold may choose if all its rows are among this one's training rows, and so past the gap.
+        choosers[k] = [j for j in range(k) if chained and fold.trains[folds[j].scores].all()]
         # A fit without folds j and k serves both, so five folds need ten more fits and not twenty.
         for j in sorted({(k + gap) % count for gap in (-2, -1, 1, 2)} - {k}):
             if not forward and problem.splitter.can_fit(problem.rows[mask := fold.trains & folds[j].trains]):

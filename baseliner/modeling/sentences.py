@@ -1,6 +1,6 @@
 """A schema in plain sentences, the same on the page, on the command line and over HTTP."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from baseliner.ingest.ids import id_subject
@@ -30,12 +30,26 @@ def row_sentences(schema: Schema, profile: Profile) -> list[str]:
     return sentences
 
 
-def outcome_sentences(schema: Schema, confirmed: Sequence[str]) -> list[str]:
-    """When things are known. What has not been said gets no sentence."""
-    sentences = []
-    if (days := schema.outcome_delay_days) is not None:
-        when = f"after {days:,g} day{'s' * (days != 1)}" if days else "at once"
-        sentences.append(f"The outcome is known {when}.")
+def days_in_words(days: float) -> str:
+    return f"{days:,g} day{'s' * (days != 1)}"
+
+
+def delay_sentences(schema: Schema, proposed: Collection[str]) -> list[str]:
+    if (days := schema.outcome_delay_days) is None:
+        return []
+    known = f"The outcome is known {f'after {days_in_words(days)}' if days else 'at once'}."
+    if "outcome_delay_days" not in proposed:
+        return [known]
+    return [
+        known,
+        f"That is proposed from how long one {subject_of(schema.id or '')} stays positive.",
+        "Validation leaves that gap, and monitoring waits that long before it judges a period.",
+    ]
+
+
+def outcome_sentences(schema: Schema, proposed: Collection[str], confirmed: Sequence[str]) -> list[str]:
+    """When things are known. What is neither said nor proposed gets no sentence."""
+    sentences = delay_sentences(schema, proposed)
     if schema.time_zone is not None:
         sentences.append(f"Days are counted in the time zone {schema.time_zone}.")
     if confirmed:

@@ -1,6 +1,7 @@
 """Which rows are held out, and which train and score each fold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,12 @@ Mask = NDArray[np.bool_]
 Scheme = Literal["stratified", "shuffled", "grouped", "forward"]
 
 INNER_PARTS = 5  # an inner split keeps one part in this many for checking
-TIME_BLOCKS = 30
+MIN_FOLDS = 2
+TIME_BLOCKS = 10
+UNSCORED_SHARE = 0.5  # the earliest rows only train: a model of fewer would do worse than the final one
+GAP_SLACK = 0.1  # of a period, so that 60 days are two months although February is short
+MAX_RETURNING_SHARE = 0.1  # of the training rows, which may be dropped because their group is scored later
+SCORED_GROUP_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Splitter:
     classes: Floats | None
     time: Floats | None
     grouped: bool
+    gap: float = 0.0  # the outcome delay, in the units of the time
 
     @property
     def scheme(self) -> Scheme:
@@ -54,7 +61,7 @@ class Splitter:
         return "shuffled" if self.classes is None else "stratified"
 
     def hold_out(self, rows: Rows, share: float) -> tuple[Rows, Rows]:
-        """The rows for training, and the holdout."""
+        """The rows for training, and the holdout. Rows in the gap between the two are in neither."""
         if self.time is None:
             held = shares(self.keys[rows], f"holdout {self.seed}") < share
             return rows[~held], rows[held]
@@ -64,16 +71,22 @@ class Splitter:
     def folds(self, rows: Rows, count: int) -> list[Fold]:
         """Up to `count` folds: fewer where there are too few units, or units of a class, or times."""
         if self.time is not None:
-            windows = _windows(self.time[rows], np.arange(1, count + 1) / (count + 1))
-            folds = [Fold(rows, *masks) for masks in self._forward(rows, windows)]
-            return [fold for fold in folds if fold.scores.any() and self.can_fit(fold.train)]
+            for cuts in self._fold_cuts(count):
+                folds = [Fold(rows, *masks) for masks in self._forward(rows, _windows(self.time[rows], cuts))]
+                folds = [fold for fold in folds if fold.scores.any() and self.can_fit(fold.train)]
+                if len(folds) >= MIN_FOLDS:
+                    break
+            return folds
         part = self._deal(rows, count)
         return [Fold(rows, part != k, part == k) for k in range(part.max() + 1)]
 
     def inner_split(self, rows: Rows) -> Fold | None:
         """Most of the rows to fit and the rest to check the fit, under the same rules as the folds."""
-        folds = self.folds(rows, INNER_PARTS - (self.time is not None))
-        return folds[-1] if folds and self.can_fit(folds[-1].train) else None
+        if self.time is None:
+            fold = self.folds(rows, INNER_PARTS)[-1]
+        else:
+            fold = Fold(rows, *self._forward(rows, _windows(self.time[rows], [1 - 1 / INNER_PARTS]))[0])
+        return fold if fold.scores.any() and self.can_fit(fold.train) else None
 
     def can_fit(self, rows: Rows) -> bool:
         if self.classes is None:
@@ -82,13 +95,15 @@ class Splitter:
         return bool(counts.all())
 
     def blocks(self, rows: Rows) -> Rows | None:
-        """The sets of rows that an interval must treat as one, if there are any."""
-        if self.time is not None and not self.grouped:
-            return _windows(self.time[rows], np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
+        """Labels for the rows that depend on each other, if any do: see `Blocks`."""
         ordered = np.sort(self.units[rows])
-        if not self.grouped and np.count_nonzero(ordered[1:] == ordered[:-1]) < 0.02 * len(rows):
-            return None
-        return np.unique(self.units[rows], return_inverse=True)[1]
+        units = None
+        if self.grouped or np.count_nonzero(ordered[1:] == ordered[:-1]) >= 0.02 * len(rows):
+            units = np.unique(self.units[rows], return_inverse=True)[1]
+        if self.time is None:
+            return units
+        periods = _windows(self.time[rows], np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
+        return np.column_stack([np.arange(len(rows)) if units is None else units, periods])
 
     def _deal(self, rows: Rows, count: int) -> NDArray[np.int8]:
         """Deal whole units round the folds like cards: class by class, the largest units first."""
@@ -109,19 +124,39 @@ class Splitter:
         part[np.lexsort(order_by) if order_by else slice(None)] = np.arange(total) % count
         return part[unit]
 
-    def _forward(self, rows: Rows, windows: Rows) -> list[tuple[Mask, Mask]]:
-        """Each window after the first is scored by a fit on the earlier ones.
+    def _fold_cuts(self, count: int) -> list[Floats]:
+        """Windows of the later rows, or of all rows where those hold too few times."""
+        return [np.linspace(UNSCORED_SHARE, 1, count, endpoint=False), np.arange(1, count + 1) / (count + 1)]
 
-        With groups too, a group is scored in just one of its windows, that of a row drawn at random,
-        and the fit for that window does not see the group at all.
+    def _forward(self, rows: Rows, windows: Rows) -> list[tuple[Mask, Mask]]:
+        """Each window after the first is scored by a fit on the outcomes that were known by its start."""
+        assert self.time is not None
+        time, splits = self.time[rows], []
+        for k in range(1, max(1, int(windows.max(initial=0))) + 1):
+            start = time.min(where=windows == k, initial=np.inf)
+            trains, scores = (windows < k) & (time <= start - self._least_gap), windows == k
+            splits.append(self._apart(rows, trains, scores, start) if self.grouped else (trains, scores))
+        return splits
+
+    @cached_property
+    def _least_gap(self) -> float:
+        if self.time is None or not self.gap:
+            return 0.0
+        steps = np.diff(np.unique(self.time[~np.isnan(self.time)]))
+        return self.gap - GAP_SLACK * float(np.median(steps)) if len(steps) else self.gap
+
+    def _apart(self, rows: Rows, trains: Mask, scores: Mask, start: float) -> tuple[Mask, Mask]:
+        """Leaves no group on both sides, and the scored rows a fair sample of their window.
+
+        Where groups last, a share of them is drawn blindly. Drawing by their rows would favour the groups
+        that end soon, which in churn are the positives.
         """
-        home = windows
-        if self.grouped:
-            groups = np.unique(self.units[rows], return_inverse=True)[1]
-            order = np.random.default_rng(self.seed).permutation(len(rows))
-            home = windows[order[np.unique(groups[order], return_index=True)[1]]][groups]
-        last = max(1, int(windows.max(initial=0)))
-        return [((windows < k) & (home != k), (windows == k) & (home == k)) for k in range(1, last + 1)]
+        units = self.units[rows]
+        returning = trains & np.isin(units, units[scores])
+        if returning.sum() <= MAX_RETURNING_SHARE * trains.sum():
+            return trains & ~returning, scores
+        drawn = shares(units, f"groups {self.seed} {start}") < SCORED_GROUP_SHARE
+        return trains & ~drawn, scores & drawn
 
 
 def _windows(time: Floats, cuts: Floats | list[float]) -> Rows:

@@ -199,12 +199,6 @@ def test_snapshots_of_few_periods_keep_their_time_and_are_split_by_id(months, sc
         assert not {*apart[fitted]} & {*apart[scored]}
 
 
-@pytest.mark.parametrize(("delay", "warned"), [(None, True), (0, False), (30, False), (60, True)])
-def test_outcomes_that_may_span_several_periods_get_a_warning(delay, warned):
-    problem = prepare(MONTHS, profile_of(MONTHS), proposal_for(MONTHS, outcome_delay_days=delay).settings)
-    assert ("shared-outcomes" in [finding.kind for finding in problem.findings]) == warned
-
-
 @pytest.mark.parametrize(
     ("table", "uploaded", "trained", "expected"),
     [

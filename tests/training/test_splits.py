@@ -106,9 +106,9 @@ def test_time_runs_forward_and_the_latest_rows_are_held_out():
 
 
 def test_early_folds_that_have_seen_one_class_are_dropped():
-    y = np.r_[np.zeros(250), np.arange(350) % 2]
+    y = np.r_[np.zeros(370), np.arange(230) % 2]
     problem = problem_of(customers(600).drop("y").hstack(table(t=np.arange(600), y=y)), time="t")
-    assert [len(fold.train) for fold in problem.folds] == [300, 400, 500]
+    assert [len(fold.train) for fold in problem.folds] == [420, 480, 540]
     assert "fewer-folds" in kinds(problem)
 
 

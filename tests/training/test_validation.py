@@ -139,8 +139,8 @@ def test_forward_folds_show_that_a_law_has_changed():
     assert run_of(frame, splines=True).metrics["r2"].value > 0.7
     forward = run_of(frame, time="day", splines=True)
     assert forward.metrics["r2"].value < 0.2
-    assert (np.diff(forward.predictions.block) >= 0).all()
-    assert len(set(forward.predictions.block)) == 30
+    assert (np.diff(forward.predictions.block[:, 1]) >= 0).all()
+    assert len(set(forward.predictions.block[:, 1])) == 10
 
 
 def test_a_rare_class_gets_fewer_folds_and_says_so():
@@ -175,9 +175,9 @@ def test_every_run_scores_the_same_rows_in_the_same_folds():
     runs = runs_of(problem_of(frame, scores="p", time="t"), "boosting", "ridge", "external", "dummy")
     assert list(runs) == ["dummy", "external", "ridge", "boosting"]
     for run in runs.values():
-        assert run.predictions.row.tolist() == list(range(100, 600))
-        np.testing.assert_array_equal(run.predictions.fold, run.predictions.row // 100 - 1)
-    np.testing.assert_array_equal(runs["external"].predictions.score, frame["p"][100:])
+        assert run.predictions.row.tolist() == list(range(300, 600))
+        np.testing.assert_array_equal(run.predictions.fold, run.predictions.row // 60 - 5)
+    np.testing.assert_array_equal(runs["external"].predictions.score, frame["p"][300:])
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,10 @@ ROW_KINDS = {"case": "A case that occurs once", "snapshot": "A snapshot that com
 def schema_card(workspace: Workspace, draft: Draft) -> html.Section:
     settings, project = draft.settings, draft.dataset.project
     first, *others = row_sentences(settings, draft.profile)
-    others += outcome_sentences(settings, draft.confirmed)
-    asks_delay = settings.row == "snapshot" and settings.outcome_delay_days is None
+    others += outcome_sentences(settings, draft.proposed, draft.confirmed)
+    asks_delay = settings.row == "snapshot" and (
+        settings.outcome_delay_days is None or "outcome_delay_days" in draft.proposed
+    )
     questions = [
         *([_row_question(draft)] if row_is_open(draft.proposal, draft.profile) else []),
         *([_delay_field(draft, "How many days later is the outcome known?")] if asks_delay else []),
@@ -46,7 +48,8 @@ def schema_card(workspace: Workspace, draft: Draft) -> html.Section:
         html.P(note, className="muted small") if note else None,
         fold_out("Change the schema", fields(*changes), _confirmations(draft)),
         title="What is a row?",
-        actions=[badge("Proposed from the table")] * bool({*draft.proposed} & {*KEY_ROLES, "row"}),
+        actions=[badge("Proposed from the table")]
+        * bool({*draft.proposed} & {*KEY_ROLES, "row", "outcome_delay_days"}),
     )
 
 
@@ -69,7 +72,9 @@ def _row_question(draft: Draft) -> html.Div:
 def _delay_field(draft: Draft, label: Any) -> html.Div:
     days = draft.settings.outcome_delay_days
     control = number_input(setting("outcome_delay_days"), days, debounce=True, placeholder="Not set")
-    return field(label, control, "Monitoring waits this long before it judges a period.")
+    return field(
+        label, control, "Validation leaves this gap, and monitoring waits this long to judge a period."
+    )
 
 
 def _time_zone_field(draft: Draft) -> html.Div:

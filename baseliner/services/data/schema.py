@@ -22,7 +22,7 @@ from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import find_column, listed, match_column, normalise_name
 from baseliner.ingest.records import Finding, Profile
 from baseliner.modeling import proposal
-from baseliner.modeling.proposal import KeyTest, Proposal
+from baseliner.modeling.proposal import KeyTest, Proposal, SpanTest
 from baseliner.modeling.records import KEY_ROLES, MAX_DELAY_DAYS, ProjectSettings, Schema, TrainingSettings
 from baseliner.modeling.sentences import outcome_sentences, row_sentences, target_sentence
 from baseliner.modeling.time_zones import find_time_zone
@@ -68,7 +68,7 @@ def describe_schema(workspace: Workspace, name: str) -> ProjectSchema:
     sentences = [
         target_sentence(schema),
         *row_sentences(schema, profile),
-        *outcome_sentences(schema, project.confirmed),
+        *outcome_sentences(schema, found.proposed, project.confirmed),
     ]
     declined = stated.declined if (stated := _fitted(project.settings, profile)) else ()
     note = live_note(workspace, name)
@@ -129,6 +129,7 @@ def propose_settings(
     if positive and normalise_name(positive) != normalise_name(stated.positive or ""):
         guessed.append("positive")
     found = proposal.propose_rows(replace(stated, positive=positive), profile, key_test(workspace, dataset))
+    found = proposal.propose_delay(found, profile, span_test(workspace, dataset))
     return Proposal(found.settings, (*guessed, *found.proposed))
 
 
@@ -159,7 +160,7 @@ def remember_settings(
 
 
 def complete_settings(
-    project: Project | None, profile: Profile, is_key: KeyTest, given: Mapping[str, Any]
+    project: Project | None, profile: Profile, is_key: KeyTest, span_of: SpanTest, given: Mapping[str, Any]
 ) -> Completed:
     """What is given overrides what is remembered, and both override what the table proposes.
 
@@ -181,7 +182,8 @@ def complete_settings(
     if back:
         message = f"The last training left out {listed(back)}. This one's list replaces that, and does not."
         findings.append(Finding("remembered", None, message, "warning"))
-    return Completed(proposal.propose_rows(stated, profile, is_key), stated, tuple(findings))
+    found = proposal.propose_delay(proposal.propose_rows(stated, profile, is_key), profile, span_of)
+    return Completed(found, stated, tuple(findings))
 
 
 def remembered_schema(project: Project | None, profile: Profile, target: str | None = None) -> dict[str, Any]:
@@ -209,6 +211,18 @@ def _tells_rows_apart(workspace: Workspace, dataset_id: str, key: tuple[str, ...
     dataset = get_dataset(workspace, dataset_id)
     read = partial(load_frame, workspace, dataset)
     return proposal.tells_rows_apart(load_profile(workspace, dataset), read, key)
+
+
+def span_test(workspace: Workspace, dataset: Dataset) -> SpanTest:
+    return partial(_stays_positive, workspace, dataset.id)
+
+
+@lru_cache(maxsize=1024)
+def _stays_positive(
+    workspace: Workspace, dataset_id: str, name: str, time: str, target: str, positive: str | None
+) -> float | None:
+    read = partial(load_frame, workspace, get_dataset(workspace, dataset_id))
+    return proposal.stays_positive(read, name, time, target, positive)
 
 
 def _newest_dataset(workspace: Workspace, project: str) -> Dataset:

@@ -7,7 +7,7 @@ from baseliner.ingest.names import listed, normalise_name
 from baseliner.ingest.records import Finding, Profile
 from baseliner.modeling.proposal import KeyTest, Proposal, is_unique
 from baseliner.modeling.records import KEY_ROLES, Schema
-from baseliner.modeling.sentences import row_sentences
+from baseliner.modeling.sentences import delay_sentences, row_sentences
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.reading import uploaded_datasets
 
@@ -22,11 +22,13 @@ def proposal_findings(found: Proposal, profile: Profile) -> list[Finding]:
     settings = found.settings
     if not found.proposed or not any(getattr(settings, role) for role in KEY_ROLES):
         return []
-    fields = ", ".join("kind of row" if f == "row" else f for f in found.proposed if getattr(settings, f))
-    message = (
-        f"{' '.join(row_sentences(settings, profile))} Proposed from the table: {fields}. "
-        "If that is wrong, change the schema and train again."
-    )
+    sentences = row_sentences(settings, profile)
+    words = {role: role for role in KEY_ROLES} | {"row": "kind of row"}
+    if fields := [word for f, word in words.items() if f in found.proposed and getattr(settings, f)]:
+        sentences.append(f"Proposed from the table: {', '.join(fields)}.")
+    if "outcome_delay_days" in found.proposed:
+        sentences += delay_sentences(settings, found.proposed)
+    message = f"{' '.join(sentences)} If that is wrong, change the schema and train again."
     return [Finding("schema", settings.id or settings.group, message)]
 
 

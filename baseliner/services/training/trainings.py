@@ -19,15 +19,21 @@ from baseliner.db.retrainings import origin_of
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
 from baseliner.ingest.records import Finding, Profile, ReadOptions
-from baseliner.modeling.proposal import KeyTest, complete_older, tells_rows_apart
-from baseliner.modeling.records import ProjectSettings, Schema, Task, TrainingSettings
+from baseliner.modeling.proposal import KeyTest, SpanTest, complete_older, stays_positive, tells_rows_apart
+from baseliner.modeling.records import VALIDATION_VERSION, ProjectSettings, Schema, Task, TrainingSettings
 from baseliner.services.core import jobs
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import reading
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.data.projects import get_project
-from baseliner.services.data.schema import complete_settings, key_test, remember_settings, remembered_schema
+from baseliner.services.data.schema import (
+    complete_settings,
+    key_test,
+    remember_settings,
+    remembered_schema,
+    span_test,
+)
 from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
 from baseliner.services.training.schema_findings import proposal_findings, schema_warnings, unanswered
 
@@ -69,7 +75,8 @@ def submit_training(
         request = TrainingRequest(dataset.id, given, remember=False)
     else:
         profile, is_key = load_profile(workspace, dataset), key_test(workspace, dataset)
-        request = _completed_request(workspace, dataset.project, dataset.id, profile, is_key, given)
+        span_of = span_test(workspace, dataset)
+        request = _completed_request(workspace, dataset.project, dataset.id, profile, is_key, span_of, given)
     return jobs.submit(workspace, TRAIN, request, project=dataset.project)
 
 
@@ -92,11 +99,12 @@ def _completed_request(
     dataset_id: str,
     profile: Profile,
     is_key: KeyTest,
+    span_of: SpanTest,
     given: Mapping[str, Any],
 ) -> TrainingRequest:
     with workspace.database.read() as connection:
         known = projects.find_project(connection, project)
-    completed = complete_settings(known, profile, is_key, given)
+    completed = complete_settings(known, profile, is_key, span_of, given)
     findings = (
         *completed.findings,
         *proposal_findings(completed.proposal, profile),
@@ -111,7 +119,10 @@ def train(workspace: Workspace, attempt: Attempt, request: TrainingRequest) -> T
     attempt.progress(0.0, "Preparing the folds")
     dataset = get_dataset(workspace, request.dataset)
     profile = load_profile(workspace, dataset)
-    problem = prepare(load_frame(workspace, dataset), profile, request.settings)
+    with workspace.database.read() as connection:
+        begun = None if attempt.job_id is None else runs.training_of_job(connection, attempt.job_id)
+    rules = validation_version(begun) if begun else VALIDATION_VERSION
+    problem = prepare(load_frame(workspace, dataset), profile, request.settings, rules)
     return _fit_and_store(workspace, attempt, request, dataset, profile, problem)
 
 
@@ -135,7 +146,8 @@ def train_file(
     with workspace.storage.removed_on_error(read.sources[-1].key):
         table, options = reading.read_request(workspace, read)
         is_key = partial(tells_rows_apart, table.profile, table.frame.select)
-        request = _completed_request(workspace, project, read.dataset, table.profile, is_key, given)
+        span_of = partial(stays_positive, table.frame.select)
+        request = _completed_request(workspace, project, read.dataset, table.profile, is_key, span_of, given)
         problem = prepare(table.frame, table.profile, request.settings)
         reading.store_dataset(workspace, attempt, read, table, options)
     return _fit_and_store(
@@ -169,7 +181,12 @@ def load_problem(workspace: Workspace, training: Training) -> Problem:
     from baseliner.modeling.problem import prepare
 
     dataset = get_dataset(workspace, training.dataset)
-    return prepare(load_frame(workspace, dataset), load_profile(workspace, dataset), training.settings)
+    frame, profile = load_frame(workspace, dataset), load_profile(workspace, dataset)
+    return prepare(frame, profile, training.settings, validation_version(training))
+
+
+def validation_version(training: Training) -> int:
+    return int(training.versions.get("validation", 1))
 
 
 def _fit_and_store(
@@ -241,7 +258,8 @@ def _insert_training(
         classes=problem.classes,
         settings=problem.settings,
         findings=list({finding.message: finding for finding in findings}.values()),
-        versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        versions={"python": platform.python_version(), "validation": str(VALIDATION_VERSION)}
+        | {name: version(name) for name in LIBRARIES},
         rows=len(problem.rows),
         holdout_rows=len(problem.holdout),
     )
