@@ -23,6 +23,9 @@ from baseliner.errors import UserError
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from baseliner.decisions.records import Promotion
+    from baseliner.services.core.workspace import Workspace
+
 
 def note_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--by", default=getpass.getuser, show_default="your account", help="Who decides.")(
@@ -32,6 +35,13 @@ def note_options(command: Callable[..., None]) -> Callable[..., None]:
     return click.option(
         "--replaces", type=int, metavar="PROMOTION", help="Refuse unless this one is still live (0: none is)."
     )(command)
+
+
+def _warn_of_control(workspace: Workspace, entry: Promotion) -> None:
+    from baseliner.services.deployment.live import control_warning
+
+    if warning := control_warning(workspace, entry):
+        click.echo(f"Warning: {console.printable(warning)}", err=True)
 
 
 @click.command()
@@ -152,6 +162,7 @@ def promote(run: int, as_json: bool, **values: Any) -> None:
     with console.in_process(workspace) as attempt:
         promotion = promotions.promote(workspace, attempt, PromotionRequest(**point, **values))
     (console.print_json if as_json else print_promotion)(promotion)
+    _warn_of_control(workspace, promotion)
 
 
 @click.command()
@@ -176,9 +187,10 @@ def rollback(project: str, to: int | None, as_json: bool, **note: Any) -> None:
     from baseliner.decisions.records import Reversal
     from baseliner.services.deployment.history import roll_back
 
-    (console.print_json if as_json else print_change)(
-        roll_back(console.workspace(), project, Reversal(**note), to)
-    )
+    workspace = console.workspace()
+    entry = roll_back(workspace, project, Reversal(**note), to)
+    (console.print_json if as_json else print_change)(entry)
+    _warn_of_control(workspace, entry)
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 import math
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from dash import html
 
@@ -83,3 +84,12 @@ def _in_utc(time: datetime) -> datetime:
 
 def _true_minus(text: str) -> str:
     return text.replace("-", "−")
+
+
+def as_percent(share: float) -> float:
+    """For a field. In decimal arithmetic, so that `as_share` gives the very same share back."""
+    return float(Decimal(repr(share)) * 100)
+
+
+def as_share(percentage: float) -> float:
+    return float(Decimal(repr(percentage)) / 100)

@@ -4,7 +4,7 @@ Dash's own drop-downs, ticks and sliders fail screen readers and load scripts of
 browser's, which assets/components.js gives a `value` that callbacks can read.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -72,6 +72,11 @@ def share_slider(id: Id, value: float | None, **others: Any) -> Scripted:
     return Scripted("Slider", id, value=value, max=1, step=0.001, attributes=attributes(**others))
 
 
+def draft_input(id: Id, saved: str = "", **others: Any) -> Scripted:
+    """Text whose value is None until it is edited. An edit outlasts a redrawing. `rows` gives it lines."""
+    return Scripted("Draft", id, saved=saved, value=None, attributes=attributes(**others))
+
+
 def checkbox(id: Id, label: Any, checked: bool = False) -> Scripted:
     return checkboxes(id, {"on": label}, ["on"] if checked else [])
 
@@ -80,18 +85,23 @@ def checkboxes(id: Id, options: Mapping[Any, Any], values: Iterable[Any]) -> Scr
     return _ticks(id, "checkbox", options, list(values), className="checks")
 
 
-def choices(id: Id, options: Mapping[Any, Any], value: Any, label: str | None = None) -> Scripted:
-    """`label` names a group that stands outside a field."""
+def choices(
+    id: Id, options: Mapping[Any, Any], value: Any, label: str | None = None, questions: Sequence[str] = ()
+) -> Scripted:
+    """`label` names a group that stands outside a field. `questions` are asked first, one for each option."""
     role = label and "radiogroup"
-    return _ticks(id, "radio", options, value, className="choices", role=role, aria_label=label)
+    return _ticks(id, "radio", options, value, questions, className="choices", role=role, aria_label=label)
 
 
-def _ticks(id: Id, type: str, options: Mapping[Any, Any], value: Any, **others: Any) -> Scripted:
+def _ticks(
+    id: Id, type: str, options: Mapping[Any, Any], value: Any, questions: Sequence[str] = (), **others: Any
+) -> Scripted:
     return Scripted(
         "Ticks",
         id,
         type=type,
         options=list(options),
+        questions=list(questions) or None,
         children=[html.Span(label) for label in options.values()],
         value=value,
         attributes=attributes(**others),

@@ -26,7 +26,7 @@ def frame() -> html.Div:
         [html.Img(src="/assets/logo.svg", alt=""), html.Span("Baseliner")], href="/", className="brand"
     )
     scheme = html.Button(id="scheme", className="button quiet", title="Switch between light and dark")
-    commands = ("navigate", "revise", "refresh", "rememberQuery", "notify")
+    commands = ("navigate", "revise", "refresh", "notify")
     return html.Div(
         [
             html.A("Skip to the content", href="#page", className="skip button primary"),

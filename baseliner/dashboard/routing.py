@@ -109,11 +109,6 @@ def refresh() -> None:
     _command("refresh")
 
 
-def remember_query(**changes: object) -> None:
-    """Put state in the address bar without drawing the page again."""
-    _command("rememberQuery", changes)
-
-
 def notify(message: str, tone: str = "ok") -> None:
     _command("notify", message, tone)
 

@@ -103,6 +103,22 @@ def describe_change(entry: Promotion) -> str:
     return "Promoted" if entry.restores is None else f"Rolled back to {entry.restores}"
 
 
+def describe_control(entry: Promotion) -> str | None:
+    return f"{100 * entry.control:g}%, by {entry.id_column}" if entry.control else None
+
+
+def control_change(before: Promotion, after: Promotion) -> str | None:
+    """A warning, if rows that were left alone are now acted on. A larger share only adds ids."""
+    kept = after.control >= before.control and after.id_column == before.id_column
+    if kept or not before.control or after.withdrawn:
+        return None
+    deed = "ended" if not after.control else f"now leaves alone {describe_control(after)}, in place of"
+    return (
+        f"Promotion {after.id} {deed} the control group of {describe_control(before)}. "
+        "Rows that were left alone can now be flagged."
+    )
+
+
 def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 

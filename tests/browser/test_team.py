@@ -38,6 +38,7 @@ def test_from_the_first_account_to_a_token_and_the_jobs_page(page, home):
         page.get_by_role("link", name="Team").click()
         expect(page.get_by_role("radiogroup", name="Role of first")).to_be_visible()
         assert accessibility_faults(page) == []
+        page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("radio", name="Viewer").click()  # refused, or nobody would be an admin
         expect(page.locator(".toast.danger")).to_be_visible()
         expect(page.get_by_role("radio", name="Admin")).to_be_checked()

@@ -104,3 +104,14 @@ def test_from_a_saved_point_to_a_rollback_over_http(ridge, client):
         entry["id"]
         for entry in client.get(f"/api/projects/p/promotions?before={page['next']}").json["promotions"]
     ] == [1]
+
+
+def test_a_command_says_when_a_control_group_ends(ridge, cli):
+    def promote(*options):
+        return cli("promote", ridge.id, "--threshold", 0.3, *options).stderr
+
+    assert [promote(), promote("--control", "5%"), promote("--control", "10%")] == ["", "", ""]
+    assert "now leaves alone 5%, by customer_id, in place of" in promote("--control", "5%")
+    assert "ended the control group of 5%, by customer_id" in cli("rollback", "--to", 1).stderr
+    assert promote("--control", "5%") == ""
+    assert "ended the control group" in promote("--json")

@@ -7,6 +7,17 @@
   const labelled = (keys, labels) => keys.map((key, place) => [key, labels?.[place] ?? key]);
   const without = (values, value) => values.filter((other) => other !== value);
 
+  // What is typed lives here, so it outlasts a redrawing of the page, which resets `value`.
+  function Draft({ id, saved, value, attributes, setProps }) {
+    const [edit, setEdit] = React.useState(null);
+    React.useEffect(() => {
+      if ((value ?? null) !== edit) setProps({ value: edit });
+    });
+    const onChange = ({ target }) => setEdit(target.value === saved ? null : target.value);
+    const props = { id: idOf(id), className: "draft", autoComplete: "off", value: edit ?? saved, onChange, ...attributes };
+    return element(attributes.rows ? "textarea" : "input", props);
+  }
+
   function Select({ id, options: keys, labels, value, placeholder, clearable, attributes, setProps }) {
     const [keyed, setKeyed] = React.useState(null);
     const [visited, setVisited] = React.useState(false);
@@ -64,11 +75,12 @@
     );
   }
 
-  function Ticks({ id, type, options, value, children, attributes, setProps }) {
+  function Ticks({ id, type, options, questions, value, children, attributes, setProps }) {
     const labels = React.Children.toArray(children);
     const tick = (key, place) => {
       const checked = [value].flat().includes(key);
-      const onChange = () => setProps({ value: type === "radio" ? key : checked ? without(value, key) : [...value, key] });
+      const next = type === "radio" ? key : checked ? without(value, key) : [...value, key];
+      const onChange = () => (!questions || confirm(questions[place])) && setProps({ value: next });
       return element("label", { key }, element("input", { type, name: idOf(id), value: key, checked, onChange }), labels[place]);
     };
     return element("div", { id: idOf(id), ...attributes }, options.map(tick));
@@ -97,5 +109,5 @@
     return due ? children : null;
   }
 
-  window.baseliner_components = { Select, SelectMany, Ticks, Slider, DateInput, Deferred };
+  window.baseliner_components = { Draft, Select, SelectMany, Ticks, Slider, DateInput, Deferred };
 })();

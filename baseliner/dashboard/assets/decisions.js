@@ -1,8 +1,5 @@
 // Follows the threshold as it is dragged. Every figure and word comes from the server's stops: see explorer.py.
 (() => {
-  // Browsers limit how often the address may change, and a drag would pass that limit.
-  const ADDRESS_PAUSE = 300;
-  let addressTimer = null;
   let reach = 1;
 
   function nearest(thresholds, value) {
@@ -16,41 +13,57 @@
     return { data: [...figure.data.slice(0, -1), marker], layout: structuredClone(figure.layout) };
   }
 
-  function remember(changes) {
-    const path = location.pathname;
-    addressTimer = setTimeout(() => location.pathname === path && baseliner.rememberQuery(changes), ADDRESS_PAUSE);
+  const orNull = (value) => (Number.isNaN(value) ? null : (value ?? null)); // a number field that was emptied holds NaN
+
+  function recount() {
+    baseliner.afterPause("recount", () => dash_clientside.set_props("threshold-recount", { data: { at: Date.now() } }));
   }
 
-  function follow(stops, slid, typed) {
-    const { no_update: same, PreventUpdate, callback_context: context } = dash_clientside;
-    clearTimeout(addressTimer);
-    if (!stops?.thresholds) return [...context.outputs_list.slice(1).map(() => same), null];
+  // The address mirrors the fields, and shown.py reads it back.
+  function edited(...values) {
+    const { inputs_list: inputs, triggered } = dash_clientside.callback_context;
+    const [page, advised] = values.slice(inputs.length);
+    const query = Object.fromEntries(inputs.map(({ id }, place) => [page.fields[id], orNull(values[place])]));
+    if (query.threshold === advised?.threshold) query.threshold = null;
+    query.control ??= 0; // or the live promotion's would come back
+    baseliner.afterPause("address", () => baseliner.rememberQuery({ ...query, costs: null }));
+    if (triggered.some((cause) => cause.prop_id.startsWith("costs-"))) recount();
+    return dash_clientside.no_update;
+  }
+
+  // The box holds the threshold. It is written only by the slider, by the reset button and, while it holds the
+  // recommended threshold, by a new recommendation.
+  function follow(stops, slid, typed, _resets, advised) {
+    const { no_update: same, callback_context: context } = dash_clientside;
     const causes = context.triggered.map((cause) => cause.prop_id);
-    const from = (id) => !causes.includes("drag-stops.data") && causes.some((cause) => cause.startsWith(id));
-    let wanted = stops.start ?? stops.recommended;
-    if (from("drag-reset")) wanted = stops.recommended;
-    else if (from("drag-slider")) wanted = slid;
-    else if (from("drag-typed")) {
-      wanted = typed;
-      if (typed === null || !(typed >= 0 && typed <= 1)) {
-        baseliner.notify("A threshold is a probability. Give a number from 0 to 1.", "danger");
-        wanted = slid;
-      } else if (!stops.thresholds.includes(typed)) {
-        // The server has not counted this one yet.
-        baseliner.rememberQuery({ ...stops.query, threshold: typed });
-        baseliner.refresh();
-        throw PreventUpdate;
-      }
+    const drawn = causes.includes("drag-stops.data") || !causes.some((cause) => cause.startsWith("drag-"));
+    const from = (id) => !drawn && causes.some((cause) => cause.startsWith(id));
+    const recommended = stops.recommended ?? null;
+    typed = orNull(typed);
+    let box = typed;
+    if (from("drag-reset") || (drawn && box === advised.threshold)) box = recommended;
+    else if (from("drag-slider")) box = stops.thresholds[nearest(stops.thresholds, slid)];
+
+    const threshold = box ?? recommended;
+    const stop = stops.thresholds?.indexOf(threshold) ?? -1;
+    let texts = context.outputs_list.filter(({ property }) => property === "children").map(() => "…");
+    let figures = [same, same];
+    let slider = [same, same, same];
+    if (stop >= 0) {
+      reach = stops.reach;
+      texts = stops.texts[stop];
+      figures = [withMarker(stops.curve, 0, stop), withMarker(stops.roc, 1, stop)];
+      if (!from("drag-slider")) slider = [threshold, reach, reach / 1000];
+    } else if (threshold < 0 || threshold > 1) {
+      texts[1] = "A threshold is a probability. Give a number from 0 to 1.";
+    } else if (stops.thresholds) {
+      recount();
+    } else {
+      texts[1] = "";
     }
-    const stop = nearest(stops.thresholds, wanted);
-    const threshold = stops.thresholds[stop];
-    const recommended = threshold === stops.recommended;
-    if (from("drag")) remember({ ...stops.query, costs: null, threshold: recommended ? null : threshold });
-    reach = stops.reach;
-    const figures = [withMarker(stops.curve, 0, stop), withMarker(stops.roc, 1, stop)];
-    const slider = from("drag-slider") ? [same, same, same] : [threshold, reach, reach / 1000];
-    const costs = from("drag") ? same : { costs: stops.costs, query: stops.query };
-    return [...stops.texts[stop], ...figures, threshold, ...slider, threshold, recommended, costs];
+    const costs = stops.costs ? { costs: stops.costs, query: stops.query } : {};
+    const stores = drawn ? [{ threshold: recommended }, costs] : [same, same];
+    return [...texts, ...figures, ...slider, box === typed ? same : box, box === recommended || !stops.costs, ...stores];
   }
 
   function dragOnPlot(event) {
@@ -68,5 +81,5 @@
   document.addEventListener("pointerdown", dragOnPlot);
   document.addEventListener("pointermove", dragOnPlot);
   window.dash_clientside = window.dash_clientside ?? {};
-  window.dash_clientside.decisions = { follow };
+  window.dash_clientside.decisions = { edited, follow };
 })();

@@ -1,4 +1,4 @@
-// Navigation without reloads, toasts, confirmations and the tooltips of terms.
+// Navigation without reloads, toasts and the tooltips of terms.
 (() => {
   const root = document.documentElement;
   let shownPath = null;
@@ -8,6 +8,7 @@
 
   function refresh() {
     root.classList.add("loading");
+    document.dispatchEvent(new Event("drawing"));
     const data = {
       url: location.pathname + location.search,
       moved: location.pathname !== shownPath,
@@ -62,6 +63,7 @@
     shownPath = location.pathname;
     if (arriving) setTimeout(() => document.getElementById(location.hash.slice(1))?.scrollIntoView(), 100);
     arriving = false;
+    if (!moved) document.dispatchEvent(new Event("drawn"));
   }
 
   function explain(target) {
@@ -77,11 +79,13 @@
     tooltip.style.top = `${(above < 8 ? box.bottom + 8 : above) + scrollY}px`;
   }
 
+  // A link that is only a query changes those keys of the address, and keeps the others.
   function followLink(event) {
-    const link = event.target.closest("a[href^='/']:not([href^='/api/'], [download], [target])");
+    const link = event.target.closest("a:is([href^='/'], [href^='?']):not([href^='/api/'], [download], [target])");
     if (!link || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    navigate(link.getAttribute("href"));
+    const href = link.getAttribute("href");
+    navigate(href.startsWith("?") ? withQuery(Object.fromEntries(new URLSearchParams(href))) : href);
   }
 
   // Following a fragment would add to the history and draw the page again.
@@ -92,11 +96,6 @@
     event.preventDefault();
     place.scrollIntoView({ behavior: "smooth" });
     (place.matches("[tabindex]") ? place : place.querySelector("a, button"))?.focus({ preventScroll: true });
-  }
-
-  function askFirst(event) {
-    const question = event.target.closest("[data-confirm]")?.dataset.confirm;
-    if (question && !confirm(question)) event.stopPropagation();
   }
 
   // Dash says nothing to the user when a request fails or the session has ended.
@@ -125,7 +124,6 @@
   addEventListener("popstate", refresh);
   document.addEventListener("click", followLink);
   document.addEventListener("click", jump);
-  document.addEventListener("click", askFirst, { capture: true });
   document.addEventListener("mouseover", ({ target }) => {
     explain(target.closest(".term") ?? document.querySelector(":focus-visible"));
   });

@@ -1,90 +1,89 @@
 """Naming, tagging, archiving and deleting runs from the leaderboard."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from dash import Dash, Input, State, dcc, html
-from dash.exceptions import PreventUpdate
+from dash import Dash, State, dcc, html
 
-from baseliner.dashboard.components import button, confirm_button, link_button, row
-from baseliner.dashboard.forms import field, fields, text_input
-from baseliner.dashboard.routing import Visit, navigate, notify
+from baseliner.dashboard.components import link_button, row
+from baseliner.dashboard.forms import draft_input, field, fields
+from baseliner.dashboard.routing import Visit, navigate, notify, refresh
+from baseliner.dashboard.submitting import Form, on_submit, submit_button
 from baseliner.db.runs import Run
-from baseliner.errors import UserError
-from baseliner.ingest.names import counted
+from baseliner.errors import Conflict, UserError
 from baseliner.services.admin.deletion import delete_run
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.pairs import run_title
-from baseliner.services.training.annotations import Annotation, annotate_run
+from baseliner.services.training.annotations import Annotation, annotate_run, annotation_texts
+
+ANNOTATION = Form.of("annotation", "name", "tags", "notes")
 
 
 def edit_form(visit: Visit, run: Run) -> html.Div:
-    back = visit.link(edit=None)
-    name = "" if run.name == run.model else run.name
-    shelving = selection_actions(visit, [run], run.archived)
+    back, saved, ids = visit.link(edit=None), annotation_texts(run), ANNOTATION.ids
     form = [
         html.H3(f"Edit {run_title(run)}"),
         fields(
-            field("Name", text_input("annotation-name", name, placeholder=run.kind.label)),
-            field("Tags", text_input("annotation-tags", ", ".join(run.tags)), "Separated by commas"),
+            field("Name", draft_input(ids["name"], saved["name"], placeholder=run.kind.label)),
+            field("Tags", draft_input(ids["tags"], saved["tags"]), "Separated by commas"),
         ),
-        field("Notes", dcc.Textarea(id="annotation-notes", value=run.notes, rows=3)),
-        row(button("Save", "annotation-save", "primary"), link_button("Cancel", back), *shelving),
-        dcc.Store("annotation", data={"run": run.id, "then": back}),
+        field("Notes", draft_input(ids["notes"], saved["notes"], rows=3)),
+        row(
+            submit_button("Save", "annotation-save", "primary"),
+            link_button("Cancel", back),
+            *selection_actions(visit, [run], run.archived),
+        ),
+        dcc.Store("annotation", data={"run": run.id, "saved": saved, "then": back}),
     ]
     return html.Div(form, id=f"annotation-{run.id}", className="stack annotation-form")
 
 
-def selection_actions(visit: Visit, selected: Sequence[Run], archived: bool) -> list[Any]:
-    names = ", ".join(map(run_title, selected)) if len(selected) <= 5 else counted(len(selected), "run")
-    selection = {"runs": [run.id for run in selected], "archive": not archived}
+def selection_actions(visit: Visit, runs: Sequence[Run], archived: bool) -> list[Any]:
+    """`runs` must all be on the page."""
+    titles = {str(run.id): run_title(run) for run in runs}
+    others = ",".join(str(run) for run in visit.integers("runs") if str(run) not in titles)
+    then = visit.link(runs=others or None, edit=None, page=None)
+    question = f"Delete {', '.join(titles.values())}? This cannot be undone."
     return [
-        button("Restore" if archived else "Archive", "selection-archive"),
-        confirm_button("Delete", "selection-delete", f"Delete {names}? This cannot be undone."),
-        dcc.Store("selection", data=selection | {"then": visit.link(runs=None, edit=None, page=None)}),
+        submit_button("Restore" if archived else "Archive", "selection-archive"),
+        submit_button("Delete", "selection-delete", "danger", question),
+        dcc.Store("selection", data={"runs": titles, "archive": not archived, "then": then}),
     ]
 
 
 def register_editing(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Input("annotation-save", "n_clicks"),
-        State("annotation", "data"),
-        *(State(f"annotation-{part}", "value") for part in ("name", "tags", "notes")),
-        prevent_initial_call=True,
-    )
-    def save(clicks: int | None, form: dict[str, Any], name: str, tags: str, notes: str) -> None:
-        if not clicks:
-            raise PreventUpdate
-        annotate_run(
-            workspace, form["run"], Annotation(name=name or "", tags=(tags or "",), notes=notes or "")
-        )
+    @on_submit(app, "annotation-save", State("annotation", "data"), ANNOTATION.values)
+    def save(form: dict[str, Any], edits: dict[str, str | None]) -> None:
+        tags = None if edits["tags"] is None else (edits["tags"],)
+        change = Annotation(name=edits["name"], tags=tags, notes=edits["notes"])
+        try:
+            annotate_run(workspace, form["run"], change, seen=form["saved"])
+        except Conflict:
+            refresh()  # the edits stay in their fields
+            raise
         navigate(form["then"])
 
-    @app.callback(
-        Input("selection-archive", "n_clicks"), State("selection", "data"), prevent_initial_call=True
-    )
-    def archive(clicks: int | None, selection: dict[str, Any]) -> None:
-        if not clicks:
-            raise PreventUpdate
-        for run in selection["runs"]:
-            annotate_run(workspace, run, Annotation(archived=selection["archive"]))
-        notify(
-            f"{'Archived' if selection['archive'] else 'Restored'} {counted(len(selection['runs']), 'run')}."
-        )
-        navigate(selection["then"])
+    @on_submit(app, "selection-archive", State("selection", "data"))
+    def archive(selection: dict[str, Any]) -> None:
+        change = Annotation(archived=selection["archive"])
+        deed = "Archived" if change.archived else "Restored"
+        _for_each(selection, deed, lambda run: annotate_run(workspace, run, change))
 
-    @app.callback(
-        Input("selection-delete", "n_clicks"), State("selection", "data"), prevent_initial_call=True
-    )
-    def delete(clicks: int | None, selection: dict[str, Any]) -> None:
-        if not clicks:
-            raise PreventUpdate
-        refusals = []
-        for run in selection["runs"]:
-            try:
-                delete_run(workspace, run)
-            except UserError as error:
-                refusals.append(str(error))
-        deleted = counted(len(selection["runs"]) - len(refusals), "run")
-        notify(" ".join([f"Deleted {deleted}.", *refusals]), "danger" if refusals else "ok")
-        navigate(selection["then"])
+    @on_submit(app, "selection-delete", State("selection", "data"))
+    def delete(selection: dict[str, Any]) -> None:
+        _for_each(selection, "Deleted", lambda run: delete_run(workspace, run))
+
+
+def _for_each(selection: dict[str, Any], deed: str, act: Callable[[int], object]) -> None:
+    """One run's refusal does not spare the others, and the message says what became of each."""
+    done, refused = [], dict[str, list[str]]()
+    for run, title in selection["runs"].items():
+        try:
+            act(int(run))
+            done.append(title)
+        except UserError as error:
+            refused.setdefault(str(error), []).append(title)
+    said = [f"{deed} {', '.join(done)}."] if done else []
+    said += [f"{', '.join(titles)}: {why}" for why, titles in refused.items()]
+    notify(" ".join(said), "danger" if refused else "ok")
+    navigate(selection["then"])

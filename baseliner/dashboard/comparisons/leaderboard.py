@@ -1,4 +1,4 @@
-"""The runs page: the answer, the ranking behind it, and the selected runs' curves."""
+"""The runs page: the answer, the ranking behind it, and the ticked runs' curves."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -54,7 +54,7 @@ from baseliner.services.training.runs import load_summary
 from baseliner.services.training.trainings import TRAIN, get_training
 
 PAGE_SIZE = 20
-PRESELECTED = 5
+PLOTTED = 5  # runs, while none is ticked
 _MIXED = (
     "These runs were scored on different datasets, so a higher score need not mean a better model. "
     "Select two and compare them to judge them on the same rows."
@@ -84,7 +84,7 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ranking, refusal = Ranking(), notice(str(error), "warning", "Ranked by the usual metric instead")
         board, leader = _standings(workspace, project, wanted, ranking, page)
     training = get_training(workspace, leader.run.training) if leader else None
-    selected = _selection(workspace, visit, board, objective)
+    ticked = _ticked(workspace, visit, objective)
     datasets = _dataset_names(workspace, project, own)
     mixed = wanted.dataset is None and len(datasets) > 1
     answer = leader and ["On the latest dataset: " if mixed else "", *headline(leader, is_training(jobs))]
@@ -96,10 +96,10 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
         refusal,
         notice(_MIXED, "warning") if mixed else None,
         edit_form(visit, edited[0]) if edited else None,
-        run_table(visit, board, [run.id for run in selected], live, datasets if mixed else {})
+        run_table(visit, board, [run.id for run in ticked], live, datasets if mixed else {})
         if board.runs
         else _nothing_matches(visit, objective),
-        _footer(visit, board, wanted, ranking, selected, page) if board.runs else None,
+        _footer(visit, board, wanted, ranking, ticked, page) if board.runs else None,
         actions=[_controls(workspace, visit, own, wanted, ranking.sort, datasets)],
         title=f"Predicting {objective.label if objective.positive else objective.target}",
         note=_method(workspace, leader.run, training, board, datasets)
@@ -113,7 +113,7 @@ def runs_page(workspace: Workspace, visit: Visit) -> list[Any]:
         training and dangers_card(training),
         table,
         availability_card(workspace, project),
-        *_curves(workspace, visit, selected),
+        *_curves(workspace, visit, ticked or board.runs[:PLOTTED]),
         _remarks(training),
     ]
 
@@ -125,9 +125,7 @@ def _standings(
     return board, find_leader(workspace, project, wanted, ranking)
 
 
-def _selection(workspace: Workspace, visit: Visit, board: Leaderboard, objective: Objective) -> list[Run]:
-    if "runs" not in visit.query:
-        return board.runs[:PRESELECTED]
+def _ticked(workspace: Workspace, visit: Visit, objective: Objective) -> list[Run]:
     found = find_runs(workspace, visit.project, visit.integers("runs")[: overlays.MAX_RUNS])
     return [run for run in found if Objective.of(run) == objective]
 
@@ -196,13 +194,14 @@ def _nothing_matches(visit: Visit, objective: Objective) -> Any:
 
 
 def _footer(
-    visit: Visit, board: Leaderboard, wanted: Filter, ranking: Ranking, selected: Sequence[Run], page: int
+    visit: Visit, board: Leaderboard, wanted: Filter, ranking: Ranking, ticked: Sequence[Run], page: int
 ) -> html.Div:
+    selected = ticked or board.runs[:PLOTTED]
     ids = ",".join(str(run.id) for run in selected)
     metric = None if ranking.sort == AGE else ranking.sort
     href = project_url(visit.project, "compare", runs=ids, metric=metric, costs=ranking.costs)
     compare = (
-        link_button(f"Compare {len(selected)} runs", href)
+        link_button(f"Compare {len(selected)} runs" if ticked else f"Compare the first {len(selected)}", href)
         if len(selected) > 1
         else muted("Tick two or more runs to compare them.")
     )
@@ -215,10 +214,23 @@ def _footer(
         right.append(muted(f"Runs {count(first + 1)} to {count(first + len(board.runs))}"))
         right += [link_button("Previous", visit.link(page=page - 1))] if page > 1 else []
         right += [link_button("Next", visit.link(page=page + 1))] if board.next else []
-    # Only for runs that the user has ticked: the default selection is there to fill the plots.
-    ticked = selected and "runs" in visit.query and "edit" not in visit.query
-    left = row(compare, *(selection_actions(visit, selected, wanted.archived) if ticked else ()))
+    left = row(compare, *_ticked_actions(visit, board, ticked, wanted.archived))
     return html.Div([left, row(*right)], className="table-footer")
+
+
+def _ticked_actions(visit: Visit, board: Leaderboard, ticked: Sequence[Run], archived: bool) -> list[Any]:
+    """A tick outlasts a filter or a page, for the plots. Only the runs in sight are archived or deleted."""
+    ids = {run.id for run in ticked}
+    visible = [run for run in board.runs if run.id in ids]
+    actions = selection_actions(visit, visible, archived) if visible and "edit" not in visit.query else []
+    if hidden := len(ticked) - len(visible):
+        verb = "is" if hidden == 1 else "are"
+        actions.append(
+            muted(
+                f"{counted(hidden, 'ticked run')} {verb} not in this list, and won’t be archived or deleted."
+            )
+        )
+    return actions
 
 
 def _curves(workspace: Workspace, visit: Visit, selected: Sequence[Run]) -> list[Any]:

@@ -57,7 +57,6 @@ def run_table(
         html.Table([html.Thead(html.Tr(header)), html.Tbody(rows)]),
         id="leaderboard",
         className="table scrolling",
-        **attributes(data_selected=",".join(map(str, selected))),
     )
 
 

@@ -28,14 +28,16 @@ CROSS_FITTED = (
 )
 
 
-def invitation() -> Any:
+def invitation(has_threshold: bool) -> Any:
     return empty_state(
         "What does a mistake cost?",
         "Type what a false alarm and a miss cost, or what an action costs and saves. "
         "Rough figures will do: you get the cheapest threshold, "
         "what it saves, and how much it matters if your figures are off.",
         html.Details(
-            html.Summary("Or promote at a threshold of your own", className="button quiet"), id="no-costs"
+            html.Summary("Or promote at a threshold of your own", className="button quiet"),
+            id="no-costs",
+            open=has_threshold,
         ),
     )
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import button, card, fold_out, muted, row
+from baseliner.dashboard.components import card, fold_out, muted, row
+from baseliner.dashboard.formats import as_percent, as_share
 from baseliner.dashboard.forms import choices, field, number_input, select, text_input
 from baseliner.dashboard.routing import Visit, with_query
+from baseliner.dashboard.submitting import Form, submit_button
 from baseliner.dashboard.terms import term
 from baseliner.decisions.costs import SHARES
 from baseliner.decisions.entry import ACTION_FIELDS, LIMIT_FIELDS, MATRIX_FIELDS, assemble, flatten
@@ -16,11 +18,7 @@ from baseliner.decisions.records import Action, Costs
 NUMBERS = (*MATRIX_FIELDS, *ACTION_FIELDS, *LIMIT_FIELDS, "volume")
 TEXTS = ("form", "amount", "currency", "unit")
 FIELDS = (*NUMBERS, *TEXTS)
-TYPING_PAUSE = 0.3
-
-
-def field_id(name: str) -> str:
-    return f"costs-{name}"
+COSTS = Form.of("costs", *FIELDS)
 
 
 def values_of(costs: Costs) -> dict[str, Any]:
@@ -28,7 +26,7 @@ def values_of(costs: Costs) -> dict[str, Any]:
     values: dict[str, Any] = flatten(costs) | {
         "form": "action" if isinstance(costs.prices, Action) else "matrix"
     }
-    return values | {name: round(100 * values[name], 10) for name in SHARES if values.get(name) is not None}
+    return values | {name: as_percent(values[name]) for name in SHARES if values.get(name) is not None}
 
 
 def values_in(visit: Visit) -> dict[str, Any]:
@@ -44,35 +42,31 @@ def costs_of(values: Mapping[str, Any]) -> Costs | None:
     if values[used[0]] is None or values[used[1]] is None:
         return None
     numbers = {
-        name: values[name] / (100 if name in SHARES else 1)
+        name: as_share(values[name]) if name in SHARES else float(values[name])
         for name in NUMBERS
         if name not in unused and values[name] is not None
     }
     return assemble(numbers | {name: (values[name] or "").strip() for name in TEXTS})
 
 
-def costs_card(
-    visit: Visit, values: Mapping[str, Any], positive: str, amounts: Sequence[str], saved: list[Costs]
-) -> Any:
+def costs_card(values: Mapping[str, Any], positive: str, amounts: Sequence[str], saved: list[Costs]) -> Any:
     def number(name: str, label: Any, hint: str | None = None, placeholder: str = "") -> Any:
-        control = number_input(
-            field_id(name), values.get(name), debounce=TYPING_PAUSE, placeholder=placeholder
-        )
+        control = number_input(COSTS.ids[name], values.get(name), placeholder=placeholder)
         return field(label, control, hint)
 
     def text(name: str, label: str, placeholder: str) -> Any:
         return field(
             label,
-            text_input(field_id(name), values.get(name), debounce=TYPING_PAUSE, placeholder=placeholder),
+            text_input(COSTS.ids[name], values.get(name), placeholder=placeholder),
         )
 
     forms = {"matrix": "Mistakes", "action": "An action"}
     amount = select(
-        field_id("amount"), amounts, values.get("amount"), "No, the same for all rows", clearable=True
+        COSTS.ids["amount"], amounts, values.get("amount"), "No, the same for all rows", clearable=True
     )
     return card(
         choices(
-            field_id("form"), forms, "action" if values.get("form") == "action" else "matrix", "Costs of"
+            COSTS.ids["form"], forms, "action" if values.get("form") == "action" else "matrix", "Costs of"
         ),
         _group(
             "matrix",
@@ -113,12 +107,12 @@ def costs_card(
         ),
         fold_out(
             "Saved costs",
-            html.Div(saved_links(visit.path, saved), id="costs-saved"),
+            html.Div(saved_links(saved), id="costs-saved"),
             field(
                 "Save these as",
                 text_input("costs-name", values.get("name"), placeholder="default", maxLength=80),
             ),
-            button("Save costs", "costs-save"),
+            submit_button("Save costs", "costs-save"),
             open=len(saved) > 1,
         ),
         title="Costs",
@@ -126,10 +120,9 @@ def costs_card(
     )
 
 
-def saved_links(path: str, saved: list[Costs]) -> Any:
+def saved_links(saved: list[Costs]) -> Any:
     links = [
-        html.A(costs.name, href=with_query(path, costs=costs.name), className="badge accent")
-        for costs in saved
+        html.A(costs.name, href=with_query("", costs=costs.name), className="badge accent") for costs in saved
     ]
     return row(*links) if links else muted("None yet. Saved costs can rank the project's runs.")
 

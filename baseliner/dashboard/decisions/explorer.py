@@ -4,7 +4,7 @@ The server counts and words every stop of the curve beforehand. assets/decisions
 browser needs no request and cannot disagree with the server.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from dash import html
 
@@ -25,7 +25,14 @@ FLATTERED = "On the rows that chose the threshold, which flatter it. Quote the e
 EMPTY = figures.figure([])
 
 
-def explorer_card(note: list[Any] | None) -> Any:
+class Marks(NamedTuple):
+    """The run's thresholds that are drawn on the curve."""
+
+    live: float | None
+    saved: float | None
+
+
+def explorer_card(note: list[Any] | None, threshold: float | None) -> Any:
     plot = figures.graph(EMPTY, "drag-curve", 280, "Cost against threshold", displayModeBar=False)
     slider = share_slider("drag-slider", 0, aria_label="Slide the threshold")
     return card(
@@ -36,7 +43,7 @@ def explorer_card(note: list[Any] | None) -> Any:
         html.Div(
             [
                 html.Label("Threshold", htmlFor="drag-typed"),
-                number_input("drag-typed", None, debounce=True),
+                number_input("drag-typed", threshold, placeholder="0 to 1"),
                 html.Span(id="drag-verdict", className="muted", role="status"),
                 button("Back to the recommended", "drag-reset", "quiet"),
             ],
@@ -68,7 +75,7 @@ def counting_note(advice: Recommendation, costs: Costs) -> list[Any]:
     ]
 
 
-def stops(curve: CostCurve, advice: Recommendation, costs: Costs, live: float | None) -> dict[str, Any]:
+def stops(curve: CostCurve, advice: Recommendation, costs: Costs, marks: Marks) -> dict[str, Any]:
     texts = [_texts(curve, index, advice, costs) for index in range(len(curve.threshold))]
     fpr = [round(fp / max(curve.negatives, 1), 5) for fp in curve.fp]
     tpr = [round(tp / max(curve.positives, 1), 5) for tp in curve.tp]
@@ -80,7 +87,7 @@ def stops(curve: CostCurve, advice: Recommendation, costs: Costs, live: float | 
         "texts": texts,
         "reach": curve.reach,
         "recommended": advice.threshold,
-        "curve": _cost_figure(curve, advice, costs, live),
+        "curve": _cost_figure(curve, advice, costs, marks),
         "roc": roc,
     }
 
@@ -113,9 +120,7 @@ def _texts(curve: CostCurve, index: int, advice: Recommendation, costs: Costs) -
     ]
 
 
-def _cost_figure(
-    curve: CostCurve, advice: Recommendation, costs: Costs, live: float | None
-) -> figures.Figure:
+def _cost_figure(curve: CostCurve, advice: Recommendation, costs: Costs, marks: Marks) -> figures.Figure:
     """The first trace is the whole curve and the last is the marker, as the script expects."""
     volume = volume_of(costs)
     money = [cost * volume for cost in curve.cost_per_row]
@@ -155,9 +160,15 @@ def _cost_figure(
     band = {"type": "rect", "x0": advice.band[0], "x1": advice.band[1], "yref": "paper", "y0": 0, "y1": 1}
     band |= {"fillcolor": figures.translucent(figures.GOOD, 0.16), "line": {"width": 0}, "layer": "below"}
     shapes = [band, figures.rule(x=advice.break_even, label=f" Break-even {advice.break_even:.3g}")]
-    if live is not None:
-        shapes.append(figures.rule(x=live, label=" Live", colour=figures.WARNING))
-        shapes[-1]["label"] |= {"textposition": "middle"}
+    for threshold, label, colour, place in (
+        (marks.live, " Live", figures.WARNING, "middle"),
+        (marks.saved, " Saved", figures.ACCENT, "start"),
+    ):
+        if threshold is not None:
+            shapes.append(figures.rule(x=threshold, label=label, colour=colour))
+            shapes[-1]["label"] |= {"textposition": place} | (
+                {"yanchor": "bottom"} if place == "start" else {}
+            )
     return figures.figure(
         traces,
         "Threshold",

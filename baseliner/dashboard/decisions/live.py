@@ -3,19 +3,19 @@
 from typing import Any
 
 import msgspec
-from dash import ALL, Dash, Input, State, ctx, dcc, html
-from dash.exceptions import PreventUpdate
+from dash import ALL, Dash, State, ctx, dcc, html
 
 from baseliner.dashboard import components as ui
-from baseliner.dashboard.decisions.costs_form import values_of
 from baseliner.dashboard.decisions.promotion import name_field
+from baseliner.dashboard.decisions.shown import url_of
 from baseliner.dashboard.decisions.verdicts import refit_table, verdict_parts
 from baseliner.dashboard.exports import export_card
 from baseliner.dashboard.formats import ago, count, moment, percent
-from baseliner.dashboard.forms import field, fields, text_input
+from baseliner.dashboard.forms import draft_input, field, fields
 from baseliner.dashboard.progress import drop_zone, job_progress
-from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh, with_query
+from baseliner.dashboard.routing import Visit, api_url, notify, project_url, refresh
 from baseliner.dashboard.standings import dangers_card
+from baseliner.dashboard.submitting import Form, on_submit, submit_button
 from baseliner.dashboard.tables import table
 from baseliner.db.jobs import ACTIVE
 from baseliner.decisions import wording
@@ -26,7 +26,7 @@ from baseliner.ingest.names import counted
 from baseliner.services.core.jobs import project_jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment import history, jobs
-from baseliner.services.deployment.live import live_model, live_promotion, promotion_history
+from baseliner.services.deployment.live import control_warning, live_model, live_promotion, promotion_history
 from baseliner.services.deployment.records import ScoredFile
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
@@ -58,6 +58,7 @@ def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
         _header(live),
         *progress,
         dangers_card(get_training(workspace, run.training)),
+        (warning := control_warning(workspace, live)) and ui.notice(warning, "warning"),
         *(ui.notice(finding.message, "warning") for finding in live.refit.findings),
         ui.grid(_scoring_card(workspace, live), _point_card(live)),
         ui.card(
@@ -79,10 +80,10 @@ def _header(live: Promotion) -> Any:
     who = f" by {live.by}" if live.by else ""
     change = "Promoted" if live.restores is None else "Brought back"
     lead = [html.Strong(f"{_title(live)} is live{rule}."), f" {change} {ago(live.created_at)}{who}."]
-    actions = [ui.confirm_button("Withdraw", {"reverse": "withdraw", "to": 0}, WITHDRAW, "quiet")]
+    actions = [submit_button("Withdraw", {"reverse": "withdraw", "to": 0}, "quiet", WITHDRAW)]
     if live.replaces:
         actions.append(
-            ui.button(f"Roll back to promotion {live.replaces}", {"reverse": "last", "to": live.replaces})
+            submit_button(f"Roll back to promotion {live.replaces}", {"reverse": "last", "to": live.replaces})
         )
     return ui.page_header("Live model", lead, actions)
 
@@ -90,21 +91,15 @@ def _header(live: Promotion) -> Any:
 def _point_card(live: Promotion) -> Any:
     point, policy = live.point, policy_of(live.point)
     run_url = project_url(live.project, "runs", point.run)
-    query = (values_of(point.costs) if point.costs else {}) | {"name": None}
-    query |= {"threshold": policy.cutoff, "rule": policy.rule}
     shown = {
         "Run": html.A(_title(live), href=run_url),
         "Predicts": live.target if live.positive is None else f"{live.target} = {live.positive}",
         "Rule": live.task == "binary" and _sentence(policy.describe()),
-        "Control group": live.control and f"{percent(live.control, 0)}, by {live.id_column}",
+        "Control group": wording.describe_control(live),
         "Costs": point.costs and _sentence(wording.describe_costs(point.costs)),
         "Why": live.reason,
     }
-    change = (
-        [ui.link_button("Change the threshold", with_query(f"{run_url}/threshold", **query), "quiet")]
-        if live.task == "binary"
-        else []
-    )
+    change = [ui.link_button("Change the threshold", url_of(live), "quiet")] if live.task == "binary" else []
     facts = ui.facts(
         {label: value for label, value in shown.items() if isinstance(value, str | html.A) and value != ""}
     )
@@ -160,7 +155,7 @@ def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None
         if live and entry.id == live.id:
             action = ui.badge("Live", "ok")
         elif not entry.withdrawn and entry.restores is None and not (live and live.restores == entry.id):
-            action = ui.button("Bring back", {"reverse": "row", "to": entry.id})
+            action = submit_button("Bring back", {"reverse": "row", "to": entry.id})
         return [
             str(entry.id),
             _two_lines(wording.describe_change(entry), moment(entry.created_at)),
@@ -173,11 +168,13 @@ def _history_card(visit: Visit, entries: list[Promotion], live: Promotion | None
         ]
 
     shown = entries[:PAGE_ROWS]
-    reason = field("Why", text_input("reverse-reason", "", placeholder="For the record", maxLength=2000))
+    reason = field("Why", draft_input("reverse-reason", placeholder="For the record", maxLength=2000))
+    # A new id after each change clears the reason, which was given for that change alone.
+    note = html.Div(fields(name_field(), reason), id=f"reverse-note-{entries[0].id}")
     return ui.card(
         table(["#", "What", "Run", "Operating point", "Who and why", ""], map(cells, shown)),
         html.A("Older", href=visit.link(before=shown[-1].id)) if len(entries) > PAGE_ROWS else None,
-        ui.fold_out("Give a name and a reason for your next change", fields(name_field(), reason)),
+        ui.fold_out("Give a name and a reason for your next change", note),
         dcc.Store("live-page", data={"project": visit.project, "live": live.id if live else 0}),
         title="Promotions",
         note="Nothing here is ever changed. A rollback is a new entry.",
@@ -194,20 +191,12 @@ def _sentence(text: str) -> str:
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Input({"reverse": ALL, "to": ALL}, "n_clicks"),
-        State("live-page", "data", allow_optional=True),
-        State("decider", "value", allow_optional=True),
-        State("reverse-reason", "value", allow_optional=True),
-        prevent_initial_call=True,
-    )
-    def reverse(_clicks: list[Any], page: dict[str, Any], by: str | None, reason: str | None) -> None:
-        if not ctx.triggered[0]["value"]:
-            raise PreventUpdate
-        request, to = (
-            Reversal(by=by or "", reason=reason or "", replaces=page["live"]),
-            ctx.triggered_id["to"],
-        )
+    note = Form({"by": "decider", "reason": "reverse-reason"})
+
+    @on_submit(app, {"reverse": ALL, "to": ALL}, State("live-page", "data", allow_optional=True), note.values)
+    def reverse(page: dict[str, Any], given: dict[str, str | None]) -> None:
+        request = Reversal(by=given["by"] or "", reason=given["reason"] or "", replaces=page["live"])
+        to = ctx.triggered_id["to"]
         try:
             if to:
                 entry = history.roll_back(workspace, page["project"], request, to)

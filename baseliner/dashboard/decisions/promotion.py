@@ -4,24 +4,26 @@ import getpass
 from typing import Any
 
 import msgspec
-from dash import Dash, Input, Output, State, ctx, html
-from dash.exceptions import PreventUpdate
+from dash import Dash, Input, Output, State, html, set_props
 
-from baseliner.dashboard.components import button, card, fold_out, row, signal_store, stack
+from baseliner.dashboard.components import card, fold_out, row, signal_store, stack
+from baseliner.dashboard.decisions.shown import POINT, SHOWN, Shown
 from baseliner.dashboard.decisions.verdicts import verdict_parts
+from baseliner.dashboard.formats import as_share
 from baseliner.dashboard.forms import choices, field, fields, number_input, select, text_input
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import notify, project_url, refresh
+from baseliner.dashboard.submitting import on_submit, submit_button
 from baseliner.dashboard.terms import term
 from baseliner.db.runs import Run
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import Costs, HoldoutRequest, Promotion, PromotionRequest, Verdict
-from baseliner.decisions.wording import times
+from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest, Verdict
+from baseliner.decisions.wording import describe_control, times
 from baseliner.errors import Conflict
 from baseliner.services.core.access import actor
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment import jobs
-from baseliner.services.deployment.live import default_id_column
+from baseliner.services.deployment.live import saved_point
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -36,7 +38,7 @@ def name_field() -> Any:
 
 
 def promotion_card(
-    workspace: Workspace, run: Run, live: Promotion | None, columns: list[str], rule: str
+    workspace: Workspace, run: Run, live: Promotion | None, columns: list[str], values: dict[str, Any]
 ) -> Any:
     training = get_training(workspace, run.training)
     steps = "This training kept no holdout, so promoting makes the run live as it is."
@@ -47,42 +49,49 @@ def promotion_card(
         steps = f"Promoting opens the holdout ({state}), refits the model on all rows and makes it live."
     if live:
         steps += f" It replaces promotion {live.id} (run {live.point.run}), which one click brings back."
+    if live and live.control:
+        steps += f" The live model has a control group of {describe_control(live)}."
+    ids, rule = POINT.ids, "gain" if values["rule"] == "gain" else "threshold"
     control = fields(
         field(
             "Leave alone (%)",
-            number_input("promote-control", None, placeholder="0"),
+            number_input(ids["control"], values["control"] or None, placeholder="0"),
             "These rows get no action, which shows what acting achieves.",
         ),
         field(
             "Chosen by",
-            select("promote-id", columns, default_id_column(workspace, run)),
+            select(ids["id"], columns, values["id"] if values["id"] in columns else None),
             "An id column, so that a row always falls on the same side.",
         ),
     )
     return card(
-        html.Div(choices("promote-rule", RULES, rule, "The rule"), className="with-amounts"),
+        html.Div(choices(ids["rule"], RULES, rule, "The rule"), className="with-amounts"),
         html.P(
             ["The ", term("operating point"), ": ", html.Strong(id="drag-rule"), "."],
             className="with-threshold two-classes",
         ),
-        html.Div(
-            fields(
-                field(
-                    "Threshold",
-                    number_input("promote-threshold", None, placeholder="0 to 1"),
-                )
-            ),
-            className="without-costs",
+        html.P(
+            _saved_line(saved_point(workspace, run.id)), id="promote-saved", className="muted two-classes"
         ),
         fields(
             name_field(),
-            field("Why", text_input("promote-reason", "", placeholder="For the record", maxLength=2000)),
+            field(
+                "Why",
+                text_input(ids["reason"], values["reason"], placeholder="For the record", maxLength=2000),
+            ),
         ),
-        html.Div(fold_out("Keep a control group", control), className="two-classes"),
+        html.Div(
+            fold_out(
+                "Keep a control group", control, open=bool(values["control"] or (live and live.control))
+            ),
+            className="two-classes",
+        ),
         row(
-            button("Promote", "promote-start", "primary"),
-            html.Span(button("Save operating point", "promote-save"), className="two-classes"),
-            button("Only open the holdout", "promote-holdout", "quiet", hidden=not training.holdout_rows),
+            submit_button("Promote", "promote-start", "primary"),
+            html.Span(submit_button("Save operating point", "promote-save"), className="two-classes"),
+            submit_button(
+                "Only open the holdout", "promote-holdout", "quiet", hidden=not training.holdout_rows
+            ),
         ),
         html.Div(id="promote-job"),
         html.Div(id="promote-verdict"),
@@ -93,71 +102,46 @@ def promotion_card(
     )
 
 
-def shown_point(
-    page: dict[str, Any], shown: Any, dragged: float | None, typed: float | None, rule: str
-) -> HoldoutRequest:
-    """The operating point as the page shows it, whatever is still being typed."""
-    if not shown:
-        return HoldoutRequest(run=page["run"], threshold=typed)
-    costs = msgspec.convert(shown["costs"], Costs)
-    if rule == "gain" and costs.amount:
-        return HoldoutRequest(run=page["run"], costs=costs, rule="gain")
-    return HoldoutRequest(run=page["run"], costs=costs, threshold=dragged)
-
-
-POINT = [
-    State("threshold-page", "data"),
-    State("threshold-costs", "data", allow_optional=True),
-    State("drag-chosen", "data", allow_optional=True),
-    State("promote-threshold", "value"),
-    State("promote-rule", "value"),
-]
+def _saved_line(point: OperatingPoint | None) -> str | None:
+    return f"Saved for this run: {policy_of(point).describe()}." if point else None
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    @app.callback(Input("promote-save", "n_clicks"), POINT, prevent_initial_call=True)
-    def save(clicks: int | None, *point: Any) -> None:
+    @on_submit(app, "promote-save", SHOWN, output=Output("promote-saved", "children"))
+    def save(state: dict[str, Any]) -> str | None:
         from baseliner.services.deployment import thresholds
 
-        if not clicks:
-            raise PreventUpdate
-        request = shown_point(*point)
+        request = Shown(**state).request(workspace)
         saved = thresholds.save_point(workspace, request.run, request)
         notify(f"Saved as this run's operating point: {policy_of(saved).describe()}.")
+        set_props("threshold-recount", {"data": {"saved": msgspec.to_builtins(saved)}})  # marks the curve
+        return _saved_line(saved)
 
-    @app.callback(
-        Output("promote-job", "children"),
-        Input("promote-start", "n_clicks"),
-        Input("promote-holdout", "n_clicks"),
-        [State(id, "value") for id in ("decider", "promote-reason", "promote-control", "promote-id")],
-        POINT,
-        prevent_initial_call=True,
-    )
-    def start(
-        _promote: Any, _open: Any, by: str, reason: str, control: Any, id: str | None, *point: Any
-    ) -> Any:
-        if not ctx.triggered[0]["value"]:
-            raise PreventUpdate
-        page, shown = point[0], shown_point(*point)
-        if ctx.triggered_id == "promote-holdout":
-            return job_progress(
-                jobs.submit_holdout(workspace, shown), "Opening the holdout", store="promote-opened"
-            )
-        note: dict[str, Any] = {
-            "by": by or "",
-            "reason": reason or "",
-            "control": (control or 0) / 100,
-            "id": id,
-        }
+    @on_submit(app, "promote-holdout", SHOWN)
+    def open_holdout(state: dict[str, Any]) -> None:
+        job = jobs.submit_holdout(workspace, Shown(**state).seen_request(workspace))
+        set_props(
+            "promote-job", {"children": job_progress(job, "Opening the holdout", store="promote-opened")}
+        )
+
+    @on_submit(app, "promote-start", SHOWN, State("decider", "value"))
+    def promote(state: dict[str, Any], by: str | None) -> None:
+        shown = Shown(**state)
+        request = PromotionRequest(
+            **msgspec.structs.asdict(shown.seen_request(workspace)),
+            by=by or "",
+            reason=shown.point["reason"] or "",
+            control=as_share(shown.point["control"] or 0),
+            id=shown.point["id"],
+            replaces=shown.page["live"],
+        )
         try:
-            job = jobs.submit_promotion(
-                workspace, PromotionRequest(**msgspec.structs.asdict(shown), **note, replaces=page["live"])
-            )
-        except Conflict as conflict:
-            notify(str(conflict), "danger")
+            job = jobs.submit_promotion(workspace, request)
+        except Conflict:
             refresh()
-            return None
-        return job_progress(job, "Promoting", then=project_url(page["project"], "live"))
+            raise
+        then = project_url(shown.page["project"], "live")
+        set_props("promote-job", {"children": job_progress(job, "Promoting", then=then)})
 
     @app.callback(
         Output("promote-verdict", "children"),

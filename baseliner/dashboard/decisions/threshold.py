@@ -19,24 +19,22 @@ from baseliner.dashboard.components import (
     signal_store,
 )
 from baseliner.dashboard.decisions import answer, costs_form, explorer
-from baseliner.dashboard.decisions.promotion import POINT, promotion_card, shown_point
+from baseliner.dashboard.decisions.promotion import promotion_card
+from baseliner.dashboard.decisions.shown import POINT, SHOWN, Shown, opening_values
 from baseliner.dashboard.forms import select
-from baseliner.dashboard.routing import Visit, notify, project_url, remember_query
+from baseliner.dashboard.routing import Visit, notify, project_url
 from baseliner.dashboard.standings import dangers_card
-from baseliner.db.runs import Run
+from baseliner.dashboard.submitting import on_submit
 from baseliner.decisions.policy import policy_of
-from baseliner.decisions.records import Costs, PointRequest, Promotion, Rule
+from baseliner.decisions.records import Costs
 from baseliner.errors import NotFound, UserError, explain
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
-from baseliner.services.deployment.live import live_promotion
-from baseliner.services.evaluation.costs import get_costs, save_costs, saved_costs
+from baseliner.services.deployment.live import live_promotion, saved_point
+from baseliner.services.evaluation.costs import save_costs, saved_costs
 from baseliner.services.evaluation.pairs import run_title
-from baseliner.services.evaluation.views.source import open_run
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
-
-FORM = [costs_form.field_id(name) for name in costs_form.FIELDS]
 
 
 class Advice(NamedTuple):
@@ -58,7 +56,17 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
     )
     names, title = [column.name for column in columns], run_title(run)
     back = title, project_url(run.project, "runs", run.id)
-    page = {"run": run.id, "project": run.project, "path": visit.path, "live": live.id if live else 0}
+    page = {
+        "run": run.id,
+        "project": run.project,
+        "binary": run.task == "binary",
+        "live": live.id if live else 0,
+        "live_threshold": policy_of(live.point).cutoff if live and live.point.run == run.id else None,
+        "fields": {id: name for form in (costs_form.COSTS, POINT) for name, id in form.ids.items()},
+    }
+    stores = [dcc.Store("threshold-page", data=page), signal_store("threshold-edited")]
+    values, point = opening_values(workspace, visit, run, live)
+    promotion = promotion_card(workspace, run, live, names, point)
     training = get_training(workspace, run.training)
     if run.task != "binary":
         kind = "a number" if run.task == "regression" else "one of many classes"
@@ -68,33 +76,26 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
             ),
             dangers_card(training),
             html.Div(
-                [
-                    promotion_card(workspace, run, live, names, "threshold"),
-                    dcc.Store("threshold-page", data=page),
-                ],
+                [promotion, *stores],
                 className="no-threshold",
             ),
         ]
-    saved = saved_costs(workspace, run.project)
-    values, start = _starting_point(workspace, visit, run, saved, live)
-    values = (
-        dict.fromkeys(costs_form.FIELDS)
-        | {"form": "matrix"}
-        | (values or {"amount": training.settings.amount})
-    )
-    page["live_threshold"] = policy_of(live.point).cutoff if live and live.point.run == run.id else None
-    advice = _advise(workspace, page, {name: values[name] for name in costs_form.FIELDS}, start.threshold)
-    stores = [
+    advice = _advise(workspace, Shown(page, {name: values[name] for name in costs_form.FIELDS}, point))
+    recommended = advice.stops.get("recommended")
+    stores += [
         dcc.Store("drag-stops", data=advice.stops),
-        signal_store("drag-chosen"),
+        dcc.Store("threshold-advised", data={"threshold": recommended}),
+        signal_store("threshold-recount"),
         signal_store("threshold-costs"),
     ]
     amounts = [column.name for column in columns if column.type == "number" and column.name != run.target]
     segments = [column.name for column in columns if column.type != "text" and column.name != run.target]
     results = [
         html.Div(advice.answer, id="threshold-answer"),
-        explorer.explorer_card(advice.note),
-        promotion_card(workspace, run, live, names, start.rule),
+        explorer.explorer_card(
+            advice.note, recommended if point["threshold"] is None else point["threshold"]
+        ),
+        promotion,
         _details_card(segments),
     ]
     event = f"{run.target} = {run.positive}"
@@ -107,47 +108,30 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
         dangers_card(training),
         html.Div(
             [
-                costs_form.costs_card(visit, values, event, amounts, saved),
+                costs_form.costs_card(values, event, amounts, saved_costs(workspace, run.project)),
                 html.Div(results, className="stack"),
             ],
             id="threshold-layout",
             className=advice.state,
             **attributes(data_answer_first="" if advice.stops else None),
         ),
-        html.Div([dcc.Store("threshold-page", data=page), *stores], hidden=True),
+        html.Div(stores, hidden=True),
     ]
 
 
-def _starting_point(
-    workspace: Workspace, visit: Visit, run: Run, saved: list[Costs], live: Promotion | None
-) -> tuple[dict[str, Any], PointRequest]:
-    """The address comes first, then the run's own point, then the project's latest costs."""
-    rule: Rule = "gain" if visit.query.get("rule") == "gain" else "threshold"
-    asked = PointRequest(threshold=visit.number("threshold"), rule=rule)
-    if values := costs_form.values_in(visit):
-        return values, asked
-    if name := visit.query.get("costs"):
-        return costs_form.values_of(get_costs(workspace, run.project, name)), asked
-    own = open_run(workspace, run.id).point
-    if own and own.costs:
-        return costs_form.values_of(own.costs), policy_of(own).request() if asked.threshold is None else asked
-    costs = saved[0] if saved else live.point.costs if live else None
-    return costs_form.values_of(costs) if costs else {}, asked
-
-
-def _advise(
-    workspace: Workspace, page: dict[str, Any], values: dict[str, Any], start: float | None
-) -> Advice:
+def _advise(workspace: Workspace, shown: Shown) -> Advice:
     from baseliner.services.evaluation import pricing
 
+    run, own = shown.page["run"], shown.chosen
     try:
-        if (costs := costs_form.costs_of(values)) is None:
-            return Advice(answer.invitation(), "empty", {})
-        found = pricing.recommend(workspace, page["run"], costs)
-        marks = [mark for mark in (found.threshold, start, page["live_threshold"]) if mark is not None]
-        curve = pricing.cost_curve(workspace, page["run"], costs, marks)
-        stops = explorer.stops(curve, found, costs, page["live_threshold"])
-        stops |= {"start": start, "costs": msgspec.to_builtins(costs), "query": values}
+        if (costs := costs_form.costs_of(shown.costs)) is None:
+            return Advice(answer.invitation(own is not None), "empty", {})
+        found, saved = pricing.recommend(workspace, run, costs), saved_point(workspace, run)
+        marks = explorer.Marks(shown.page["live_threshold"], policy_of(saved).cutoff if saved else None)
+        counted = [found.threshold, *marks, own if own is not None and 0 <= own <= 1 else None]
+        curve = pricing.cost_curve(workspace, run, costs, [one for one in counted if one is not None])
+        stops = explorer.stops(curve, found, costs, marks)
+        stops |= {"costs": msgspec.to_builtins(costs), "query": dict(shown.costs)}
         state = "amounts" if costs.amount else ""
         return Advice(answer.answer_card(found, costs), state, stops, explorer.counting_note(found, costs))
     except Exception as error:  # whatever it is, the last answer must not stay beside the new costs
@@ -185,27 +169,34 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("threshold-layout", "className"),
         Output("drag-stops", "data"),
         Output("drag-note", "children"),
-        [Input(id, "value") for id in FORM],
-        State("threshold-page", "data"),
+        Input("threshold-recount", "data"),
+        SHOWN,
         prevent_initial_call=True,
     )
-    def recommend(*arguments: Any) -> Advice:
-        values = dict(zip(costs_form.FIELDS, arguments, strict=False))
-        remember_query(**values, costs=None, threshold=None)
-        return _advise(workspace, arguments[-1], values, None)
+    def recommend(_asked: Any, state: dict[str, Any]) -> Advice:
+        return _advise(workspace, Shown(**state))
 
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction("decisions", "edited"),
+        Output("threshold-edited", "data"),  # only so that drawing the page does not count as an edit
+        [*costs_form.COSTS.edits, *POINT.edits],
+        [SHOWN["page"], SHOWN["advised"]],
+        prevent_initial_call=True,
+    )
     app.clientside_callback(  # type: ignore[no-untyped-call]
         ClientsideFunction("decisions", "follow"),
         [Output(id, "children") for id in explorer.FOLLOWERS],
-        [Output("drag-curve", "figure"), Output("drag-roc", "figure"), Output("drag-chosen", "data")],
+        [Output("drag-curve", "figure"), Output("drag-roc", "figure")],
         [Output("drag-slider", name) for name in ("value", "max", "step")],
         Output("drag-typed", "value"),
         Output("drag-reset", "disabled"),
+        Output("threshold-advised", "data"),
         Output("threshold-costs", "data"),
         Input("drag-stops", "data"),
         Input("drag-slider", "value"),
         Input("drag-typed", "value"),
         Input("drag-reset", "n_clicks"),
+        SHOWN["advised"],
     )
 
     @app.callback(
@@ -233,32 +224,25 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("segments-column", "value"),
         Input("segments-again", "n_clicks"),
         Input("threshold-costs", "data"),
-        POINT,
+        SHOWN,
     )
-    def by_segment(column: str | None, _clicks: Any, _costs: Any, *point: Any) -> Any:
+    def by_segment(column: str | None, _clicks: Any, counted: Any, state: dict[str, Any]) -> Any:
         from baseliner.services.deployment import thresholds
 
-        request = shown_point(*point)
-        if not column or not request.costs:
+        if not column or not counted or not (request := Shown(**state).request(workspace)).costs:
             return None
         rule = policy_of(thresholds.operating_point(workspace, request.run, request)).describe()
         return answer.segments_table(
             thresholds.segments(workspace, request.run, request, column), column, request.costs, rule
         )
 
-    @app.callback(
-        Output("costs-saved", "children"),
-        Input("costs-save", "n_clicks"),
-        State("costs-name", "value"),
-        State("threshold-page", "data"),
-        [State(id, "value") for id in FORM],
-        prevent_initial_call=True,
+    @on_submit(
+        app, "costs-save", SHOWN, State("costs-name", "value"), output=Output("costs-saved", "children")
     )
-    def save(clicks: int | None, name: str | None, page: dict[str, Any], *values: Any) -> Any:
-        if not clicks:
-            raise PreventUpdate
-        if (typed := costs_form.costs_of(dict(zip(costs_form.FIELDS, values, strict=True)))) is None:
+    def save(state: dict[str, Any], name: str | None) -> Any:
+        page = state["page"]
+        if (typed := costs_form.costs_of(state["costs"])) is None:
             raise UserError("There are no costs to save yet. Type them first.")
         saved = save_costs(workspace, page["project"], msgspec.structs.replace(typed, name=name or ""))
         notify(f"Saved the costs as “{saved.name}”.")
-        return costs_form.saved_links(page["path"], saved_costs(workspace, page["project"]))
+        return costs_form.saved_links(saved_costs(workspace, page["project"]))

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, State, dcc, html, set_props
-from dash.exceptions import PreventUpdate
+from dash import MATCH, Dash, State, dcc, html, set_props
 
 from baseliner.dashboard import formats
-from baseliner.dashboard.components import button, card, confirm_button, muted, notice, page_header, row
+from baseliner.dashboard.components import card, muted, notice, page_header, row
 from baseliner.dashboard.forms import field, fields, text_input
 from baseliner.dashboard.routing import Visit, navigate, notify
+from baseliner.dashboard.submitting import on_submit, submit_button
 from baseliner.dashboard.tables import table
 from baseliner.errors import NotFound
 from baseliner.services.admin import accounts, logins
@@ -42,7 +42,7 @@ def account_page(workspace: Workspace, _visit: Visit) -> list[Any]:
                     text_input("account-label", "", placeholder="Nightly scoring"),
                 )
             ),
-            row(button("Make a token", "account-make-token", "primary")),
+            row(submit_button("Make a token", "account-make-token", "primary")),
             title="API tokens",
             note="A program sends Authorization: Bearer TOKEN, and then has that account’s role.",
         ),
@@ -55,7 +55,7 @@ def account_page(workspace: Workspace, _visit: Visit) -> list[Any]:
                     f"At least {accounts.PASSWORD_LENGTHS[0]} characters.",
                 ),
             ),
-            row(button("Change the password", "account-change")),
+            row(submit_button("Change the password", "account-change")),
             title="Password",
             note="Changing it logs you out everywhere.",
         ),
@@ -69,7 +69,7 @@ def _tokens(workspace: Workspace) -> Any:
             token.label,
             token.account,
             formats.moment(token.created_at),
-            confirm_button("Revoke", {"account-revoke": token.id}, question),
+            submit_button("Revoke", {"account-revoke": token.id}, "danger", question),
         ]
         for token in accounts.list_tokens(workspace)
     ]
@@ -77,38 +77,24 @@ def _tokens(workspace: Workspace) -> Any:
 
 
 def register_callbacks(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Output("account-tokens", "children"),
-        Output("account-secret", "children"),
-        Input("account-make-token", "n_clicks"),
-        State("account-label", "value"),
-        prevent_initial_call=True,
-    )
-    def make_token(clicks: int | None, label: str) -> tuple[Any, Any]:
-        if not clicks:
-            raise PreventUpdate
+    def show_tokens(secret: Any) -> None:
+        set_props("account-tokens", {"children": _tokens(workspace)})
+        set_props("account-secret", {"children": secret})
+
+    @on_submit(app, "account-make-token", State("account-label", "value"))
+    def make_token(label: str) -> None:
         secret = html.Code(accounts.create_token(workspace, label).token, className="secret")
-        return _tokens(workspace), notice(secret, "ok", "Copy this token now. It is not shown again.")
+        show_tokens(notice(secret, "ok", "Copy this token now. It is not shown again."))
 
     revoke = {"account-revoke": MATCH}
 
-    @app.callback(Input(revoke, "n_clicks"), State(revoke, "id"), prevent_initial_call=True)
-    def revoke_token(clicks: int | None, pressed: dict[str, int]) -> None:
-        if not clicks:
-            raise PreventUpdate
+    @on_submit(app, revoke, State(revoke, "id"))
+    def revoke_token(pressed: dict[str, int]) -> None:
         accounts.revoke_token(workspace, pressed["account-revoke"])
-        set_props("account-tokens", {"children": _tokens(workspace)})
-        set_props("account-secret", {"children": None})
+        show_tokens(None)
         notify("The token is revoked.")
 
-    @app.callback(
-        Input("account-change", "n_clicks"),
-        State("account-current", "value"),
-        State("account-new", "value"),
-        prevent_initial_call=True,
-    )
-    def change_password(clicks: int | None, current: str, new: str) -> None:
-        if not clicks:
-            raise PreventUpdate
+    @on_submit(app, "account-change", State("account-current", "value"), State("account-new", "value"))
+    def change_password(current: str, new: str) -> None:
         logins.change_password(workspace, current, new)
         navigate("/login")

@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 from dash import MATCH, Dash, Input, State, html
-from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard import formats
-from baseliner.dashboard.components import button, card, confirm_button, link_button, muted, page_header, row
+from baseliner.dashboard.components import card, link_button, muted, page_header, row
 from baseliner.dashboard.forms import choices, field, fields, select, text_input
 from baseliner.dashboard.routing import Visit, navigate, notify, refresh
+from baseliner.dashboard.submitting import Form, on_submit, submit_button
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.team.account import password_input
 from baseliner.db.accounts import Account, Role
@@ -36,7 +36,7 @@ def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
             field("Password", password_input("team-password"), length),
             field("Role", select("team-role", ROLES, "viewer" if people else "admin", disabled=not people)),
         ),
-        row(button("Add the account", "team-add", "primary")),
+        row(submit_button("Add the account", "team-add", "primary")),
         title="Add an account",
     )
     listing = card(
@@ -49,7 +49,7 @@ def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
             field("Account", select("team-whose", [one.name for one in people], None)),
             field("New password", password_input("team-reset-password"), length),
         ),
-        row(button("Set the password", "team-reset")),
+        row(submit_button("Set the password", "team-reset")),
         title="Set a forgotten password",
     )
     summary = f"{counted(len(people), 'account')} can log in." if people else NO_ACCOUNTS
@@ -61,11 +61,13 @@ def team_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 
 def _person(account: Account) -> list[Any]:
+    name = account.name
+    questions = [f"Change the role of {name} from {account.role} to {role}?" for role in ROLES]
     return [
-        account.name,
-        choices({"team-role-of": account.name}, ROLES, account.role, f"Role of {account.name}"),
+        name,
+        choices({"team-role-of": name}, ROLES, account.role, f"Role of {name}", questions),
         formats.moment(account.created_at),
-        confirm_button("Remove", {"team-remove": account.name}, f"Remove {account.name} and their tokens?"),
+        submit_button("Remove", {"team-remove": name}, "danger", f"Remove {name} and their tokens?"),
     ]
 
 
@@ -88,30 +90,19 @@ def _audit(workspace: Workspace, visit: Visit) -> Any:
 
 
 def register_callbacks(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Input("team-add", "n_clicks"),
-        [State(f"team-{name}", "value") for name in ("name", "password", "role")],
-        prevent_initial_call=True,
-    )
-    def add(clicks: int | None, name: str, password: str, role: str) -> None:
-        if not clicks:
-            raise PreventUpdate
-        account = accounts.add_account(workspace, name, msgspec.convert(role, Role), password)
+    @on_submit(app, "team-add", Form.of("team", "name", "password", "role").values)
+    def add(new: dict[str, str]) -> None:
+        account = accounts.add_account(
+            workspace, new["name"], msgspec.convert(new["role"], Role), new["password"]
+        )
         if actor().account is None:
             navigate("/login")
         else:
             notify(f"{account.name} can now log in.")
             refresh()
 
-    @app.callback(
-        Input("team-reset", "n_clicks"),
-        State("team-whose", "value"),
-        State("team-reset-password", "value"),
-        prevent_initial_call=True,
-    )
-    def reset(clicks: int | None, name: str | None, password: str) -> None:
-        if not clicks:
-            raise PreventUpdate
+    @on_submit(app, "team-reset", State("team-whose", "value"), State("team-reset-password", "value"))
+    def reset(name: str | None, password: str) -> None:
         accounts.set_password(workspace, name or "", password)
         notify("The password is set.")
 
@@ -121,12 +112,11 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
     def change_role(role: str, control: dict[str, str]) -> None:
         try:
             accounts.set_role(workspace, control["team-role-of"], msgspec.convert(role, Role))
+            notify(f"{control['team-role-of']} is now {'a' if role == 'viewer' else 'an'} {role}.")
         finally:
             refresh()  # which also puts the control back after a refusal
 
-    @app.callback(Input(removal, "n_clicks"), State(removal, "id"), prevent_initial_call=True)
-    def remove(clicks: int | None, pressed: dict[str, str]) -> None:
-        if not clicks:
-            raise PreventUpdate
+    @on_submit(app, removal, State(removal, "id"))
+    def remove(pressed: dict[str, str]) -> None:
         accounts.remove_account(workspace, pressed["team-remove"])
         refresh()

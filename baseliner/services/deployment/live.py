@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from baseliner.db import decisions
 from baseliner.db.runs import Run
-from baseliner.decisions.records import Promotion
+from baseliner.decisions.records import OperatingPoint, Promotion
+from baseliner.decisions.wording import control_change
 from baseliner.errors import NotFound
 from baseliner.ingest.ids import ID
 from baseliner.ingest.records import Column, ReadOptions
@@ -47,6 +48,16 @@ def get_promotion(workspace: Workspace, promotion_id: int) -> Promotion:
     if not found:
         raise NotFound(f"There is no promotion {promotion_id}. Look in the project's history of promotions.")
     return found
+
+
+def saved_point(workspace: Workspace, run_id: int) -> OperatingPoint | None:
+    with workspace.database.read() as connection:
+        return decisions.find_point(connection, run_id)
+
+
+def control_warning(workspace: Workspace, entry: Promotion) -> str | None:
+    """If this entry has ended or cut the control group of the one that it replaces."""
+    return control_change(get_promotion(workspace, entry.replaces), entry) if entry.replaces else None
 
 
 def promotion_history(

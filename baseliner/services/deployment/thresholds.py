@@ -12,6 +12,7 @@ from baseliner.decisions.wording import exact, unmet_sentence
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.levels import split_levels
 from baseliner.services.core.workspace import Workspace
+from baseliner.services.deployment.live import saved_point
 from baseliner.services.evaluation.costs import keep_if_first
 from baseliner.services.evaluation.pricing import load_column, optimiser_of
 from baseliner.services.training.runs import get_run
@@ -32,9 +33,8 @@ def operating_point(workspace: Workspace, run_id: int, request: PointRequest) ->
     if costs is None and request.threshold is None and request.rule == "threshold":
         if run.task != "binary":
             return OperatingPoint(run=run.id)
-        with workspace.database.read() as connection:
-            if saved := decisions.find_point(connection, run.id):
-                return saved
+        if saved := saved_point(workspace, run.id):
+            return saved
         raise UserError(
             f"Run {run.id} has no saved operating point. Give a threshold, or costs to choose one."
         )

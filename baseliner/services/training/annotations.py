@@ -1,12 +1,14 @@
 """The parts of a run that people may change: its name, tags and notes, and whether it is archived."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from baseliner.db.leaderboard import update_run
-from baseliner.db.runs import RunDetail
-from baseliner.errors import UserError
+from baseliner.db.runs import Run, RunDetail
+from baseliner.errors import Conflict, UserError
+from baseliner.ingest.names import shortened
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.training.runs import get_run
 
@@ -25,8 +27,26 @@ class Annotation(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     archived: bool | None = None
 
 
-def annotate_run(workspace: Workspace, run_id: int, change: Annotation) -> RunDetail:
+def annotation_texts(run: Run) -> dict[str, str]:
+    """The name, tags and notes as they are edited."""
+    return {
+        "name": "" if run.name == run.model else run.name,
+        "tags": ", ".join(run.tags),
+        "notes": run.notes,
+    }
+
+
+def annotate_run(
+    workspace: Workspace, run_id: int, change: Annotation, seen: Mapping[str, str] | None = None
+) -> RunDetail:
+    """With `seen`, the texts that the editor started from, nobody else's edit is overwritten."""
     run = get_run(workspace, run_id)
+    for part, text in annotation_texts(run).items():
+        if seen and getattr(change, part) is not None and seen[part] != text:
+            raise Conflict(
+                f"Someone else has just set the {part} to “{shortened(text, 200)}”. Nothing was saved. "
+                "Save again to replace that with yours."
+            )
     values: dict[str, Any] = {}
     if change.name is not None:
         values["name"] = _checked("A run's name", " ".join(change.name.split()), MAX_NAME_LENGTH) or run.model
