@@ -1,98 +1,162 @@
-"""Chooses the rows for a retraining, and says in words how the new run stands against the live model."""
+"""Sets a challenger against the live model on later rows, each under the policy that it would run."""
 
-from dataclasses import dataclass, replace
+import dataclasses
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from baseliner.decisions.costs import Flags
+from baseliner.decisions import limits
+from baseliner.decisions.capacity import within_capacity
+from baseliner.decisions.costs import Floats, prices_of
+from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
 from baseliner.decisions.verdict import compare_with_live
 from baseliner.decisions.wording import money_per_volume, per_volume
-from baseliner.modeling.metric_catalog import COST, METRICS, Standing, format_score, standing
-from baseliner.modeling.model import Model
+from baseliner.modeling.metric_catalog import COST, format_score, metric_in_words, standing
+from baseliner.modeling.metrics import measure
 from baseliner.modeling.predictions import Predictions
-from baseliner.modeling.problem import Problem
-from baseliner.modeling.records import Task
-from baseliner.modeling.training import predict_rows
-from baseliner.monitoring.monitored import MonitoredModel
-from baseliner.monitoring.outcomes import Sample
-from baseliner.monitoring.records import WATCHED_METRIC
+from baseliner.modeling.records import Estimate
+from baseliner.monitoring.later_rows import events_in
+from baseliner.monitoring.monitored import MonitoredModel, Rows
+from baseliner.monitoring.retraining_records import Trial, TrialPeriod
 
-COMPARED_ROWS = 1000  # at the least, where there are twice as many new ones
-MIN_ROWS = 30
-OUT_OF_FOLD = (
-    "Too few new rows were held out, so the new run is judged out of fold, which may flatter it a little."
-)
+ALPHA, Z_95 = 0.05, 1.96
+PRIOR_EVENTS = 12  # the confidence sequence is tightest at about eight times as many
 
 
 @dataclass(frozen=True)
-class Candidate:
-    model: Model
-    out_of_fold: Predictions
-    point: OperatingPoint
+class LaterRows:
+    """Rows with outcomes, from after all that either model was fitted on."""
+
+    frame: pl.DataFrame
+    units: NDArray[np.int64]  # the rows of one customer share a label
+    periods: NDArray[np.int64]  # each row's place among the labels
+    labels: tuple[str, ...]  # the earliest first
 
 
-def usable_rows(frame: pl.DataFrame, sample: Sample) -> pl.DataFrame:
-    """The solver weighs all rows alike, so a control row is repeated as often as it stands for others."""
-    rows = np.flatnonzero(sample.usable)
-    if sample.weights is not None:
-        # Rounding the running total keeps the sum of the weights.
-        rows = rows.repeat(
-            np.diff(np.cumsum(sample.weights / sample.weights.min()).round(), prepend=0).astype(int)
+def no_verdict(point: OperatingPoint, reason: str) -> Trial:
+    return Trial(point=point, contest=None, standing="unknown", sentence=reason)
+
+
+def judge(
+    later: LaterRows, challenger: MonitoredModel, live: MonitoredModel, promotion: int, metric: str
+) -> Trial:
+    """`metric` decides where there are no costs."""
+    frame, asked, scores = later.frame, challenger.point, challenger.model.predict(later.frame)
+    point = within_capacity(asked, scores, challenger.policy.amounts(frame))
+    ours = dataclasses.replace(challenger, point=point).rows(frame, scores)
+    theirs = live.rows(frame, live.model.predict(frame))
+    first, second = _predictions(ours, later), _predictions(theirs, later)
+    contest = compare_with_live(promotion, frame, (first, point), (second, live.point))
+    difference, costs, notes = dict(contest.difference), point.costs, list[str]()
+    if costs:
+        metric, difference[COST] = COST, _with_unseen_outcomes(difference[COST], costs, ours, theirs)
+        notes += _limit_notes(contest, costs, policy_of(point), policy_of(asked))
+    factor = sequential_factor(int(events_in(ours.actual, live.model.task).sum()))
+    contest = replace(contest, difference={name: _widened(gap, factor) for name, gap in difference.items()})
+    where = f"On {frame.height:,} later rows"
+    stands, sentence = standing(metric, contest.difference[metric]), _sentence(where, contest, metric, costs)
+    periods = tuple(_by_period(later, metric, policy_of(point), ours, theirs))
+    if costs and stands != "worse" and (broken := _broken_limits(contest, costs)):
+        stands, periods = "unknown", ()
+        sentence = f"{where}, the new run misses your limits, so no gain is quoted: {'; '.join(broken)}."
+        contest = replace(contest, difference={k: gap for k, gap in contest.difference.items() if k != COST})
+    return Trial(
+        point=point,
+        contest=contest,
+        standing=stands,
+        sentence=sentence,
+        notes=tuple(notes),
+        metric=metric,
+        by_period=periods,
+    )
+
+
+def sequential_factor(events: int) -> float:
+    """How much wider a 95% interval must be to hold at every look, however many there are.
+
+    This is Robbins's normal-mixture confidence sequence, with the evidence counted in events.
+    """
+    evidence = max(events, 1) / PRIOR_EVENTS
+    return math.sqrt((1 + 1 / evidence) * math.log((1 + evidence) / ALPHA**2)) / Z_95
+
+
+def _predictions(rows: Rows, later: LaterRows) -> Predictions:
+    mean = float(rows.actual.mean()) if rows.flagged is None and rows.score.ndim == 1 else None
+    return dataclasses.replace(rows.predictions(mean), block=later.units)
+
+
+def _widened(gap: Estimate, factor: float) -> Estimate:
+    if gap.value is None or gap.low is None or gap.high is None:
+        return gap
+    return Estimate(gap.value, *(gap.value + factor * (end - gap.value) for end in (gap.low, gap.high)))
+
+
+def _with_unseen_outcomes(gap: Estimate, costs: Costs, ours: Rows, theirs: Rows) -> Estimate:
+    """At least as wide as it would be if each row that the two decide differently were at break-even.
+
+    Fifty rows that only one model flags may hold no positive by luck. They then show no spread at all, and
+    not flagging them would pass for a sure gain.
+    """
+    if gap.value is None or gap.low is None or gap.high is None:
+        return gap
+    prices = prices_of(costs)
+    variances = (ours.flagged != theirs.flagged) * np.abs(prices.catch(ours.amounts) * prices.alarm)
+    least = Z_95 * math.sqrt(variances.sum()) / len(ours)
+    return Estimate(gap.value, min(gap.low, gap.value - least), max(gap.high, gap.value + least))
+
+
+def _broken_limits(contest: LiveComparison, costs: Costs) -> tuple[str, ...]:
+    """The limits that the challenger misses, if it misses any by more than the live model does."""
+    ours, theirs = contest.candidate.confusion, contest.live.confusion
+    assert ours is not None
+    assert theirs is not None
+    gaps, excused = (limits.shortfalls(costs, *limits.as_candidate(side)) for side in (ours, theirs))
+    if not ours.tp + ours.fp:  # flagging nobody has no precision
+        gaps.pop("min_precision", None)
+    return limits.unmet(costs, ours) if any(gap[0] > excused[name][0] for name, gap in gaps.items()) else ()
+
+
+def _limit_notes(contest: LiveComparison, costs: Costs, policy: Policy, asked: Policy) -> Iterator[str]:
+    if policy.point != asked.point:
+        yield (
+            f"To keep to your limits on these rows, its rule is to {policy.describe()}, and not to "
+            f"{asked.describe()}. That rule is the one that is priced, and that goes live."
         )
-    return frame[rows]
+    if contest.live.confusion and (missed := limits.unmet(costs, contest.live.confusion)):
+        yield f"The live model is priced as it runs, although it misses your limits: {'; '.join(missed)}."
 
 
-def holdout_share(rows: int, new_rows: int, latest_rows: int) -> float:
-    """The two are compared on the latest rows. The other new ones must teach the candidate what changed."""
-    return min(max(latest_rows, COMPARED_ROWS), new_rows / 2, 0.4 * rows) / rows
+def _by_period(
+    later: LaterRows, metric: str, priced: Policy, ours: Rows, theirs: Rows
+) -> Iterator[TrialPeriod]:
+    def figure(rows: Rows, amounts: Floats | None) -> float | None:
+        if metric == COST and rows.flagged is not None:
+            return float(np.mean(np.asarray(priced.row_costs(rows.actual, rows.flagged, amounts))))
+        found = measure(rows.predictions(), metric)
+        return found.value if found else None
+
+    for place in np.unique(later.periods):
+        first, second = (side.take(later.periods == place) for side in (ours, theirs))
+        figures = figure(first, first.amounts), figure(second, first.amounts)
+        yield TrialPeriod(later.labels[place], len(first), *figures)
 
 
-def compare_candidate(
-    problem: Problem, new: Flags, candidate: Candidate, live: MonitoredModel, promotion: int
-) -> tuple[LiveComparison | None, str | None]:
-    """Both models on the candidate's holdout, as far as it is `new` to the live one; and any caveat."""
-    if problem.classes != live.model.classes:
-        return None, "These rows do not hold the same labels as the live model predicts."
-    if len(held := problem.holdout[new[problem.holdout]]) >= MIN_ROWS:
-        ours, note = predict_rows(problem, candidate.model, held), None
-    else:
-        ours, note = candidate.out_of_fold.take(new[candidate.out_of_fold.row]), OUT_OF_FOLD
-    if len(ours.row) < MIN_ROWS:
-        return None, f"Fewer than {MIN_ROWS} of the rows that it was scored on are new to the live model."
-    if ours.block is not None and not np.ptp(ours.block):  # one snapshot: the comparison speaks of it alone
-        ours = replace(ours, block=np.unique(problem.splitter.units[ours.row], return_inverse=True)[1])
-    frame = problem.frame[ours.row]
-    theirs = replace(ours, score=live.model.predict(frame))
-    return compare_with_live(promotion, frame, (ours, candidate.point), (theirs, live.point)), note
-
-
-def verdict(comparison: LiveComparison | None, task: Task, costs: Costs | None) -> tuple[Standing, str]:
-    if comparison is None:
-        return "unknown", "The new run could not be compared with the live model."
-    name = COST if costs and COST in comparison.difference else WATCHED_METRIC[task]
-    difference = comparison.difference[name]
-    stands, where = (
-        standing(name, difference),
-        f"On {comparison.candidate.rows:,} rows that neither was fitted on",
-    )
-    if difference.value is None or difference.low is None or difference.high is None:
-        return "unknown", f"{where}, the two could not be told apart: the rows are too few or too alike."
-    noise = ", which is within the noise" if stands == "close" else ""
-    if costs and name == COST:
-        sign = -1 if difference.value <= 0 else 1
-        ends = sorted((sign * difference.low, sign * difference.high))
-        span = " to ".join(money_per_volume(end, costs) for end in ends)
-        change = f"{money_per_volume(abs(difference.value), costs)} {'less' if sign < 0 else 'more'}"
-        return (
-            stands,
-            f"{where}, the new run costs {change} {per_volume(costs)} than the live model ({span}){noise}.",
-        )
-    ours, theirs = (
-        format_score(side.metrics[name].value) for side in (comparison.candidate, comparison.live)
-    )
-    return (
-        stands,
-        f"{where}, the new run's {METRICS[name].label} is {ours} and the live model's {theirs}{noise}.",
-    )
+def _sentence(where: str, contest: LiveComparison, metric: str, costs: Costs | None) -> str:
+    gap = contest.difference[metric]
+    if gap.value is None or gap.low is None or gap.high is None:
+        return f"{where}, the two could not be told apart: the rows are too few or too alike."
+    noise = ", which is within the noise" if standing(metric, gap) == "close" else ""
+    if costs is None:
+        ours, theirs = (format_score(one.metrics[metric].value) for one in (contest.candidate, contest.live))
+        name = metric_in_words(metric)
+        return f"{where}, the new run's {name} is {ours} and the live model's {theirs}{noise}."
+    sign = -1 if gap.value <= 0 else 1
+    span = " to ".join(money_per_volume(end, costs) for end in sorted((sign * gap.low, sign * gap.high)))
+    change = f"{money_per_volume(abs(gap.value), costs)} {'less' if sign < 0 else 'more'}"
+    return f"{where}, the new run costs {change} {per_volume(costs)} than the live model ({span}){noise}."

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
-from baseliner.modeling.metric_catalog import Standing
+from baseliner.modeling.metric_catalog import METRICS, Standing
 from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import Length
 
@@ -20,22 +20,51 @@ class FittedPeriod(Struct, frozen=True):
     rows: int
 
 
-class Challenge(Struct, frozen=True, kw_only=True):
-    """A retrained run against the live model."""
+class TrialPeriod(Struct, frozen=True):
+    """The deciding metric of both models on one period's rows."""
+
+    label: str
+    rows: int
+    candidate: float | None
+    live: float | None
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """A challenger against the live model, on later rows. The differences' intervals hold at every look."""
+
+    point: OperatingPoint  # that was priced, and that goes live
+    contest: LiveComparison | None  # None while there are no later rows
+    standing: Standing
+    sentence: str
+    notes: tuple[str, ...] = ()
+    metric: str | None = None  # that decides
+    by_period: tuple[TrialPeriod, ...] = ()
+    held_back: str | None = None  # why it may not go live automatically
+
+    def leads(self, period: TrialPeriod) -> bool | None:
+        """Whether the challenger did better there, whatever the noise. None for a tie."""
+        if period.candidate is None or period.live in (None, period.candidate) or self.metric is None:
+            return None
+        return (period.candidate > (period.live or 0.0)) == METRICS[self.metric].higher_is_better
+
+
+class Challenge(Trial, frozen=True, kw_only=True):
+    """A retrained run, and its trial."""
 
     cause: str  # "request", "schedule", "alert" or "outcomes"
     promotion: int  # that was live
-    point: OperatingPoint
-    rows: int
+    rows: int  # that it was fitted on
     period_rows: dict[str, int]  # how many each period gave, by its id
     periods: tuple[FittedPeriod, ...] = ()
+    fitted_until: datetime | None = None  # the time of the latest of those rows
     window: int
     time: str | None  # the time column of its line of models, whether or not these rows could use it
-    contest: LiveComparison | None
-    standing: Standing
-    sentence: str
-    notes: tuple[str, ...]
-    held_back: str | None  # why it may not go live automatically
+
+
+class SkippedTurn(Struct, frozen=True):
+    """The result of a retraining that nobody asked for just then, and that had nothing to do."""
+
+    skipped: str  # why
 
 
 class ReplayRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mean_absolute_error
 
 from baseliner.decisions.records import Action, Costs
-from baseliner.errors import UserError
 from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
 from baseliner.monitoring.retraining_records import ReplayRequest
@@ -46,35 +46,35 @@ def test_an_alert_retrains_and_a_clear_gain_goes_live(either_database, workspace
     (found,), now_live = list_retrainings(workspace, "p", 9), require_live(workspace, "p")
     assert (found.challenge.cause, found.challenge.rows, found.promoted) == (
         "alert",
-        2400,
+        4 * 600 - found.challenge.contest.live.rows,
         now_live.promotion.id,
     )
     assert found.challenge.contest.promotion == first.id
     assert found.challenge.contest.difference["cost_per_row"].high < 0
     assert now_live.model.coefficients["tickets"] == pytest.approx(-1.2, abs=0.2)
     assert health.health(workspace, "p").alerts == []
-    with pytest.raises(UserError, match="no usable outcomes"):
-        retrained(workspace)
     send(weeks([6], slope=-1.2))
-    assert retrained(workspace, window=0).challenge.rows == 13 * 600  # no period is in it twice
+    again = retrained(workspace, window=0).challenge
+    assert again.rows + again.contest.live.rows == 13 * 600  # no period is in it twice
 
 
 def test_a_gain_within_the_noise_waits_for_a_click(workspace, live, send, client, cli):
     first = live(settings={"id": None})
     change_settings(workspace, "p", {"retrain_on_outcomes": True, "promote_automatically": True})
     send(customers(2000, 1, ids="new"))
+    send(customers(1500, 3, ids="newer"))
     send(customers(2000, 2, ids="broken", blank=0.9))
     fire_schedules(workspace)
     assert "within the noise" in cli("retrain", "--project", "p", "--promote").stdout
     (found,) = list_retrainings(workspace, "p", 9)
     assert (found.challenge.rows, found.promoted, live_promotion(workspace, "p").id) == (5000, None, first.id)
-    assert 300 < found.challenge.contest.live.rows < 500  # a fifth of the new rows, and none of the old
+    assert found.challenge.contest.live.rows == 1500
     assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 202
     assert live_promotion(workspace, "p").point == found.challenge.point
     assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 409
 
 
-def test_one_monthly_snapshot_is_enough_to_retrain_on(workspace, live, send):
+def test_one_monthly_snapshot_can_be_learned_from_and_a_second_judges(workspace, live, send):
     def snapshots(months, **law):
         tables = (
             customers(2500, month, ids="same", **law).with_columns(day=date(2024, month, 1))
@@ -85,26 +85,31 @@ def test_one_monthly_snapshot_is_enough_to_retrain_on(workspace, live, send):
     live(snapshots(range(1, 7)), settings=DATED)
     change_settings(workspace, "p", {"promote_automatically": True})
     assert send(snapshots([7], slope=-1.2))["periods"][0]["label"] == "July 2024"
-    assert retrained(workspace, window=1).promoted
-    report = send(snapshots([8], slope=-1.2))
-    assert (report["periods"][0]["label"], report["alerts"]) == ("August 2024", [])
+    alone = retrained(workspace, window=1)
+    assert (alone.challenge.rows, alone.challenge.contest, alone.promoted) == (2500, None, None)
+    assert "up to 1 Jul 2024" in alone.challenge.sentence
+    send(snapshots([8], slope=-1.2))
+    assert retrained(workspace, window=2).promoted
+    report = send(snapshots([9], slope=-1.2))
+    assert (report["periods"][0]["label"], report["alerts"]) == ("September 2024", [])
     assert (
         get_training(workspace, get_run(workspace, retrained(workspace, window=0).run).training).settings.time
         == "day"
     )
 
 
-def test_a_small_table_is_compared_out_of_fold_and_never_promoted_by_itself(workspace, live, send):
-    live(amounts(300, 0))
+def test_a_regression_is_judged_by_its_errors_on_the_later_file(workspace, live, send):
+    first = live(amounts(300, 0))
+    before, later = require_live(workspace, "p").model, amounts(200, 2, offset=8)
     change_settings(workspace, "p", {"promote_automatically": True})
     send(amounts(200, 1, offset=8))
-    found = retrained(workspace)
-    assert (found.challenge.standing, found.challenge.contest.live.rows, found.promoted) == (
-        "better",
-        200,
-        None,
-    )
-    assert "out of fold" in found.challenge.notes[0]
+    send(later)
+    found = retrained(workspace, window=2)
+    assert (found.challenge.standing, found.promoted) == ("better", first.id + 1)
+    contest = found.challenge.contest
+    for side, model in ((contest.live, before), (contest.candidate, require_live(workspace, "p").model)):
+        error = mean_absolute_error(later["churned"], model.predict(later))
+        assert side.metrics["mae"].value == pytest.approx(error)
 
 
 def acted_on(workspace, table):
@@ -190,14 +195,14 @@ def test_training_rows_that_come_again_in_a_batch_are_not_new(workspace, live, s
     old = customers(400, ids="train")
     live(old)
     send(pl.concat([old, customers(200, 1, ids="new")]))
-    assert retrained(workspace, window=1).challenge.contest.live.rows == 200
+    assert retrained(workspace, window=1).challenge.rows == 200
 
 
 def test_an_export_from_the_beginning_adds_only_its_new_rows(workspace, live, send):
     live(weeks(range(-6, 0), rows=60), settings=DATED)
     assert send(weeks(range(-6, 2), rows=60))["fitted"] == 360
     found = retrained(workspace).challenge
-    assert (found.rows, found.contest.live.rows) == (480, 120)
+    assert (found.rows, found.contest.live.rows) == (420, 60)
 
 
 def test_a_customer_who_comes_every_month_stays_in_one_fold(workspace, live, send):

@@ -55,7 +55,7 @@ def test_cumulative_files_count_each_row_once(workspace, live, send):
         auc(workspace, pl.concat(parts[1:end])) for end in (3, 4)
     ]
     found = retrained(workspace)
-    assert (found.rows, found.contest.live.rows) == (800, 600)
+    assert (found.rows, found.contest.live.rows) == (500, 300)
 
 
 def test_files_that_overlap_are_retrained_on_once(workspace, live, send):
@@ -64,7 +64,8 @@ def test_files_that_overlap_are_retrained_on_once(workspace, live, send):
     for part in (table[:200], table[100:]):
         (period,) = send(part.drop("churned"))["periods"]
         send.outcomes(part.select("customer_id", "churned"), period=str(period["id"]))
-    assert retrained(workspace).rows == 500
+    found = retrained(workspace)
+    assert (found.rows, found.contest.live.rows) == (400, 100)
 
 
 def test_unchanged_customers_with_new_outcomes_are_new_cases(workspace, live, send):
@@ -73,7 +74,8 @@ def test_unchanged_customers_with_new_outcomes_are_new_cases(workspace, live, se
     for seed in (1, 2):
         month = first.with_columns(customers(300, seed)["churned"])
         assert send(month)["realized"]["roc_auc"]["value"] == auc(workspace, month)
-    assert retrained(workspace).rows == 900
+    found = retrained(workspace)
+    assert (found.rows, found.contest.live.rows) == (600, 300)
 
 
 @pytest.mark.parametrize("time", ["day", None])

@@ -50,7 +50,7 @@ def retraining_page(workspace: Workspace, visit: Visit) -> list[Any]:
     if not found:
         text = (
             "The live model is trained again on the outcomes that have come since, and the two are compared "
-            "on rows that neither has seen."
+            "on later rows."
         )
         return [*heading(visit, "retraining"), *jobs, empty_state("Not retrained yet", text, *starts)]
     lead = [html.Strong(_headline(found[0])), " ", found[0].challenge.sentence]
@@ -81,6 +81,8 @@ def _headline(retraining: Retraining) -> str:
         return f"Run {retraining.run} was retrained and promoted."
     if retraining.challenge.standing == "better":
         return "A retrained model does better."
+    if retraining.challenge.contest is None:
+        return f"Run {retraining.run} cannot be judged yet."
     return "Retraining brought no clear gain."
 
 

@@ -18,9 +18,9 @@ def submit_replay(workspace: Workspace, request: ReplayRequest) -> int:
 
 
 def _retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> object:
-    from baseliner.services.retraining.retraining import retrain
+    from baseliner.services.retraining.retraining import take_turn
 
-    return retrain(workspace, attempt, request)
+    return take_turn(workspace, attempt, request)
 
 
 RETRAIN = jobs.JobKind("retraining", ProjectRequest, _retrain, long=True)

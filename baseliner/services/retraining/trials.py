@@ -1,0 +1,117 @@
+"""The trial that every challenger stands: on which rows it is judged, and when it may go live by itself."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from baseliner.db.retrainings import find_retrainings
+from baseliner.decisions.records import OperatingPoint
+from baseliner.ingest.cells import as_text
+from baseliner.modeling.model import Model
+from baseliner.monitoring import challenge
+from baseliner.monitoring.later_rows import MIN_ROWS, first_later
+from baseliner.monitoring.log import ID, STAMP
+from baseliner.monitoring.monitored import MonitoredModel
+from baseliner.monitoring.periods import TICK, label_of
+from baseliner.monitoring.records import DATA_KINDS, WATCHED_METRIC
+from baseliner.monitoring.retraining_records import Trial
+from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
+from baseliner.services.monitoring.health import health
+from baseliner.services.monitoring.log import Log
+from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.retraining.table import Part, stacked
+
+PARTIAL = (
+    "Outcomes are known only for the rows that were let through, so the two are not compared on the others."
+)
+
+
+def fitted_until(log: Log, monitor: Monitor, dataset: str, time: str | None = None) -> datetime:
+    """The time of the latest row that a model of this dataset has learned from, on the log's clock.
+
+    A table without dates is taken to be as late as it can be: to hold all rows that were sent before it was
+    uploaded, and to end just before those that were sent afterwards.
+    """
+    workspace = log.workspace
+    with workspace.database.read() as connection:
+        made = find_retrainings(connection, log.project.id, 1, dataset=dataset)
+    if made and (until := made[0].challenge.fitted_until):
+        return _plain(until)
+    found, target = get_dataset(workspace, dataset), monitor.schema.target
+    dates = {column.name for column in load_profile(workspace, found).columns if column.type == "date"}
+    uploaded = _plain(found.uploaded_at)
+    for name in (name for name in (monitor.time, time) if name and name in dates):
+        times = load_frame(workspace, found, [name, target]).drop_nulls()[name]
+        if isinstance(last := times.filter(times <= uploaded).max() or times.max(), datetime):
+            return last  # a date after the upload is a slip, and would put off every verdict
+    sent = [(batch, span) for batch in log.batches if batch.kind == "batch" for span in batch.all_spans]
+    before = [_plain(span[1]) for batch, span in sent if batch.received_at <= found.uploaded_at]
+    after = [_plain(span[0]) - TICK for batch, span in sent if batch.received_at > found.uploaded_at]
+    return min(max([*before, min(after, default=uploaded)]), uploaded - monitor.delay)
+
+
+def stand_trial(
+    monitor: Monitor,
+    parts: list[Part],
+    model: Model,
+    point: OperatingPoint,
+    until: datetime,
+    delay: timedelta,
+) -> Trial:
+    """`until` is the time of the latest row that either model was fitted on."""
+    live, start = monitor.live.promotion, first_later(until, delay)
+    point = replace(point, costs=point.costs or live.point.costs)
+    if model.classes != monitor.live.model.classes:
+        return challenge.no_verdict(point, "The new run does not predict the live model's labels.")
+    parts = [part.where(part.rows[STAMP] >= start) for part in parts]
+    parts = [part.where(~monitor.fitted(part.rows)) for part in parts if part.rows.height]
+    frame = stacked(monitor, parts)
+    kept = model.scorable(frame) & monitor.monitored.scorable(frame)
+    if kept.sum() < MIN_ROWS:
+        return challenge.no_verdict(point, _waiting(until, start, delay))
+    places = np.repeat(np.arange(len(parts)), [part.rows.height for part in parts])
+    labels = tuple(part.period.label for part in parts)
+    later = challenge.LaterRows(frame.filter(kept), _units(monitor, frame)[kept], places[kept], labels)
+    challenger = MonitoredModel(model, point, monitor.schema.target)
+    trial = challenge.judge(later, challenger, monitor.monitored, live.id, WATCHED_METRIC[live.task])
+    return replace(trial, notes=(*trial.notes, PARTIAL)) if any(part.partial for part in parts) else trial
+
+
+def held_back(monitor: Monitor, trial: Trial) -> str | None:
+    """Why the challenger may not go live by itself, as things stand."""
+    live = monitor.live.promotion
+    if monitor.acts and not live.control:
+        return "The action changes outcomes and there is no control group, so flagged rows went unseen."
+    if trial.standing != "better":
+        return "It has not been shown to beat the live model on later rows, beyond the noise."
+    if PARTIAL in trial.notes:
+        return "It would also decide on rows whose outcomes are never seen, where it has not been judged."
+    if trial.leads(trial.by_period[-1]) is False:
+        return f"It did worse than the live model in the latest period, {trial.by_period[-1].label}."
+    faults = (incident.alert for incident in health(monitor.workspace, live.project).alerts)
+    if broken := [alert.title for alert in faults if alert.kind in DATA_KINDS and alert.severity == "danger"]:
+        return f"The data has an open fault: {broken[0]}."
+    return None
+
+
+def _waiting(until: datetime, start: datetime, delay: timedelta) -> str:
+    rows = f"rows from {label_of(start)} on, past the outcome delay" if delay else "rows after that"
+    return (
+        f"There is no verdict yet. The two models have learned from rows up to {label_of(until)}, so a "
+        f"verdict takes the outcomes of {rows}."
+    )
+
+
+def _units(monitor: Monitor, frame: pl.DataFrame) -> np.ndarray:
+    """A label for each group, or else for each id. A row with neither stands alone."""
+    group = monitor.schema.group
+    owners = as_text(frame[group]).fill_null(frame[ID]) if group and group in frame.columns else frame[ID]
+    alone = pl.Series(np.arange(frame.height) + frame.height + 1)
+    return owners.rank("dense").cast(pl.Int64).fill_null(alone).to_numpy()
+
+
+def _plain(time: datetime) -> datetime:
+    """As the log's frames hold it."""
+    return time.replace(tzinfo=None)

@@ -1,0 +1,156 @@
+"""A challenger is judged on later rows only, under the policy that will run."""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from msgspec.structs import replace
+
+from baseliner.db.schedules import schedules
+from baseliner.db.schema import now
+from baseliner.decisions.capacity import within_capacity
+from baseliner.decisions.policy import policy_of
+from baseliner.decisions.records import Costs, Limits, Matrix, OperatingPoint
+from baseliner.errors import UserError
+from baseliner.modeling.features import Features
+from baseliner.modeling.model import ExternalModel
+from baseliner.monitoring.challenge import LaterRows, judge, sequential_factor
+from baseliner.monitoring.later_rows import first_later
+from baseliner.monitoring.monitored import MonitoredModel
+from baseliner.services.admin.schedules import fire_schedules
+from baseliner.services.core.attempts import Direct
+from baseliner.services.core.jobs import project_jobs
+from baseliner.services.deployment.live import require_live
+from baseliner.services.monitoring.requests import ProjectRequest
+from baseliner.services.monitoring.settings import change_settings
+from baseliner.services.retraining.remedies import list_retrainings
+from baseliner.services.retraining.retraining import retrain
+from tests.monitoring.laws import COSTS, customers
+
+
+def retrained(workspace, window=None):
+    return retrain(workspace, Direct(workspace), ProjectRequest("p", window=window))
+
+
+def send_month(send, number, rows=1000, **law):
+    table = customers(rows, number, ids="same", **law)
+    send(table, as_of=date(2024, number, 1))
+    return table
+
+
+def cost_of(table, flagged):
+    churned = (table["churned"] == "yes").to_numpy()
+    return np.mean(10 * (flagged & ~churned) + 40 * (~flagged & churned))
+
+
+def trial_of(actual, ours, theirs, costs):
+    """Two columns of scores, each flagged from a half."""
+    frame, size = pl.DataFrame({"y": np.where(actual, "yes", "no"), "a": ours, "b": theirs}), len(actual)
+    point = OperatingPoint(run=1, threshold=0.5, costs=costs)
+    first, second = (
+        MonitoredModel(ExternalModel(Features((name,)), ("no", "yes"), "logistic"), point, "y")
+        for name in "ab"
+    )
+    return judge(
+        LaterRows(frame, np.arange(size), np.zeros(size, int), ("May",)), first, second, 1, "roc_auc"
+    )
+
+
+def test_months_before_the_live_models_own_never_judge(workspace, live, send):
+    live(customers(1000, ids="same"))
+    change_settings(workspace, "p", {"promote_automatically": True})
+    months = {n: send_month(send, n, slope=1.2 if n < 6 else -1.2) for n in (8, 1, 2, 3, 4, 5, 6, 7)}
+    assert retrained(workspace, window=3).promoted
+    fresh, stale = require_live(workspace, "p"), retrained(workspace, window=0)
+    assert (stale.challenge.standing, stale.promoted) == ("worse", None)
+    assert [(one.label, one.rows) for one in stale.challenge.by_period] == [("1 Aug 2024", 1000)]
+    flagged = fresh.model.predict(months[8]) >= fresh.promotion.point.threshold
+    assert stale.challenge.contest.live.confusion.cost_per_row == pytest.approx(cost_of(months[8], flagged))
+
+
+def test_the_outcome_delay_lies_between_learning_and_judging(workspace, live, send):
+    live(customers(600, ids="same"), settings={"outcome_delay_days": 60})
+    for number in (1, 2):
+        send_month(send, number, 300)
+    waiting = retrained(workspace, window=2).challenge
+    assert (waiting.rows, waiting.contest, waiting.standing) == (600, None, "unknown")
+    assert "from 1 Apr 2024 on" in waiting.sentence
+    send_month(send, 3, 200)
+    judged = retrained(workspace, window=3).challenge
+    assert (judged.rows, [one.label for one in judged.by_period]) == (300, ["1 Mar 2024"])
+
+
+@pytest.mark.parametrize(
+    ("until", "delay", "start"),
+    [
+        ("2023-01-01", 60, "2023-03-01"),
+        ("2023-07-01", 60, "2023-08-30"),
+        ("2023-02-01", 7, "2023-02-08"),
+        ("2023-02-01", 0, "2023-02-01T00:00:00.000001"),
+    ],
+)
+def test_a_delay_ends_after_its_days_or_as_many_months(until, delay, start):
+    assert first_later(datetime.fromisoformat(until), timedelta(delay)) == datetime.fromisoformat(start)
+
+
+def test_a_scheduled_turn_with_nothing_new_says_so(workspace, live, send):
+    def turn():
+        with workspace.database.write() as connection:
+            connection.execute(schedules.update().filter_by(duty="retraining").values(due=now()))
+        fire_schedules(workspace)
+        (job,) = project_jobs(workspace, "p", "retraining")
+        return job.state, job.result.get("skipped", "")[:28]
+
+    live(customers(400, ids="same"))
+    change_settings(workspace, "p", {"retrain_every_days": 7})
+    assert turn() == ("done", "There are no usable outcomes")
+    with pytest.raises(UserError, match="no usable outcomes"):
+        retrained(workspace)
+    send_month(send, 1, 200)
+    assert [turn(), turn()] == [("done", ""), ("done", "No usable outcomes have come")]
+    assert len(list_retrainings(workspace, "p", 9)) == 1
+
+
+def test_the_threshold_that_is_priced_keeps_to_the_limit_and_goes_live(workspace, live, send):
+    live(customers(2000, ids="same"), costs=replace(COSTS, volume=2000, limits=Limits(max_count=200)))
+    change_settings(workspace, "p", {"promote_automatically": True})
+    send_month(send, 1, 2000, slope=-1.5)
+    later = send_month(send, 2, 2000, slope=-1.5, shift=-0.5)
+    found, now_live = retrained(workspace, window=2), require_live(workspace, "p")
+    flagged = now_live.model.predict(later) >= now_live.promotion.point.threshold
+    assert (found.promoted, flagged.sum()) == (now_live.promotion.id, 200)
+    assert found.challenge.contest.candidate.confusion.cost_per_row == pytest.approx(cost_of(later, flagged))
+    assert "To keep to your limits" in found.challenge.notes[0]
+
+
+@pytest.mark.parametrize("limits", [Limits(max_flagged=0.29), Limits(max_count=290), Limits(budget=2900)])
+@pytest.mark.parametrize("rule", [{"threshold": 0.1}, {"min_gain": 0.0}])
+def test_each_ceiling_raises_either_rules_bar(limits, rule):
+    scores, amounts = np.random.default_rng(0).random((2, 100))
+    costs = replace(COSTS, amount="amount", volume=1000, limits=limits)
+    point = within_capacity(OperatingPoint(run=1, costs=costs, **rule), scores, 10 * amounts)
+    assert policy_of(point).flag(scores, 10 * amounts).sum() == 29
+    assert within_capacity(point, scores, 10 * amounts) == point
+
+
+def test_a_gain_from_missing_a_floor_is_not_quoted():
+    rng = np.random.default_rng(0)
+    actual = rng.random(4000) < (risk := rng.random(4000))
+    assert trial_of(actual, risk**0.4, risk, COSTS).standing == "better"
+    found = trial_of(actual, risk**0.4, risk, replace(COSTS, limits=Limits(min_precision=0.7)))
+    assert (found.standing, "cost_per_row" in found.contest.difference) == ("unknown", False)
+    assert "against a floor of 70%" in found.sentence
+
+
+def test_a_lucky_run_of_negatives_is_no_sure_gain():
+    """At 1% positives and a miss of 500, flagging sixty rows pays, yet half of all samples show no case."""
+    place, costs = np.arange(5000), Costs(prices=Matrix(fp=2, fn=500))
+    assert trial_of(place < 10, (place < 10) * 0.9, (place < 70) * 0.9, costs).standing == "close"
+
+
+def test_two_equal_models_seldom_part_however_often_one_looks():
+    events = np.arange(1, 201) * 25
+    z = np.random.default_rng(0).normal(size=(4000, 200)).cumsum(axis=1) / np.sqrt(events / 25)
+    assert (z > 1.96).any(axis=1).mean() > 0.2
+    assert (z > 1.96 * np.vectorize(sequential_factor)(events)).any(axis=1).mean() < 0.025
