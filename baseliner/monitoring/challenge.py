@@ -20,12 +20,13 @@ from baseliner.decisions.wording import money_per_volume, per_volume
 from baseliner.modeling.metric_catalog import COST, format_score, metric_in_words, standing
 from baseliner.modeling.metrics import measure
 from baseliner.modeling.predictions import Predictions
-from baseliner.modeling.records import Estimate
+from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.later_rows import events_in
 from baseliner.monitoring.monitored import MonitoredModel, Rows
 from baseliner.monitoring.retraining_records import Trial, TrialPeriod
 
 ALPHA, Z_95 = 0.05, 1.96
+LOSS: dict[Task, str] = {"binary": "log_loss", "multiclass": "log_loss", "regression": "rmse"}
 PRIOR_EVENTS = 12  # the confidence sequence is tightest at about eight times as many
 
 
@@ -44,9 +45,14 @@ def no_verdict(point: OperatingPoint, reason: str) -> Trial:
 
 
 def judge(
-    later: LaterRows, challenger: MonitoredModel, live: MonitoredModel, promotion: int, metric: str
+    later: LaterRows,
+    challenger: MonitoredModel,
+    live: MonitoredModel,
+    promotion: int,
+    metric: str,
+    sequential: bool = False,
 ) -> Trial:
-    """`metric` decides where there are no costs."""
+    """`metric` decides where there are no costs. A `sequential` trial is looked at again as rows come."""
     frame, asked, scores = later.frame, challenger.point, challenger.model.predict(later.frame)
     point = within_capacity(asked, scores, challenger.policy.amounts(frame))
     ours = dataclasses.replace(challenger, point=point).rows(frame, scores)
@@ -58,7 +64,8 @@ def judge(
         metric, difference[COST] = COST, _with_unseen_outcomes(difference[COST], costs, ours, theirs)
         notes += _limit_notes(contest, costs, policy_of(point), policy_of(asked))
     factor = sequential_factor(int(events_in(ours.actual, live.model.task).sum()))
-    contest = replace(contest, difference={name: _widened(gap, factor) for name, gap in difference.items()})
+    lasting = {name: _widened(gap, factor) for name, gap in difference.items()}
+    contest = replace(contest, difference=lasting if sequential else difference)
     where = f"On {frame.height:,} later rows"
     stands, sentence = standing(metric, contest.difference[metric]), _sentence(where, contest, metric, costs)
     periods = tuple(_by_period(later, metric, policy_of(point), ours, theirs))
@@ -66,10 +73,13 @@ def judge(
         stands, periods = "unknown", ()
         sentence = f"{where}, the new run misses your limits, so no gain is quoted: {'; '.join(broken)}."
         contest = replace(contest, difference={k: gap for k, gap in contest.difference.items() if k != COST})
+    # Of many challengers, some win a single look by luck. Their scores then fit the outcomes no better.
+    confirmed = any(standing(name, lasting[name]) == "better" for name in (metric, LOSS[live.model.task]))
     return Trial(
         point=point,
         contest=contest,
         standing=stands,
+        conclusive=stands == "better" and confirmed,
         sentence=sentence,
         notes=tuple(notes),
         metric=metric,
@@ -88,7 +98,7 @@ def sequential_factor(events: int) -> float:
 
 def _predictions(rows: Rows, later: LaterRows) -> Predictions:
     mean = float(rows.actual.mean()) if rows.flagged is None and rows.score.ndim == 1 else None
-    return dataclasses.replace(rows.predictions(mean), block=later.units)
+    return dataclasses.replace(rows.predictions(mean), block=np.column_stack([later.units, later.periods]))
 
 
 def _widened(gap: Estimate, factor: float) -> Estimate:

@@ -30,11 +30,12 @@ class TrialPeriod(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True, kw_only=True):
-    """A challenger against the live model, on later rows. The differences' intervals hold at every look."""
+    """A challenger against the live model, on later rows."""
 
     point: OperatingPoint  # that was priced, and that goes live
     contest: LiveComparison | None  # None while there are no later rows
     standing: Standing
+    conclusive: bool = False  # it is better by enough to allow for many challengers, or many looks
     sentence: str
     notes: tuple[str, ...] = ()
     metric: str | None = None  # that decides

@@ -26,6 +26,7 @@ from baseliner.services.monitoring.requests import ProjectRequest
 from baseliner.services.monitoring.settings import change_settings
 from baseliner.services.retraining.remedies import list_retrainings
 from baseliner.services.retraining.retraining import retrain
+from benchmarks.worlds import World, draw_world
 from tests.monitoring.laws import COSTS, customers
 
 
@@ -79,6 +80,17 @@ def test_the_outcome_delay_lies_between_learning_and_judging(workspace, live, se
     send_month(send, 3, 200)
     judged = retrained(workspace, window=3).challenge
     assert (judged.rows, [one.label for one in judged.by_period]) == (300, ["1 Mar 2024"])
+
+
+def test_a_delay_that_is_not_given_is_read_from_the_log(workspace, live, send):
+    world = draw_world(World(customers=400, periods=7, delay=2, log_odds=-2.5), 0).table
+    first, *months = world.rename({"left": "churned"}).partition_by("date")
+    live(first.drop("date"), settings={"id": "customer_id", "positive": "1"})
+    for month in months:
+        send(month.drop("date"), as_of=month["date"][0].date())
+    found = retrained(workspace).challenge
+    assert (found.fitted_until.month, found.by_period[0].label) == (4, "1 Jun 2020")
+    assert "taken to be 60 days" in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -147,6 +159,16 @@ def test_a_lucky_run_of_negatives_is_no_sure_gain():
     """At 1% positives and a miss of 500, flagging sixty rows pays, yet half of all samples show no case."""
     place, costs = np.arange(5000), Costs(prices=Matrix(fp=2, fn=500))
     assert trial_of(place < 10, (place < 10) * 0.9, (place < 70) * 0.9, costs).standing == "close"
+
+
+def test_a_narrow_win_with_scores_that_fit_no_better_is_not_conclusive():
+    place = np.arange(2000)
+    actual, others = place % 2 == 0, np.where(place < 100, 0.499, 0.9 - 0.8 * (place % 2))
+    lucky = np.where((place < 16) & actual, 0.501, others)
+    found = trial_of(actual, lucky, others, COSTS)
+    assert found.contest.difference["cost_per_row"].value == pytest.approx(-8 * 40 / 2000)
+    assert (found.standing, found.conclusive) == ("better", False)
+    assert trial_of(actual, np.where((place < 100) & actual, 0.501, others), others, COSTS).conclusive
 
 
 def test_two_equal_models_seldom_part_however_often_one_looks():

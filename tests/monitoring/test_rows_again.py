@@ -55,7 +55,7 @@ def test_cumulative_files_count_each_row_once(workspace, live, send):
         auc(workspace, pl.concat(parts[1:end])) for end in (3, 4)
     ]
     found = retrained(workspace)
-    assert (found.rows, found.contest.live.rows) == (500, 300)
+    assert (found.rows, found.contest.live.rows) == (600, 200)
 
 
 def test_files_that_overlap_are_retrained_on_once(workspace, live, send):

@@ -36,7 +36,7 @@ from baseliner.services.monitoring.requests import ProjectRequest
 from baseliner.services.retraining import table as tables
 from baseliner.services.retraining.remedies import succession
 from baseliner.services.retraining.table import Part
-from baseliner.services.retraining.trials import fitted_until, held_back, stand_trial
+from baseliner.services.retraining.trials import fitted_until, held_back, outcome_delay, stand_trial
 from baseliner.services.training.runs import get_run, load_model
 from baseliner.services.training.trainings import TrainingRequest, get_training, train
 
@@ -73,7 +73,7 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
         digest = tables.digest_of(periods, window, monitor.delay)
         if done := _done_before(log, monitor, digest, request.cause):
             return done
-        parts = tables.usable_parts(log, monitor, periods)
+        parts, delay = tables.usable_parts(log, monitor, periods), outcome_delay(log, monitor)
         live_until = fitted_until(log, monitor, live.dataset)
         inherited = [] if window else [fitted_until(log, monitor, monitor.lineage.origin)]
     if not tables.count_new(monitor, parts):
@@ -82,7 +82,6 @@ def retrain(workspace: Workspace, attempt: Attempt, request: ProjectRequest) -> 
             "Periods with early outcomes, a biased sample of outcomes or an important column blank "
             "are left out."
         )
-    delay = monitor.delay
     taught = _to_learn_from(monitor, parts, max([live_until, *inherited]), delay)
     until = max([*inherited, *(part.rows.select(pl.max(STAMP)).item() for part in taught)])
     table = tables.assemble(monitor, taught, window)

@@ -9,20 +9,23 @@ from msgspec.structs import replace
 from baseliner.db.retrainings import find_retrainings
 from baseliner.decisions.records import OperatingPoint
 from baseliner.ingest.cells import as_text
+from baseliner.modeling.delay import positive_span
 from baseliner.modeling.model import Model
+from baseliner.modeling.sentences import days_in_words
 from baseliner.monitoring import challenge
 from baseliner.monitoring.later_rows import MIN_ROWS, first_later
 from baseliner.monitoring.log import ID, STAMP
 from baseliner.monitoring.monitored import MonitoredModel
-from baseliner.monitoring.periods import TICK, label_of
+from baseliner.monitoring.periods import DAY, TICK, label_of
 from baseliner.monitoring.records import DATA_KINDS, WATCHED_METRIC
 from baseliner.monitoring.retraining_records import Trial
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
 from baseliner.services.monitoring.health import health
 from baseliner.services.monitoring.log import Log
 from baseliner.services.monitoring.monitor import Monitor
-from baseliner.services.retraining.table import Part, stacked
+from baseliner.services.retraining.table import Part, stacked, trainable_periods, usable_parts
 
+DELAY_PERIODS = 8  # the latest, from which a delay that is not given is read
 PARTIAL = (
     "Outcomes are known only for the rows that were let through, so the two are not compared on the others."
 )
@@ -52,6 +55,16 @@ def fitted_until(log: Log, monitor: Monitor, dataset: str, time: str | None = No
     return min(max([*before, min(after, default=uploaded)]), uploaded - monitor.delay)
 
 
+def outcome_delay(log: Log, monitor: Monitor) -> timedelta:
+    """The schema's. Where it gives none, the time for which the log's ids stay positive."""
+    schema = monitor.schema
+    if schema.outcome_delay_days is not None or schema.row != "snapshot" or not schema.id:
+        return monitor.delay
+    rows = stacked(monitor, usable_parts(log, monitor, trainable_periods(log, monitor, DELAY_PERIODS)))
+    outcomes = pl.Series(monitor.monitored.outcomes(rows))
+    return timedelta(days=positive_span(rows[ID], rows[STAMP], outcomes) or 0)
+
+
 def stand_trial(
     monitor: Monitor,
     parts: list[Part],
@@ -76,7 +89,13 @@ def stand_trial(
     later = challenge.LaterRows(frame.filter(kept), _units(monitor, frame)[kept], places[kept], labels)
     challenger = MonitoredModel(model, point, monitor.schema.target)
     trial = challenge.judge(later, challenger, monitor.monitored, live.id, WATCHED_METRIC[live.task])
-    return replace(trial, notes=(*trial.notes, PARTIAL)) if any(part.partial for part in parts) else trial
+    notes = [*trial.notes, *[PARTIAL] * any(part.partial for part in parts)]
+    if delay != monitor.delay:
+        notes.append(
+            f"No outcome delay is given. It is taken to be {days_in_words(delay / DAY)}, the time for which "
+            f"one '{monitor.schema.id}' stays positive."
+        )
+    return replace(trial, notes=tuple(notes))
 
 
 def held_back(monitor: Monitor, trial: Trial) -> str | None:
@@ -86,6 +105,10 @@ def held_back(monitor: Monitor, trial: Trial) -> str | None:
         return "The action changes outcomes and there is no control group, so flagged rows went unseen."
     if trial.standing != "better":
         return "It has not been shown to beat the live model on later rows, beyond the noise."
+    if not trial.conclusive:
+        return (
+            "Where challengers are tried often, one can lead by this much through luck. It needs more rows."
+        )
     if PARTIAL in trial.notes:
         return "It would also decide on rows whose outcomes are never seen, where it has not been judged."
     if trial.leads(trial.by_period[-1]) is False:
