@@ -8,11 +8,11 @@ from baseliner.db.decisions import live_id
 from baseliner.db.deletion import drop_dataset, drop_project, drop_run
 from baseliner.db.jobs import JobFilter, cancel
 from baseliner.db.projects import ensure_project
-from baseliner.errors import Conflict, RemovalRefused
+from baseliner.errors import Conflict
 from baseliner.services.core import audit
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.jobs import JobKind
-from baseliner.services.core.removal import REMOVAL, RETRY_SECONDS
+from baseliner.services.core.removal import REMOVAL, remove_deleted
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset
 from baseliner.services.data.projects import get_project
@@ -55,11 +55,7 @@ def _deleting(workspace: Workspace, why_kept: str) -> Iterator[tuple[Connection,
         raise Conflict(
             f"{why_kept}, and stays as the record of the decisions made with it. Archive the run instead."
         ) from error
-    if refusal := workspace.storage.remove(*files):
-        raise RemovalRefused(
-            f"It is gone from Baseliner, but its files are still in storage. {refusal} A running server or "
-            f"worker tries again every {RETRY_SECONDS // 60} minutes, and lists the removal as a failed job."
-        )
+    remove_deleted(workspace.storage, *files)
 
 
 def _remove_again(workspace: Workspace, _attempt: Attempt, prefixes: list[str]) -> None:

@@ -6,12 +6,23 @@ from collections.abc import Sequence
 from baseliner.db import jobs
 from baseliner.db.database import Connection, Database, DatabaseUnavailable
 from baseliner.db.schema import now
+from baseliner.errors import RemovalRefused
 from baseliner.services.core.access import OPERATOR, acting_as
+from baseliner.storage import Storage
 
 log = logging.getLogger(__name__)
 
 REMOVAL = "removal"  # the kind of job
 RETRY_SECONDS = 600
+
+
+def remove_deleted(storage: Storage, *prefixes: str) -> None:
+    """For the files of something that the user has deleted, who must hear of it if they stay."""
+    if refusal := storage.remove(*prefixes):
+        raise RemovalRefused(
+            f"It is gone from Baseliner, but its files are still in storage. {refusal} A running server or "
+            f"worker tries again every {RETRY_SECONDS // 60} minutes, and lists the removal as a failed job."
+        )
 
 
 def record_refusal(database: Database, prefixes: Sequence[str], error: str) -> None:
