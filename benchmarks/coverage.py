@@ -1,22 +1,29 @@
 """How often the 95% intervals hold the score on new rows, over seeded simulated tables.
 
-Each table is cross-validated with real fits. The truth is those fitted models' score on fresh rows.
+Each table is cross-validated with real fits. The truth is those fitted models' score on fresh rows,
+or for `later`, the score on later rows of the model that would be promoted.
 
-    python -m benchmarks.coverage
+    python -m benchmarks.coverage [folds|close|later]
 """
 
+import argparse
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from baseliner.decisions.costs import prices_of
+from baseliner.decisions.records import Costs, Matrix
 from baseliner.modeling.intervals import Floats
+from baseliner.modeling.metric_catalog import COST
 from baseliner.modeling.metrics import compare, estimate_metrics, metric_values
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Task
+from benchmarks.later_rows import WORLDS, honesty, true_auc
 
 FOLDS = 5
 EFFECTS = np.array([1.0, -0.7, 0.4, 0.0])
@@ -55,6 +62,15 @@ CASES = {
     "a number, pure noise": Case("regression", signal=0),
     "a number, groups of 10 ignored": Case("regression", repeats=10, blocks=False),
 }
+
+# The rows compared on, the rows that each model was fitted on, and whether a miss costs a row's amount.
+CLOSE_CASES = {
+    "400 rows, about 3 decided differently": (400, 50_000, False),
+    "400 rows, about 12": (400, 4000, False),
+    "400 rows, about 12, costs by amount": (400, 4000, True),
+    "4,000 rows, about 120": (4000, 4000, False),
+}
+LATER_TABLES = {"lasso": 100, "boosting": 30}
 
 
 def draw(rng: np.random.Generator, case: Case) -> Table:
@@ -124,7 +140,55 @@ def coverage(case: Case, tables: int) -> dict[str, float]:
     return {name: count / tables for name, count in held.items()}
 
 
+def close_coverage(rows: int, fitted_on: int, amounts: bool, tables: int) -> dict[str, float]:
+    """Of the paired difference between two fits of one law, which decide only a few rows differently."""
+    rng, case = np.random.default_rng(0), Case("binary")
+    costs = Costs(prices=Matrix(fp=10, fn=100), amount="amount" if amounts else None)
+    prices, held = prices_of(costs), Counter[str]()
+    features = draw(rng, replace(case, rows=FRESH))[0]
+    chance = expit(features[:, 1:] @ EFFECTS + case.intercept)
+    amount = rng.lognormal(-0.5, 1, FRESH) if amounts else np.ones(FRESH)
+    for _ in range(tables):
+        scores = [fit(*draw(rng, replace(case, rows=fitted_on))[:2], "binary")(features) for _ in range(2)]
+        flags = [score >= 0.1 for score in scores]
+        truth = np.subtract(*(prices.row_costs(chance, flagged, amount).mean() for flagged in flags))
+        seen = rng.choice(FRESH, rows)
+        actual = (rng.random(rows) < chance[seen]).astype(float)
+        pair = [Predictions(np.arange(rows), np.zeros(rows, int), actual, score[seen]) for score in scores]
+        row_costs = tuple(prices.either_way(actual, flagged[seen], amount[seen]) for flagged in flags)
+        found = compare(*pair, row_costs=row_costs)
+        cost = found[COST].difference
+        held["cost"] += bool(cost.low <= truth <= cost.high)
+        held["no wrong verdict"] += not ((cost.high < 0 < truth) or (truth < 0 < cost.low))
+        auc = found["roc_auc"].difference
+        held["AUC"] += bool(
+            auc.low <= np.subtract(*(true_auc(chance, score) for score in scores)) <= auc.high
+        )
+    return {name: count / tables for name, count in held.items()}
+
+
+def _report(label: str, figures: list[str]) -> None:
+    print(f"{label:50}", *figures, sep="  ", flush=True)
+
+
+def _percentages(shares: dict[str, float]) -> list[str]:
+    return [f"{name} {share:.1%}" for name, share in shares.items()]
+
+
 if __name__ == "__main__":
-    for label, case in CASES.items():
-        shares = coverage(case, tables=1000)
-        print(f"{label:34}", *(f"{name} {share:.1%}" for name, share in shares.items()), sep="  ", flush=True)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("part", nargs="?", choices=["folds", "close", "later"], default="folds")
+    part = parser.parse_args().part
+    if part == "folds":
+        for label, case in CASES.items():
+            _report(label, _percentages(coverage(case, tables=1000)))
+    elif part == "close":
+        for label, sizes in CLOSE_CASES.items():
+            _report(label, _percentages(close_coverage(*sizes, tables=1000)))
+    else:
+        for (model, tables), (label, world) in product(LATER_TABLES.items(), WORLDS.items()):
+            found = honesty(world, model, tables).items()
+            _report(
+                f"{model}: {label}",
+                [f"{n} {h.coverage:.0%} width {h.width:.2f} bias {h.bias:+.3f}" for n, h in found],
+            )

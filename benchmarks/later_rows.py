@@ -11,6 +11,7 @@ from baseliner.decisions.records import Costs, Matrix
 from baseliner.ingest.ids import ID
 from baseliner.ingest.profile import profile_frame
 from baseliner.ingest.records import Column, Reading
+from baseliner.modeling.intervals import Floats
 from baseliner.modeling.problem import Problem, prepare
 from baseliner.modeling.proposal import propose_delay, propose_rows, stays_positive, tells_rows_apart
 from baseliner.modeling.records import ModelName, ProjectSettings
@@ -24,7 +25,8 @@ WORLDS = {
     "independent rows, 0.3% positive": World(customers=5000, log_odds=-6.2, returning=False),
     **{f"monthly, delay {delay}": World(delay=delay) for delay in (1, 2, 3, 4)},
     **{f"weekly, delay {delay}": World(1000, 40, "1w", delay, -4.6) for delay in (1, 2, 3, 4)},
-    "monthly, delay 2, 0.3% positive": World(customers=5000, delay=2, log_odds=-6.9),
+    "monthly, delay 2, 10,000 customers": World(customers=10_000, delay=2),
+    "monthly, delay 2, 0.3% positive": World(customers=5000, delay=2, log_odds=-6.15),
     "monthly, delay 2, seasons, one year": World(delay=2, season=0.3),
     "monthly, delay 2, seasons, three years": World(1000, 36, delay=2, season=0.3),
 }
@@ -49,6 +51,12 @@ def default_problem(drawn: Drawn) -> Problem:
     )
 
 
+def true_auc(chance: Floats, score: Floats) -> float:
+    """Each row counts as a positive by its chance and as a negative by the rest, which leaves no noise."""
+    labels, weights = np.repeat([1, 0], len(score)), np.r_[chance, 1 - chance]
+    return roc_auc_score(labels, np.tile(score, 2), sample_weight=weights)
+
+
 def reported_and_true(drawn: Drawn, model: ModelName) -> dict[str, tuple[float, float, float, float]]:
     """For each figure: the reported value, the two ends of its interval, and the truth."""
     problem = default_problem(drawn)
@@ -58,12 +66,11 @@ def reported_and_true(drawn: Drawn, model: ModelName) -> dict[str, tuple[float, 
     every = 1 + len(drawn.chance) // MAX_LATER_ROWS
     score = fit_model(problem, run.recipe, problem.labelled).predict(drawn.later[::every])
     chance, flagged = drawn.chance[::every], score >= optimiser.best(costs).threshold
-    # Each later row counts as a positive by its chance and as a negative by the rest, which leaves no noise.
-    auc = roc_auc_score(
-        np.repeat([1, 0], len(score)), np.tile(score, 2), sample_weight=np.r_[chance, 1 - chance]
-    )
     cost = np.where(flagged, 1 - chance, miss * chance).mean()
-    figures = {"AUC": (run.metrics["roc_auc"], auc), "cost": (optimiser.expected_cost(costs), cost)}
+    figures = {
+        "AUC": (run.metrics["roc_auc"], true_auc(chance, score)),
+        "cost": (optimiser.expected_cost(costs), cost),
+    }
     return {name: (found.value, found.low, found.high, true) for name, (found, true) in figures.items()}
 
 

@@ -86,6 +86,9 @@ def leaderboard(
                 for run in board.runs
             ],
         )
+        for way in dict.fromkeys(board.validated_otherwise.values()):
+            ids = ", ".join(str(run) for run, own in board.validated_otherwise.items() if own == way)
+            console.say(f"Ranked apart, as validated {way}: {ids}.")
 
 
 @click.command()

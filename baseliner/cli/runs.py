@@ -151,7 +151,7 @@ def export(run: int, out: Path, dialect: Dialect, as_json: bool) -> None:
 
 
 def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
-    from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
+    from baseliner.modeling.metric_catalog import MEANS_OVER_FOLDS, METRICS, TASK_METRICS
 
     names = list(dict.fromkeys(name for run in found for name in TASK_METRICS[run.task][:3]))
     console.print_table(
@@ -167,6 +167,8 @@ def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
             for run in found
         ),
     )
+    if "roc_auc" in names:
+        console.say(MEANS_OVER_FOLDS)
 
 
 COMMANDS = [train, runs, predictions, export]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from baseliner.decisions.costs import Flags, Floats, prices_of
+from baseliner.decisions.costs import Flags, prices_of
 from baseliner.decisions.limits import as_candidate, unmet, within_limits
 from baseliner.decisions.optimiser import Choice, Optimiser
 from baseliner.decisions.records import (
@@ -23,7 +23,7 @@ from baseliner.decisions.records import (
     SegmentDecisions,
 )
 from baseliner.decisions.rules import confusion
-from baseliner.modeling.intervals import mean_estimate, share_estimate
+from baseliner.modeling.intervals import RowCosts, cost_difference, mean_estimate, share_estimate
 
 FACTORS = (0.25, 0.5, 1.0, 2.0, 4.0)
 CURVE_STEPS = 1000
@@ -42,7 +42,7 @@ class Rival:
 
 def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> Recommendation:
     best, score, amounts = optimiser.best(costs), optimiser.predictions.score, optimiser.amounts
-    honest = optimiser.row_costs(costs, optimiser.cross_fitted(costs))
+    honest = optimiser.either_way(costs, optimiser.cross_fitted(costs))
     rivals: dict[AlternativeName, Rival | None] = {
         "nobody": Rival(np.zeros(len(score), dtype=bool)),
         "everybody": Rival(np.ones(len(score), dtype=bool)),
@@ -58,9 +58,9 @@ def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> 
     row_by_row = None
     if amounts is not None:
         bar, flagged = optimiser.row_by_row(costs)
-        theirs = optimiser.row_costs(costs, flagged)
-        expected = optimiser.estimate(theirs)
-        saving = mean_estimate(honest - theirs, optimiser.predictions.block, cross_validated=True)
+        theirs = optimiser.either_way(costs, flagged)
+        expected = optimiser.estimate(theirs.incurred)
+        saving = cost_difference(honest, theirs, optimiser.predictions.block, cross_validated=True)
         row_by_row = RowByRow(bar.threshold, bar.confusion, expected, saving, bar.unmet)
     return Recommendation(
         threshold=best.threshold,
@@ -69,7 +69,7 @@ def recommend(optimiser: Optimiser, costs: Costs, live: Rival | None = None) -> 
         fn=best.confusion.fn,
         tn=best.confusion.tn,
         cost_per_row=best.confusion.cost_per_row or 0.0,
-        expected_cost_per_row=optimiser.estimate(honest),
+        expected_cost_per_row=optimiser.estimate(honest.incurred),
         break_even=prices_of(costs).break_even(None if amounts is None else float(amounts.mean())),
         band=band(optimiser, costs, best),
         unmet=best.unmet,
@@ -147,18 +147,18 @@ def segments(
 
 
 def _alternative(
-    optimiser: Optimiser, costs: Costs, ours: Floats, name: AlternativeName, rival: Rival
+    optimiser: Optimiser, costs: Costs, ours: RowCosts, name: AlternativeName, rival: Rival
 ) -> Alternative:
     predictions, amounts = optimiser.predictions, optimiser.amounts
     if (rows := rival.positions) is not None:
         predictions, ours, amounts = (
             predictions.take(rows),
-            ours[rows],
+            ours.take(rows),
             None if amounts is None else amounts[rows],
         )
-    theirs = prices_of(costs).row_costs(predictions.actual, rival.flagged, amounts)
-    counted = confusion(predictions.actual, rival.flagged, theirs)
-    saving = mean_estimate(theirs - ours, predictions.block, cross_validated=True)
+    theirs = prices_of(costs).either_way(predictions.actual, rival.flagged, amounts)
+    counted = confusion(predictions.actual, rival.flagged, theirs.incurred)
+    saving = cost_difference(theirs, ours, predictions.block, cross_validated=True)
     return Alternative(name, counted, saving, bool(within_limits(costs, *as_candidate(counted))[0]))
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from baseliner.decisions.records import Action, Costs, Matrix
 from baseliner.errors import UserError
+from baseliner.modeling.intervals import RowCosts
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -63,6 +64,9 @@ class Prices:
     def row_costs(self, cases: Floats, flagged: Flags, amounts: Floats | None = None) -> Floats:
         miss = self.fn + (0.0 if amounts is None else self.fn_per_amount * amounts)
         return cases * miss + (1 - cases) * self.tn - flagged * self.gains(cases, amounts)
+
+    def either_way(self, cases: Floats, flagged: Flags, amounts: Floats | None = None) -> RowCosts:
+        return RowCosts(self.row_costs(cases, flagged, amounts), self.row_costs(1 - cases, flagged, amounts))
 
     def gain_terms(self) -> tuple[float, float, float, float]:
         """The expected gain is a + b·score + c·amount + d·score·amount. These are a, b, c and d."""

@@ -12,6 +12,7 @@ from baseliner.decisions.limits import nearest, unmet
 from baseliner.decisions.records import Confusion, Costs
 from baseliner.decisions.rules import ABOVE_ALL, cost_estimate
 from baseliner.modeling.counts import Counts, confusion_counts
+from baseliner.modeling.intervals import RowCosts
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
@@ -73,6 +74,9 @@ class Optimiser:
 
     def row_costs(self, costs: Costs, flagged: Flags) -> Floats:
         return prices_of(costs).row_costs(self.predictions.actual, flagged, self.amounts)
+
+    def either_way(self, costs: Costs, flagged: Flags) -> RowCosts:
+        return prices_of(costs).either_way(self.predictions.actual, flagged, self.amounts)
 
     def estimate(self, row_costs: Floats) -> Estimate:
         return cost_estimate(row_costs, self.predictions.block, cross_validated=True)

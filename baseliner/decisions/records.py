@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from baseliner.ingest.records import Finding
 from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
+from baseliner.modeling.metric_catalog import rename_older_r2
 from baseliner.modeling.records import Estimate, ModelName, Task
 
 Rule = Literal["threshold", "gain"]
@@ -197,6 +198,9 @@ class Performance(Struct, frozen=True):
     costs: Costs | None = None  # that it was charged
     saving_per_row: Estimate | None = None  # over doing nothing
 
+    def __post_init__(self) -> None:
+        rename_older_r2(self.metrics, Estimate(None, None, None))
+
 
 class LiveComparison(Struct, frozen=True):
     """A candidate and the live model on the same rows, which neither was fitted on."""
@@ -205,6 +209,9 @@ class LiveComparison(Struct, frozen=True):
     candidate: Performance
     live: Performance
     difference: dict[str, Estimate]  # the candidate's minus the live model's
+
+    def __post_init__(self) -> None:
+        rename_older_r2(self.difference, Estimate(None, None, None))
 
 
 class Verdict(Struct, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from baseliner.decisions.records import Behaviour, LiveComparison, OperatingPoin
 from baseliner.decisions.rules import confusion, cost_estimate
 from baseliner.ingest.records import Finding
 from baseliner.modeling.curves import calibration
-from baseliner.modeling.intervals import mean_estimate
+from baseliner.modeling.intervals import RowCosts, cost_difference
 from baseliner.modeling.metric_catalog import COST, format_score
 from baseliner.modeling.metrics import compare, estimate_metrics
 from baseliner.modeling.predictions import Predictions
@@ -23,7 +23,7 @@ CHANGED = "The pattern may change over time: watch the first outcomes, or train 
 
 def performance(
     predictions: Predictions, frame: pl.DataFrame, point: OperatingPoint, priced: OperatingPoint
-) -> tuple[Performance, Floats | None]:
+) -> tuple[Performance, RowCosts | None]:
     """What `point` decides for the frame's rows under the costs of `priced`, and the cost of each row."""
     metrics, rows = estimate_metrics(predictions), len(predictions.row)
     if predictions.task != "binary":
@@ -32,10 +32,13 @@ def performance(
     if priced.costs is None:
         return Performance(rows, metrics, confusion(actual, flagged)), None
     prices, amounts = prices_of(priced.costs), policy_of(priced).amounts(frame)
-    row_costs = prices.row_costs(actual, flagged, amounts)
-    metrics[COST] = cost_estimate(row_costs, predictions.block)
-    saving = mean_estimate(flagged * prices.gains(actual, amounts), predictions.block)
-    return Performance(rows, metrics, confusion(actual, flagged, row_costs), priced.costs, saving), row_costs
+    row_costs, idle = (
+        prices.either_way(actual, flags, amounts) for flags in (flagged, np.zeros_like(flagged))
+    )
+    metrics[COST] = cost_estimate(row_costs.incurred, predictions.block)
+    saving = cost_difference(idle, row_costs, predictions.block)
+    counted = confusion(actual, flagged, row_costs.incurred)
+    return Performance(rows, metrics, counted, priced.costs, saving), row_costs
 
 
 def compare_with_live(

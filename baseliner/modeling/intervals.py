@@ -6,7 +6,7 @@ row by row for a paired difference.
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,16 @@ class Measure:
         equal = math.isclose(self.value, other.value, rel_tol=1e-9, abs_tol=1e-14)
         gap = 0.0 if equal else self.value - other.value
         return Measure(gap, self.influence - other.influence, bias=self.bias - other.bias, chance=0.0)
+
+
+class RowCosts(NamedTuple):
+    """What the decision on each row cost, and what it would have cost with the other outcome."""
+
+    incurred: Floats
+    otherwise: Floats
+
+    def take(self, positions: NDArray[np.int64]) -> "RowCosts":
+        return RowCosts(self.incurred[positions], self.otherwise[positions])
 
 
 def mean_measure(values: NDArray[Any], weights: Floats | None = None, scale: Scale = "any") -> Measure:
@@ -118,6 +128,29 @@ def paired_interval(first: Measure, second: Measure, block: Blocks, *, cross_val
     below = max(down - max(other_down, other_up), other_up - max(down, up), least)
     above = max(up - max(other_down, other_up), other_down - max(down, up), least)
     return Estimate(gap.value, min(gap.low, gap.value - below), max(gap.high, gap.value + above))
+
+
+def cost_difference(
+    first: RowCosts, second: RowCosts, block: Blocks, *, cross_validated: bool = False
+) -> Estimate:
+    """The first's cost per row minus the second's.
+
+    Only the rows that are decided differently count. Ten of those may hold no positive at all, and then show
+    no spread although one positive would turn the verdict. So, as Wilson's interval does for a share, this
+    one also allows for the outcomes that those rows could have had.
+    """
+    gaps = first.incurred - second.incurred
+    found = mean_estimate(gaps, block, cross_validated=cross_validated)
+    swings = first.otherwise - second.otherwise - gaps
+    if found.value is None or found.low is None or not swings.any():
+        return found
+    sizes = np.abs(swings)
+    unseen = float(sizes.sum()) * _unseen_share(effective_rows(sizes)) / len(gaps)
+    centre = found.value + unseen / 2 * float(swings @ sizes / (sizes @ sizes))
+    half = math.hypot(found.value - found.low, unseen / 2)
+    return Estimate(
+        found.value, min(centre - half, found.low), max(centre + half, 2 * found.value - found.low)
+    )
 
 
 def _unseen_share(trials: float) -> float:

@@ -1,13 +1,17 @@
 """What metrics are called, and which way is up. Imports nothing heavy."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
 from baseliner.modeling.records import Estimate, Task
 
+T = TypeVar("T")
 Standing = Literal["better", "worse", "close", "unknown"]
 COST = "cost_per_row"  # the metric that costs add
+GAIN = "gain_over_mean"
+MEANS_OVER_FOLDS = "AUC and average precision are means over the folds. Other figures pool the scored rows."
 
 
 class Metric(Struct, frozen=True):
@@ -18,11 +22,15 @@ class Metric(Struct, frozen=True):
 
 METRICS = {
     "roc_auc": Metric(
-        "AUC", "How often a positive row scores above a negative one. 0.5 is chance, 1 is perfect.", True
+        "AUC",
+        "How often a positive row scores above a negative one. 0.5 is chance, 1 is perfect. "
+        "A run's figure is the mean over its folds.",
+        True,
     ),
     "average_precision": Metric(
         "Average precision",
-        "The share of flagged rows that are positive, averaged over thresholds. Chance is the base rate.",
+        "The share of flagged rows that are positive, averaged over thresholds. Chance is the base rate. "
+        "A run's figure is the mean over its folds.",
         True,
     ),
     "log_loss": Metric(
@@ -36,7 +44,13 @@ METRICS = {
     "accuracy": Metric("Accuracy", "The share of rows whose likeliest class is the right one.", True),
     "r2": Metric(
         "R²",
-        "The share of squared error saved over predicting the training rows' mean. 1 is perfect. "
+        "The share of the scored rows' variance that the predictions explain. 1 is perfect, and 0 is no "
+        "better than those rows' own mean.",
+        True,
+    ),
+    GAIN: Metric(
+        "Gain over the mean",
+        "The share of squared error saved over predicting the training rows' mean. The dummy scores 0. "
         "A trend makes it look better.",
         True,
     ),
@@ -54,7 +68,7 @@ METRICS = {
 TASK_METRICS: dict[Task, tuple[str, ...]] = {
     "binary": ("roc_auc", "average_precision", "log_loss", "brier", "accuracy"),
     "multiclass": ("accuracy", "log_loss", "roc_auc", "average_precision", "brier"),
-    "regression": ("r2", "rmse", "mae"),
+    "regression": ("r2", "rmse", "mae", GAIN),
 }
 LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.items()}
 
@@ -62,6 +76,16 @@ LEAD_METRIC: dict[Task, str] = {task: names[0] for task, names in TASK_METRICS.i
 def metrics_of(task: Task, priced: bool) -> tuple[str, ...]:
     """What runs can be ranked and compared by. Costs apply only to two classes."""
     return (*TASK_METRICS[task], COST) if priced and task == "binary" else TASK_METRICS[task]
+
+
+def has_older_r2(metrics: Collection[str]) -> bool:
+    """Records from before the gain had its own name hold it as `r2`."""
+    return "r2" in metrics and GAIN not in metrics
+
+
+def rename_older_r2(metrics: dict[str, T], unknown: T) -> None:
+    if has_older_r2(metrics):
+        metrics[GAIN], metrics["r2"] = metrics["r2"], unknown
 
 
 def metric_in_words(metric: str) -> str:

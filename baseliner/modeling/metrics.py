@@ -14,15 +14,16 @@ from baseliner.modeling.intervals import (
     Blocks,
     Floats,
     Measure,
+    RowCosts,
+    cost_difference,
     effective_rows,
     interval,
     is_empty,
-    mean_estimate,
     mean_measure,
     paired_interval,
     units_of,
 )
-from baseliner.modeling.metric_catalog import COST, TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, GAIN, TASK_METRICS
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 
@@ -53,7 +54,7 @@ def compare(
     first: Predictions,
     second: Predictions,
     names: Sequence[str] = (),
-    row_costs: tuple[Floats, Floats] | None = None,
+    row_costs: tuple[RowCosts, RowCosts] | None = None,
 ) -> dict[str, Paired]:
     """Each model's metrics, and first minus second. Both must hold the same rows in the same order.
 
@@ -70,8 +71,8 @@ def compare(
         for name, one in ours.items()
     }
     if row_costs is not None:
-        gap = mean_estimate(row_costs[0] - row_costs[1], block, cross_validated=refitted)
-        paired[COST] = Paired(float(row_costs[0].mean()), float(row_costs[1].mean()), gap)
+        gap = cost_difference(*row_costs, block, cross_validated=refitted)
+        paired[COST] = Paired(float(row_costs[0].incurred.mean()), float(row_costs[1].incurred.mean()), gap)
     return paired
 
 
@@ -228,6 +229,13 @@ def _squared_error(predictions: Predictions, weights: Floats | None) -> Measure:
 
 
 def _r2(predictions: Predictions, weights: Floats | None) -> Measure | None:
+    if not np.ptp(predictions.actual):
+        return None
+    mean = np.full(len(predictions.row), np.average(predictions.actual, weights=weights))
+    return _gain_over_mean(replace(predictions, baseline=mean), weights)
+
+
+def _gain_over_mean(predictions: Predictions, weights: Floats | None) -> Measure | None:
     assert predictions.baseline is not None
     error = _squared_error(predictions, weights)
     spread = _squared_error(replace(predictions, score=predictions.baseline), weights)
@@ -256,4 +264,5 @@ _POOLED = {
     "r2": _r2,
     "rmse": _rmse,
     "mae": _mae,
+    GAIN: _gain_over_mean,
 }

@@ -1,6 +1,6 @@
 """Which rows are held out, and which train and score each fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 Scheme = Literal["stratified", "shuffled", "grouped", "forward"]
 
 INNER_PARTS = 5  # an inner split keeps one part in this many for checking
+MIN_INNER_SHARE = 0.6  # of the rows, for the fit in an inner split
 MIN_FOLDS = 2
 TIME_BLOCKS = 10
 UNSCORED_SHARE = 0.5  # the earliest rows only train: a model of fewer would do worse than the final one
@@ -86,6 +87,10 @@ class Splitter:
             fold = self.folds(rows, INNER_PARTS)[-1]
         else:
             fold = Fold(rows, *self._forward(rows, _windows(self.time[rows], [1 - 1 / INNER_PARTS]))[0])
+            if self.gap and fold.trains.mean() < MIN_INNER_SHARE:
+                # The gap leaves too little to learn from. Keeping ids apart parts shared outcomes as well.
+                time = None if self._units_repeat(rows) else self.time
+                return replace(self, time=time, gap=0.0).inner_split(rows)
         return fold if fold.scores.any() and self.can_fit(fold.train) else None
 
     def can_fit(self, rows: Rows) -> bool:
@@ -96,14 +101,15 @@ class Splitter:
 
     def blocks(self, rows: Rows) -> Rows | None:
         """Labels for the rows that depend on each other, if any do: see `Blocks`."""
-        ordered = np.sort(self.units[rows])
-        units = None
-        if self.grouped or np.count_nonzero(ordered[1:] == ordered[:-1]) >= 0.02 * len(rows):
-            units = np.unique(self.units[rows], return_inverse=True)[1]
+        units = np.unique(self.units[rows], return_inverse=True)[1] if self._units_repeat(rows) else None
         if self.time is None:
             return units
         periods = _windows(self.time[rows], np.arange(1, TIME_BLOCKS) / TIME_BLOCKS)
         return np.column_stack([np.arange(len(rows)) if units is None else units, periods])
+
+    def _units_repeat(self, rows: Rows) -> bool:
+        ordered = np.sort(self.units[rows])
+        return self.grouped or bool(np.count_nonzero(ordered[1:] == ordered[:-1]) >= 0.02 * len(rows))
 
     def _deal(self, rows: Rows, count: int) -> NDArray[np.int8]:
         """Deal whole units round the folds like cards: class by class, the largest units first."""
@@ -140,10 +146,7 @@ class Splitter:
 
     @cached_property
     def _least_gap(self) -> float:
-        if self.time is None or not self.gap:
-            return 0.0
-        steps = np.diff(np.unique(self.time[~np.isnan(self.time)]))
-        return self.gap - GAP_SLACK * float(np.median(steps)) if len(steps) else self.gap
+        return least_gap(self.time, self.gap) if self.time is not None and self.gap else 0.0
 
     def _apart(self, rows: Rows, trains: Mask, scores: Mask, start: float) -> tuple[Mask, Mask]:
         """Leaves no group on both sides, and the scored rows a fair sample of their window.
@@ -157,6 +160,12 @@ class Splitter:
             return trains & ~returning, scores
         drawn = shares(units, f"groups {self.seed} {start}") < SCORED_GROUP_SHARE
         return trains & ~drawn, scores & drawn
+
+
+def least_gap(time: Floats, delay: float) -> float:
+    """The shortest distance between two of these times that counts as the whole delay."""
+    steps = np.diff(np.unique(time[~np.isnan(time)]))
+    return delay - GAP_SLACK * float(np.median(steps)) if len(steps) else delay
 
 
 def _windows(time: Floats, cuts: Floats | list[float]) -> Rows:

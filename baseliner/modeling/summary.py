@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from baseliner.modeling.curve_records import Curves
+from baseliner.modeling.metric_catalog import rename_older_r2
 
 
 class PathLine(Struct, frozen=True, kw_only=True):
@@ -55,6 +56,10 @@ class FoldScore(Struct, frozen=True, kw_only=True):
     validation: dict[str, float | None]
     penalty: float | None = None  # differs between folds where they are nested
     l1_ratio: float | None = None
+
+    def __post_init__(self) -> None:
+        rename_older_r2(self.training, None)
+        rename_older_r2(self.validation, None)
 
 
 class RunSummary(Struct, frozen=True, kw_only=True):

@@ -65,19 +65,20 @@ def test_many_class_metrics_match_scikit_learn():
     assert [curve.index for curve in curves(scored(actual, score)).classes] == [0, 1, 2, 3]
 
 
-def test_regression_is_scored_against_each_folds_training_mean():
+def test_r2_is_the_usual_one_and_the_gain_is_against_each_folds_training_mean():
     rng = np.random.default_rng(0)
     actual = rng.normal(10, 3, 200)
     run = scored(actual, actual + rng.normal(size=200), 2, baseline=np.tile([9.0, 12.0], 100))
     error = reference.mean_squared_error(actual, run.score)
     assert metric_values(run) == pytest.approx(
         {
-            "r2": 1 - error / reference.mean_squared_error(actual, run.baseline),
+            "r2": reference.r2_score(actual, run.score),
+            "gain_over_mean": 1 - error / reference.mean_squared_error(actual, run.baseline),
             "rmse": error**0.5,
             "mae": reference.mean_absolute_error(actual, run.score),
         }
     )
-    assert estimate_metrics(replace(run, score=run.baseline))["r2"] == Estimate(0, 0, 0)
+    assert estimate_metrics(replace(run, score=run.baseline))["gain_over_mean"] == Estimate(0, 0, 0)
 
 
 def test_a_dummy_whose_constant_moves_between_folds_is_at_chance():

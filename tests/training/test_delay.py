@@ -14,6 +14,7 @@ from benchmarks.worlds import World, draw_world
 from tests.training.tables import customers, days, kinds, problem_of, runs_of, table
 
 PANEL = draw_world(World(customers=500, delay=2, log_odds=-3), 0)
+LONG_PANEL = draw_world(World(customers=200, periods=36, delay=2, log_odds=-3), 0)
 
 
 def span_of(frame):
@@ -56,18 +57,26 @@ def test_an_outcome_that_is_fixed_for_each_id_keeps_each_id_in_one_fold():
 
 @pytest.mark.parametrize(("stated", "months"), [(None, 2), (0, 1), (31, 1), (45, 2), (61, 2), (92, 3)])
 def test_the_gap_lies_before_the_holdout_each_fold_and_each_inner_split(stated, months):
-    problem = changed(default_problem(PANEL), outcome_delay_days=stated)
-    month, plan = problem.frame["date"].dt.month().to_numpy(), plan_fits(problem)
+    problem = changed(default_problem(LONG_PANEL), outcome_delay_days=stated)
+    dates, plan = problem.frame["date"].dt, plan_fits(problem)
+    month = (12 * dates.year() + dates.month()).to_numpy()
     folds = [*problem.folds, problem.splitter.inner_split(problem.rows)]
     sides = [(problem.rows, problem.holdout), *((fold.train, fold.validation) for fold in folds)]
     sides += [(problem.rows[plan.masks[trial.fit]], problem.rows[trial.scores]) for trial in plan.trials]
     assert {month[scored].min() - month[fitted].max() for fitted, scored in sides} == {months}
     for fold, trials in zip(problem.folds, plan.choosers, strict=True):
         for trial in trials:  # the outcomes that choose a fold's penalty are known by its start, too
-            assert (
-                month[fold.validation].min() - month[problem.rows[plan.trials[trial].scores]].max() >= months
-            )
+            chooser = problem.rows[plan.trials[trial].scores]
+            assert month[fold.validation].min() - month[chooser].max() >= months
     assert ("shared-outcomes" in kinds(problem)) == (stated in (0, 31, 45))
+
+
+def test_an_inner_split_of_too_few_periods_for_the_gap_keeps_the_ids_apart():
+    problem = default_problem(PANEL)
+    rows, ids = problem.folds[0].train, problem.frame["customer_id"]
+    inner = problem.splitter.inner_split(rows)
+    assert len(inner.train) == pytest.approx(0.8 * len(rows), rel=0.05)
+    assert not {*ids[inner.train]} & {*ids[inner.validation]}
 
 
 def test_a_time_that_counts_the_periods_gets_its_gap_from_the_outcomes():

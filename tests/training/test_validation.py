@@ -62,7 +62,7 @@ def test_the_dummy_scores_chance_and_zero_while_the_target_drifts():
     assert run.metrics["roc_auc"].value == 0.5
     assert roc_auc_score(run.predictions.actual, run.predictions.score) > 0.6  # what pooling would report
     drifting = frame.with_columns(y=pl.col("y") + pl.col("t") / 100)
-    assert run_of(drifting, "dummy", time="t").metrics["r2"].value == pytest.approx(0, abs=1e-12)
+    assert run_of(drifting, "dummy", time="t").metrics["gain_over_mean"].value == pytest.approx(0, abs=1e-12)
 
 
 @pytest.mark.parametrize(("scaler", "Scaler"), [("standard", StandardScaler), ("minmax", MinMaxScaler)])

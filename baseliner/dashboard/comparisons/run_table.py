@@ -42,7 +42,8 @@ def run_table(
             [
                 html.Td(_tick([run.id], selected, f"Select {run_title(run)}"), className="tick"),
                 html.Td(
-                    _identity(visit, run, run.id == live, datasets.get(run.dataset)), className="identity"
+                    _identity(visit, run, run.id == live, datasets.get(run.dataset)) + _apart(board, run),
+                    className="identity",
                 ),
                 html.Td(stacked(run.metrics[lead]), className="num lead-score"),
                 html.Td(ruler.draw(run.metrics[lead], run_colour(run.id)), className="whiskers"),
@@ -92,6 +93,11 @@ def _identity(visit: Visit, run: Run, live: bool, dataset: str | None) -> list[A
         html.Small(" · ".join(filter(None, details))),
         html.Small(notes, className="notes") if notes else None,
     ]
+
+
+def _apart(board: Leaderboard, run: Run) -> list[Any]:
+    way = board.validated_otherwise.get(run.id)
+    return [html.Small(f"Ranked apart: validated {way}", className="notes")] if way else []
 
 
 def _actions(visit: Visit, run: Run) -> list[Any]:

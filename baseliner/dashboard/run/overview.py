@@ -26,7 +26,7 @@ from baseliner.dashboard.terms import metric_term, term
 from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.diagnostics.records import Answer, Verdict
-from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
+from baseliner.modeling.metric_catalog import MEANS_OVER_FOLDS, METRICS, TASK_METRICS
 from baseliner.services.evaluation.views import catalog
 
 MAX_FINDINGS = 25
@@ -35,7 +35,9 @@ MAX_FINDINGS = 25
 def draw(page: RunVisit) -> list[Any]:
     run, source = page.run, page.source
     scores = stats(*(stat(metric_term(name), estimate(run.metrics[name])) for name in TASK_METRICS[run.task]))
-    parts = [page.when_ready("Weighing the verdict", lambda: _verdict(page)), scores, _checks(page)]
+    parts = [page.when_ready("Weighing the verdict", lambda: _verdict(page)), scores]
+    parts += [html.P(MEANS_OVER_FOLDS, className="muted small")] * (run.task != "regression")
+    parts.append(_checks(page))
     if not catalog.TIMELINE.refusal(source):
         parts.append(page.when_ready("Following it over time", lambda: timeline.timeline_card(page)))
     if run.task == "regression":

@@ -19,7 +19,7 @@ NOTES = {
         "AUC is often lower within a level than overall, since the column itself no longer helps to rank."
     ),
     "multiclass": "A metric is undefined where a level holds one class only.",
-    "regression": "R² is against predicting the mean of all rows, not of the level.",
+    "regression": "R² is against the level’s own mean, and the gain is against that of all training rows.",
 }
 
 

@@ -26,7 +26,7 @@ def timeline_card(page: RunVisit) -> html.Section:
         hovermode="x unified",
     )
     note = "Each stretch is predicted by a model fitted on the rows before it."
-    note += "" if shares else " R² is against those rows’ mean, which a trend makes easy to beat."
+    note += "" if shares else " The gain is against those rows’ mean, which a trend makes easy to beat."
     note += " A point is the mean of several rows." if max(view.rows) > 1 else ""
     return card(
         lead(_bias(view.bias, shares)),

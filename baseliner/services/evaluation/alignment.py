@@ -9,13 +9,20 @@ from numpy.typing import NDArray
 
 from baseliner.db.runs import Run, Training
 from baseliner.errors import UserError
-from baseliner.modeling.comparison import Positions, added_rows, on_one_baseline, shared_positions
+from baseliner.modeling.comparison import (
+    Positions,
+    added_rows,
+    on_one_baseline,
+    shared_positions,
+    within_delay,
+)
 from baseliner.modeling.model import Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame
 from baseliner.services.training.runs import load_model, load_predictions
 from baseliner.services.training.trainings import get_training, schema_of
+from baseliner.services.training.validation import validation_of
 
 REMEDY = "Train both on one dataset to compare them."
 
@@ -26,6 +33,7 @@ class Aligned:
     second: Predictions
     # On one dataset: where the runs' own predictions hold the rows.
     positions: tuple[Positions, Positions] | None
+    alike: bool = True  # if not, one run's models may have been told more about these rows than the other's
 
 
 def align(workspace: Workspace, first: Run, second: Run) -> Aligned:
@@ -60,7 +68,8 @@ def _on_shared_rows(workspace: Workspace, first: Run, second: Run) -> Aligned:
             f"Runs {first.id} and {second.id} cannot be compared: no row was scored by both. "
             "Train them with the same holdout and folds."
         )
-    return Aligned(*on_one_baseline(one.take(positions[0]), other.take(positions[1])), positions)
+    alike = validation_of(workspace, first.training) == validation_of(workspace, second.training)
+    return Aligned(*on_one_baseline(one.take(positions[0]), other.take(positions[1])), positions, alike)
 
 
 def _on_added_rows(workspace: Workspace, old: Run, new: Run) -> tuple[Predictions, Predictions] | None:
@@ -107,13 +116,17 @@ def unseen_rows(
 ) -> NDArray[np.bool_]:
     """Which of `rows` are new to the model that was fitted on `fitted`, by any of these trainings' schemas.
 
-    A row is known by its features, by its key, or by its group.
+    A row is known by its features, by its key or by its group. So is one that shares its outcome with a row
+    of the same id, by lying within the outcome delay of it.
     """
     shared, keys = shared_columns(fitted, rows), set[tuple[str, ...]]()
+    near = np.zeros(rows.height, bool)
     for schema in (schema_of(workspace, training) for training in trainings):
+        if schema.id and schema.time and schema.outcome_delay_days and shared >= {schema.id, schema.time}:
+            near |= within_delay(fitted, rows, schema.id, schema.time, schema.outcome_delay_days)
         if schema.group:
             keys.add((schema.group,))
         if schema.id:
             keys.add((schema.id, schema.time) if schema.time else (schema.id,))
     features = model.columns or sorted(shared - {training.target for training in trainings})
-    return added_rows(fitted, rows, features, [key for key in keys if shared.issuperset(key)])
+    return ~near & added_rows(fitted, rows, features, [key for key in keys if shared.issuperset(key)])

@@ -30,7 +30,7 @@ def find_leader(workspace: Workspace, project: str, wanted: Filter, ranking: Ran
     board = _contenders(workspace, project, wanted, ranking)
     if not board.runs or board.sort is None or board.runs[0].metrics[board.sort].value is None:
         return None
-    run, *others = board.runs
+    run, *others = (run for run in board.runs if run.id not in board.validated_otherwise)
     rival = next((other for other in others if not other.kind.is_dummy), None)
     dummy = next((other for other in training_runs(workspace, run.training) if other.kind.is_dummy), None)
     against = (_standing(workspace, run, other, board.sort, board.costs) for other in (rival, dummy))

@@ -11,10 +11,12 @@ from baseliner.db.leaderboard import Filter, Group, Objective
 from baseliner.db.runs import Run
 from baseliner.decisions.records import Costs
 from baseliner.errors import TooLarge, UserError
-from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, metrics_of
+from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, has_older_r2, metrics_of
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.evaluation.costs import costs_named
+from baseliner.services.training.runs import with_usual_r2
+from baseliner.services.training.validation import validation_of
 
 R = TypeVar("R", bound=Run)
 
@@ -34,6 +36,8 @@ class Leaderboard(Struct, frozen=True):
     runs: list[Run]
     next: int | None  # the offset of the next page
     costs: Costs | None = None  # those that the runs are ranked by
+    # How each run was validated, if unlike the newest. Such runs follow the others, ranked among their like.
+    validated_otherwise: dict[int, str] = {}
 
 
 def rank_runs(
@@ -57,13 +61,31 @@ def rank_runs(
         sort = _checked_sort(ranking.sort, objective)
         metric = None if sort in (AGE, COST) else sort
         descending = (metric is None or METRICS[metric].higher_is_better) != ranking.reverse
-        window = (MAX_PRICED + 1, 0) if sort == COST else (limit and limit + 1, offset)
-        found = leaderboard.ranked_runs(connection, project_id, wanted, metric, descending, *window)
     costs = costs_named(workspace, project, ranking.costs) if sort == COST else None
-    if costs:
-        found = _by_cost(workspace, found, costs, ranking.reverse)[offset:]
+    usual = validation_of(workspace, newest.training)
+
+    def stored(by: str | None, count: int | None, start: int = 0) -> list[Run]:
+        with workspace.database.read() as connection:
+            return leaderboard.ranked_runs(connection, project_id, wanted, by, descending, count, start)
+
+    def otherwise(runs: Iterable[Run]) -> dict[int, str]:
+        return {run.id: way for run in runs if (way := validation_of(workspace, run.training)) != usual}
+
+    if sort == AGE:
+        found = [with_usual_r2(workspace, run) for run in stored(None, limit and limit + 1, offset)]
+    else:
+        found = stored(metric, MAX_PRICED + 1 if costs else limit and offset + limit + 1)
+        if costs:
+            found = _by_cost(workspace, found, costs, ranking.reverse)
+        elif otherwise(found) or _may_hold_older_r2(workspace, project_id, wanted):
+            # The database's order does not hold, so all the runs are ranked here.
+            found = best_first(
+                (with_usual_r2(workspace, run) for run in stored(None, None)), sort, ranking.reverse
+            )
+        ways = otherwise(found)
+        found = sorted(found, key=lambda run: ways.get(run.id, ""))[offset:]
     following = offset + limit if limit and len(found) > limit else None
-    return Leaderboard(objective, sort, found[:limit], following, costs)
+    return Leaderboard(objective, sort, found[:limit], following, costs, otherwise(found[:limit]))
 
 
 def run_groups(workspace: Workspace, project: str) -> list[Group]:
@@ -76,7 +98,11 @@ def find_runs(workspace: Workspace, project: str, ids: Sequence[int]) -> list[Ru
     """Those of the runs that are still in the project, in the order asked for."""
     with workspace.database.read() as connection:
         found = leaderboard.runs_by_id(connection, ids)
-    return [found[run] for run in dict.fromkeys(ids) if run in found and found[run].project == project]
+    return [
+        with_usual_r2(workspace, found[run])
+        for run in dict.fromkeys(ids)
+        if run in found and found[run].project == project
+    ]
 
 
 def best_first(runs: Iterable[R], metric: str | None = None, reverse: bool = False) -> list[R]:
@@ -101,6 +127,8 @@ def leaderboard_csv(board: Leaderboard) -> bytes:
 
     text = ("id", "name", "model", "target", "positive", "dataset", "created_at", "notes")
     columns = {name: [getattr(run, name) for run in board.runs] for name in text}
+    if board.validated_otherwise:
+        columns["validated_otherwise"] = [board.validated_otherwise.get(run.id) for run in board.runs]
     columns["tags"] = [", ".join(run.tags) for run in board.runs]
     return safe_csv(pl.DataFrame(columns | metric_columns(board.runs), strict=False))
 
@@ -111,6 +139,13 @@ def metric_columns(runs: Sequence[Run]) -> dict[str, list[float | None]]:
         for metric in (runs[0].metrics if runs else ())
         for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
     }
+
+
+def _may_hold_older_r2(workspace: Workspace, project_id: int, wanted: Filter) -> bool:
+    """If any run has one, the oldest has."""
+    with workspace.database.read() as connection:
+        oldest = leaderboard.ranked_runs(connection, project_id, wanted, None, False, 1)
+    return any(has_older_r2(run.metrics) for run in oldest)
 
 
 def _checked_sort(sort: str | None, objective: Objective) -> str:

@@ -24,6 +24,7 @@ from baseliner.modeling.records import Estimate
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.costs import costs_named
 from baseliner.services.training.runs import get_run
+from baseliner.services.training.validation import validation_of
 
 MIN_ROWS = 20  # on fewer, an interval says next to nothing
 
@@ -59,7 +60,13 @@ def compare_runs(
         raise UserError(f"These runs have no metric {metric!r}. Use {', '.join(names)}.")
     found = paired_difference(workspace, first.id, second.id, names, priced)
     verdict = standing(metric, found.difference[metric])
+    ways = [validation_of(workspace, run.training) for run in (first, second)]
     sentence = _sentence(first, second, metric, verdict, found)
+    if found.basis == "same rows" and ways[0] != ways[1]:
+        sentence = (
+            f"There is no verdict: {run_title(first)} was validated {ways[0]}, and {run_title(second)} "
+            f"{ways[1]}. That alone can part their scores. Train both with one schema to compare them."
+        )
     return Comparison(
         **structs.asdict(found),
         first=first.id,
@@ -107,7 +114,7 @@ def paired_difference(
         if pair.positions is None:
             raise UserError(f"Costs are compared only between runs on one dataset. {REMEDY}")
         one, other = (
-            run_row_costs(workspace, run, costs)[positions]
+            run_row_costs(workspace, run, costs).take(positions)
             for run, positions in zip((first_id, second_id), pair.positions, strict=True)
         )
         row_costs = one, other
@@ -115,7 +122,11 @@ def paired_difference(
     return Difference(
         rows=rows,
         basis="same rows" if pair.positions else "added rows",
-        difference={name: found.difference for name, found in paired.items()},
+        # An interval would give a verdict, on the validation as much as on the models.
+        difference={
+            name: found.difference if pair.alike else Estimate(found.difference.value, None, None)
+            for name, found in paired.items()
+        },
         scores={name: (found.first, found.second) for name, found in paired.items()},
     )
 

@@ -9,12 +9,13 @@ from baseliner.db import decisions
 from baseliner.db.leaderboard import Objective
 from baseliner.db.runs import Run
 from baseliner.decisions import advice, rules
-from baseliner.decisions.costs import Floats, check_costs, prices_of
+from baseliner.decisions.costs import check_costs, prices_of
 from baseliner.decisions.optimiser import Optimiser
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import CostCurve, Costs, OperatingPoint, Recommendation, RunCosts
 from baseliner.errors import UserError
 from baseliner.ingest.names import find_column
+from baseliner.modeling.intervals import RowCosts
 from baseliner.modeling.records import Estimate
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame, load_profile
@@ -41,9 +42,9 @@ def run_cost(workspace: Workspace, run_id: int, costs: Costs) -> Estimate:
     return _expected_cost(workspace, get_run(workspace, run_id).id, costs)
 
 
-def run_row_costs(workspace: Workspace, run_id: int, costs: Costs) -> Floats:
+def run_row_costs(workspace: Workspace, run_id: int, costs: Costs) -> RowCosts:
     optimiser = optimiser_of(workspace, get_run(workspace, run_id), costs)
-    return optimiser.row_costs(costs, optimiser.cross_fitted(costs))
+    return optimiser.either_way(costs, optimiser.cross_fitted(costs))
 
 
 def rank_training(workspace: Workspace, run_id: int, costs: Costs) -> list[RunCosts]:
@@ -122,6 +123,8 @@ def _rival(workspace: Workspace, run_id: int, point: OperatingPoint) -> advice.R
             column = load_column(workspace, run, costs.amount).gather(pair.first.row)
             amounts = rules.read_amounts(column, point.typical_amount)
     except UserError:
+        return None
+    if not pair.alike:
         return None
     flagged = policy_of(point).flag(pair.second.score, amounts)
     if costs and pair.positions:

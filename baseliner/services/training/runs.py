@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from baseliner.db import runs
 from baseliner.db.runs import Run, RunDetail
 from baseliner.db.schema import page_of
 from baseliner.errors import NotFound
+from baseliner.modeling.metric_catalog import GAIN, has_older_r2
+from baseliner.modeling.records import Estimate
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
 
     from baseliner.modeling.model import Model
     from baseliner.modeling.predictions import Predictions
+
+R = TypeVar("R", bound=Run)
 
 MODEL_FILE = "model.npz"
 PREDICTIONS_FILE = "predictions.npz"
@@ -38,7 +44,7 @@ def get_run(workspace: Workspace, run_id: int) -> RunDetail:
         raise NotFound(
             f"There is no run {run_id}. It may have been deleted: look in the project's list of runs."
         )
-    return run
+    return with_usual_r2(workspace, run)
 
 
 def list_runs(
@@ -47,12 +53,33 @@ def list_runs(
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
         found = runs.newest_runs(connection, project_id, before, limit and limit + 1)
+    found = [with_usual_r2(workspace, run) for run in found]
     return RunPage(*page_of(found, limit or len(found)))
 
 
 def training_runs(workspace: Workspace, training_id: int) -> list[RunDetail]:
     with workspace.database.read() as connection:
-        return runs.runs_of_training(connection, training_id)
+        found = runs.runs_of_training(connection, training_id)
+    return [with_usual_r2(workspace, run) for run in found]
+
+
+def with_usual_r2(workspace: Workspace, run: R) -> R:
+    """An older run stored its gain over the mean as `r2`. Its predictions give the usual R²."""
+    if not has_older_r2(run.metrics):
+        return run
+    return replace(
+        run, metrics=run.metrics | {"r2": _usual_r2(workspace, run.folder), GAIN: run.metrics["r2"]}
+    )
+
+
+@lru_cache(maxsize=4096)
+def _usual_r2(workspace: Workspace, folder: str) -> Estimate:
+    from baseliner.modeling.metrics import estimate_metrics
+    from baseliner.modeling.predictions import Predictions
+
+    return estimate_metrics(Predictions.from_bytes(workspace.storage.read(f"{folder}/{PREDICTIONS_FILE}")))[
+        "r2"
+    ]
 
 
 def load_summary(workspace: Workspace, run: Run) -> RunSummary:

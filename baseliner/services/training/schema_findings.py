@@ -80,7 +80,7 @@ def _changed_split(workspace: Workspace, project: str, found: Proposal) -> str |
         return None
     return (
         f"With {' and '.join(changed)}, as proposed, the folds and the holdout differ from those of the last "
-        "training. Compare new runs with earlier ones in pairs, and not by their scores alone."
+        "training. To compare an earlier run with the new ones, train its model again."
     )
 
 

@@ -12,6 +12,8 @@ from baseliner.modeling.records import Estimate, TrainingSettings
 from baseliner.services.evaluation.leaderboard import best_run
 from baseliner.services.evaluation.views.computing import DIFFERENCES
 from baseliner.services.evaluation.views.source import Source
+from baseliner.services.training.runs import with_usual_r2
+from baseliner.services.training.validation import validation_of
 
 
 def compare_contenders(source: Source) -> BaselineComparison:
@@ -20,7 +22,13 @@ def compare_contenders(source: Source) -> BaselineComparison:
     with source.workspace.database.read() as connection:
         beside = runs_beside(connection, run)
     settings = _shared_settings(source.training.settings)
-    peers = [peer for peer in beside if _shared_settings(peer.settings) == settings]
+    workspace, validation = source.workspace, validation_of(source.workspace, run.training)
+    peers = [
+        with_usual_r2(workspace, peer)
+        for peer in beside
+        if _shared_settings(peer.settings) == settings
+        and validation_of(workspace, peer.training) == validation
+    ]
     dummy, baseline, challenger = (
         run if run.kind.role == role else _best([peer for peer in peers if peer.kind.role == role], run)
         for role in ("dummy", "baseline", "challenger")
