@@ -18,6 +18,7 @@ from baseliner.cli.options import (
     share,
     take_read_options,
 )
+from baseliner.cli.retraining import start_shadow
 from baseliner.errors import UserError
 
 if TYPE_CHECKING:
@@ -146,9 +147,10 @@ def holdout(run: int, as_json: bool, **values: Any) -> None:
 @point_options
 @click.option("--control", type=share, default=0.0, metavar="SHARE", help="Leave this share of ids alone.")
 @click.option("--id", metavar="COL", help="What the control group is chosen by.  [default: the id column]")
+@click.option("--shadow", is_flag=True, help="Only compare it with the live model, as outcomes arrive.")
 @note_options
 @console.json_option
-def promote(run: int, as_json: bool, **values: Any) -> None:
+def promote(run: int, shadow: bool, as_json: bool, **values: Any) -> None:
     """Open a run's holdout, refit it on all rows, and make it the live model.
 
     Give --threshold, or costs to choose it, or neither for the run's saved operating point.
@@ -159,6 +161,9 @@ def promote(run: int, as_json: bool, **values: Any) -> None:
 
     workspace = console.workspace()
     point = take_point(workspace, run, values)
+    if shadow:
+        start_shadow(point | values, as_json)
+        return
     with console.in_process(workspace) as attempt:
         promotion = promotions.promote(workspace, attempt, PromotionRequest(**point, **values))
     (console.print_json if as_json else print_promotion)(promotion)

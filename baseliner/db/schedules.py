@@ -15,7 +15,7 @@ from baseliner.db.schema import Moment, metadata, now, records
 from baseliner.db.scored_rows import scored_rows
 
 # A feed is due when its rows are late, and an expiry when a previewed file has waited long enough.
-Duty = Literal["retraining", "pickup", "upkeep", "feed", "expiry"]
+Duty = Literal["retraining", "shadow", "pickup", "upkeep", "feed", "expiry"]
 
 schedules = sa.Table(
     "schedules",

@@ -44,9 +44,12 @@ def match_base_rate(margins: Floats, actual: Floats) -> Floats:
     return _fit(margins, actual, slope_prior=RIGID, bias_prior=1e-6)[1]
 
 
-def calibrate(margins: Floats, actual: Floats) -> tuple[float, Floats]:
-    """Platt scaling: one slope, and a bias for each output. It keeps the order of two-class scores."""
-    slope, bias = _fit(margins, actual, SLOPE_PRIOR, BIAS_PRIOR)
+def calibrate(margins: Floats, actual: Floats, firmness: float = 1.0) -> tuple[float, Floats]:
+    """Platt scaling: one slope, and a bias for each output. It keeps the order of two-class scores.
+
+    `firmness` scales the priors: it is low where there is no reason to think the margins nearly right.
+    """
+    slope, bias = _fit(margins, actual, firmness * SLOPE_PRIOR, firmness * BIAS_PRIOR)
     return (slope, bias) if slope >= FLATTEST else (FLATTEST, match_base_rate(FLATTEST * margins, actual))
 
 

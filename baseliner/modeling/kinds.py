@@ -100,7 +100,7 @@ _ALL = (
     ),
     ModelKind(
         "external", "External", "the external model",
-        "Probabilities from a model trained elsewhere, judged on the same rows.",
+        "Scores from a model trained elsewhere, calibrated and judged on the same rows.",
         effort=0.2, role="challenger", fitter="training:adopt_scores", stored_as="model:ExternalModel",
         tasks=("binary",), trainable=False,
     ),

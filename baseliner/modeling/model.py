@@ -3,10 +3,10 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
 import numpy as np
@@ -23,6 +23,7 @@ Link = Literal["identity", "log", "logistic", "softmax", "one-vs-rest"]
 FORMAT = 2
 CHUNK_ROWS = 1 << 16  # the working arrays of this many rows stay in the processor's cache
 LARGEST_EXPONENT = 700.0
+SUREST = 1e-9  # a score of 0 or 1 is taken to be this near to it
 ROWS_FOR_A_FEATURE = 10  # with fewer, a linear model scores its own rows more surely than new ones
 
 
@@ -40,6 +41,11 @@ def respond(link: Link, predictor: Floats) -> Floats:
         chances = respond("logistic", predictor)
     shares: Floats = chances / chances.sum(axis=-1, keepdims=True)
     return shares
+
+
+def log_odds(chances: Floats) -> Floats:
+    chances = chances.clip(SUREST, 1 - SUREST)
+    return np.log(chances / (1 - chances))
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,10 @@ class Model(ABC):
     @abstractmethod
     def strength(self) -> Floats:
         """How much it leans on each feature, read from the model alone. It picks what to show first."""
+
+    @abstractmethod
+    def shifted(self, offset: Floats) -> Self:
+        """The same model, with an offset added to each output of its predictor."""
 
     def breakdown(self, frame: pl.DataFrame) -> Breakdown | None:
         """None where the predictor is no sum over the columns."""
@@ -161,6 +171,9 @@ class LinearModel(Model):
 
     def strength(self) -> Floats:
         return np.asarray(np.abs(self.coef * self.sd).sum(axis=0))
+
+    def shifted(self, offset: Floats) -> Self:
+        return replace(self, bias=self.bias + offset, ceiling=np.asarray(self.ceiling + offset[0]))
 
     def flatters(self, rows: int) -> bool:
         return self.features.size * ROWS_FOR_A_FEATURE > rows
@@ -240,6 +253,9 @@ class TreeModel(Model):
         splits = self.nodes["input"][self.nodes["left"] != self.nodes["right"]]
         return np.repeat(np.bincount(splits, minlength=len(sizes)) / np.maximum(sizes, 1), sizes)
 
+    def shifted(self, offset: Floats) -> Self:
+        return replace(self, bias=self.bias + offset)
+
     def margins(self, frame: pl.DataFrame) -> Floats:
         """The trees' verdict on the link's scale, before calibration, as (rows, outputs)."""
         from baseliner.modeling.trees import add_leaves, tree_inputs
@@ -256,9 +272,16 @@ class TreeModel(Model):
 
 @dataclass(frozen=True, eq=False)
 class ExternalModel(Model):
-    """A model trained elsewhere, whose probabilities arrive in its one column."""
+    """A model trained elsewhere, whose scores arrive in its one column, and their calibration."""
 
     trained_elsewhere = True
+
+    # With these defaults, which older stored runs have, the column passes through as it is.
+    slope: Floats = field(default_factory=lambda: np.array(1.0))
+    bias: Floats = field(default_factory=lambda: np.zeros(1))
+
+    def shifted(self, offset: Floats) -> Self:
+        return replace(self, bias=self.bias + offset)
 
     def strength(self) -> Floats:
         return np.zeros(self.features.size)
@@ -267,6 +290,15 @@ class ExternalModel(Model):
         return frame[self.columns[0]].is_between(0, 1).fill_null(False).to_numpy()
 
     def predict(self, frame: pl.DataFrame) -> Floats:
+        if self.slope == 1 and not self.bias.any():
+            return self._scores(frame)
+        return self.respond(self._by_task(self.slope * self.margins(frame) + self.bias))
+
+    def margins(self, frame: pl.DataFrame) -> Floats:
+        """The log-odds of its scores, before calibration, as (rows, 1)."""
+        return log_odds(self._scores(frame))[:, None]
+
+    def _scores(self, frame: pl.DataFrame) -> Floats:
         (column,) = self.columns
         scores = np.concatenate([numbers(chunk[column]) for _, chunk in self._chunks(frame)])
         if wrong := np.count_nonzero(~((scores >= 0) & (scores <= 1))):

@@ -77,3 +77,4 @@ class Recipe(Struct, frozen=True):
     model: ModelName
     penalty: float | None = None
     l1_ratio: float | None = None
+    recalibrates: int | None = None  # the run whose model this one keeps, with only the intercept fitted

@@ -8,12 +8,12 @@ from pkgutil import resolve_name
 import numpy as np
 
 from baseliner.errors import UserError
-from baseliner.modeling.calibration import weight_offset
+from baseliner.modeling.calibration import calibrate, match_base_rate, weight_offset
 from baseliner.modeling.curves import curves
 from baseliner.modeling.features import Features, Floats
 from baseliner.modeling.kinds import MODEL_KINDS, ModelKind
 from baseliner.modeling.metrics import estimate_metrics, metric_values
-from baseliner.modeling.model import CHUNK_ROWS, LinearModel, Model
+from baseliner.modeling.model import CHUNK_ROWS, ExternalModel, LinearModel, Model
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.problem import Problem
 from baseliner.modeling.records import Estimate, ModelName, Recipe
@@ -36,6 +36,9 @@ class FittedRun:
     summary: RunSummary
 
 
+Fitting = Callable[[Problem, Sequence[ModelName], Progress], Iterator[FittedRun]]
+
+
 def fit_runs(problem: Problem, models: Sequence[ModelName], progress: Progress) -> Iterator[FittedRun]:
     """The runs, quickest first. `progress` gets the share done and a message, and may raise to cancel."""
     kinds = sorted((kind for kind in MODEL_KINDS.values() if kind.name in models), key=lambda k: k.effort)
@@ -51,7 +54,7 @@ def fit_runs(problem: Problem, models: Sequence[ModelName], progress: Progress) 
     linear = [kind for kind in kinds if kind.linear]
     for kind in kinds:
         if not kind.linear:
-            yield _refitted_run(problem, Recipe(kind.name), partial(report, kind))
+            yield refitted_run(problem, Recipe(kind.name), partial(report, kind))
         elif kind == linear[0]:
             yield from _linear_runs(problem, linear, report)
 
@@ -96,13 +99,15 @@ def _linear_runs(
         yield FittedRun(recipe, estimate_metrics(predictions), predictions, model, summary)
 
 
-def _refitted_run(problem: Problem, recipe: Recipe, report: Callable[[float], None]) -> FittedRun:
+def refitted_run(
+    problem: Problem, recipe: Recipe, report: Callable[[float], None], fitter: Fitter = fit_model
+) -> FittedRun:
     def fit(number: int, rows: Rows) -> Model:
         def progress(done: float) -> None:
             report((number + done) / (len(problem.folds) + 1))
 
         progress(0)
-        return fit_model(problem, recipe, rows, progress)
+        return fitter(problem, recipe, rows, progress)
 
     def scorer(model: Model) -> Scorer:
         return lambda places: score_rows(problem, model, problem.rows[places])
@@ -161,8 +166,13 @@ def _predictions(
     return Predictions(rows, fold, problem.actual[rows], score, block, baseline)
 
 
-def adopt_scores(problem: Problem, *_: object) -> Model:
-    return problem.external_model()
+def adopt_scores(problem: Problem, _recipe: Recipe, rows: Rows, _progress: object) -> Model:
+    """Another system's scores may rank well and be far from probabilities, so they get Platt scaling."""
+    raw = problem.external_model()
+    margins, actual = raw.margins(problem.frame.select(raw.columns)[rows]), problem.actual[rows]
+    slope, _ = calibrate(margins, actual, firmness=0.01)
+    bias = match_base_rate(slope * margins, actual)
+    return ExternalModel(raw.features, raw.classes, raw.link, np.array(slope), bias)
 
 
 def fit_dummy(problem: Problem, _recipe: Recipe, rows: Rows, _progress: object) -> LinearModel:

@@ -230,7 +230,7 @@ def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: boo
             message=f"{came} predicted.",
             cost=cost,
             action="recalibrate",
-            advice="Recalibrate by retraining on the latest periods.",
+            advice="Recalibrate on recent outcomes. That keeps the ranking, and needs few of them.",
         )
     # A threshold that was never the best, by choice or by luck, is shown on the page but is no news.
     if costs and changed and (regret := seen.regret) and regret.counts:

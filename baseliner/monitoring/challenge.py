@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from baseliner.decisions import limits
 from baseliner.decisions.capacity import within_capacity
-from baseliner.decisions.costs import Floats, prices_of
+from baseliner.decisions.costs import Floats
 from baseliner.decisions.policy import Policy, policy_of
 from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
 from baseliner.decisions.verdict import compare_with_live
@@ -59,9 +59,9 @@ def judge(
     theirs = live.rows(frame, live.model.predict(frame))
     first, second = _predictions(ours, later), _predictions(theirs, later)
     contest = compare_with_live(promotion, frame, (first, point), (second, live.point))
-    difference, costs, notes = dict(contest.difference), point.costs, list[str]()
+    difference, costs, notes = contest.difference, point.costs, list[str]()
     if costs:
-        metric, difference[COST] = COST, _with_unseen_outcomes(difference[COST], costs, ours, theirs)
+        metric = COST
         notes += _limit_notes(contest, costs, policy_of(point), policy_of(asked))
     factor = sequential_factor(int(events_in(ours.actual, live.model.task).sum()))
     lasting = {name: _widened(gap, factor) for name, gap in difference.items()}
@@ -105,20 +105,6 @@ def _widened(gap: Estimate, factor: float) -> Estimate:
     if gap.value is None or gap.low is None or gap.high is None:
         return gap
     return Estimate(gap.value, *(gap.value + factor * (end - gap.value) for end in (gap.low, gap.high)))
-
-
-def _with_unseen_outcomes(gap: Estimate, costs: Costs, ours: Rows, theirs: Rows) -> Estimate:
-    """At least as wide as it would be if each row that the two decide differently were at break-even.
-
-    Fifty rows that only one model flags may hold no positive by luck. They then show no spread at all, and
-    not flagging them would pass for a sure gain.
-    """
-    if gap.value is None or gap.low is None or gap.high is None:
-        return gap
-    prices = prices_of(costs)
-    variances = (ours.flagged != theirs.flagged) * np.abs(prices.catch(ours.amounts) * prices.alarm)
-    least = Z_95 * math.sqrt(variances.sum()) / len(ours)
-    return Estimate(gap.value, min(gap.low, gap.value - least), max(gap.high, gap.value + least))
 
 
 def _broken_limits(contest: LiveComparison, costs: Costs) -> tuple[str, ...]:

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
+from baseliner.decisions.capacity import within_capacity
 from baseliner.decisions.costs import prices_of
 from baseliner.decisions.records import OperatingPoint
 from baseliner.decisions.rules import typical_amount
@@ -21,6 +24,7 @@ from baseliner.modeling.records import Recipe
 from baseliner.modeling.splits import Rows
 from baseliner.modeling.training import fit_model, predict_rows
 from baseliner.monitoring import replay_story
+from baseliner.monitoring.later_rows import clear_of
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.periods import STEPS, label_of
 from baseliner.monitoring.records import WATCHED_METRIC
@@ -41,7 +45,8 @@ class Timeline:
     rows: Rows  # dataset positions, in time order
     bounds: list[int]  # where each period begins among them, and where the last ends
     labels: list[str]
-    first: int  # the first period that is replayed; those before it train the first model
+    first: int  # the periods before this one train the first model
+    delay: int  # periods that pass before a period's outcomes are known
     unit: str
     clock: str
 
@@ -50,7 +55,7 @@ class Timeline:
 
     @property
     def replayed(self) -> range:
-        return range(self.first, len(self.labels))
+        return range(self.first + self.delay, len(self.labels))
 
 
 def replay_table(
@@ -74,7 +79,7 @@ def replay_table(
     losses: dict[tuple[int, int], list[Floats]] = {plan: [] for plan in plans}
     for age, period in enumerate(line.replayed):
         progress(0.7 * age / len(line.replayed), f"Replaying {line.labels[period]}")
-        rows, known = frame[line.between(period, period + 1)], period - request.delay
+        rows, known = frame[line.between(period, period + 1)], period - line.delay
         for every, window in plans:
             due = every and known > line.first and age % every == 0
             if due and (model := fitted(max(0, known - window) if window else 0, known)):
@@ -100,6 +105,7 @@ def replay_table(
     )
     monitored = MonitoredModel(first, point, problem.settings.target, line.clock, problem.settings.group)
     periods = tuple(_watched(monitored, problem, recipe, frame, line, progress))
+    request = replace(request, delay=line.delay)
     return replay_story.tell(request, problem.task, line.unit, line.bounds[line.first], periods, strategies)
 
 
@@ -130,13 +136,30 @@ def _timeline(frame: pl.DataFrame, problem: Problem, request: ReplayRequest) -> 
         begins, unit = [0, *range(head % step or step, size, step)], "period"
         labels = [f"Rows {a + 1:,} to {b:,}" for a, b in zip(begins, [*begins[1:], size], strict=True)]
     first = max(1, int(np.searchsorted(begins, head)))
-    if not MIN_PERIODS <= (count := len(begins) - first) <= MAX_PERIODS:
+    delay = max(request.delay, _delay_periods(problem, clock, times, begins, first))
+    if not MIN_PERIODS <= (count := len(begins) - first - delay) <= MAX_PERIODS:
         raise UserError(
-            f"A replay needs {MIN_PERIODS} to {MAX_PERIODS} periods after the first model's rows, and "
+            f"A replay needs {MIN_PERIODS} to {MAX_PERIODS} periods after the first model's rows "
+            "and the outcome delay, and "
             f"this would have {max(count, 0):,}. "
             f"Choose {'longer' if count > MAX_PERIODS else 'shorter'} periods."
         )
-    return Timeline(timed["row"].to_numpy(), [*begins, size], labels, first, unit, clock)
+    return Timeline(timed["row"].to_numpy(), [*begins, size], labels, first, delay, unit, clock)
+
+
+def _delay_periods(problem: Problem, clock: str, times: pl.Series, begins: list[int], first: int) -> int:
+    """The periods that must lie between a model's rows and those that it scores, for the outcome delay."""
+    gap = problem.splitter.gap if clock == problem.settings.time else 0.0
+    lasts = times.gather([*(place - 1 for place in begins[1:]), len(times) - 1])
+    if times.dtype == pl.Datetime:
+        gap = problem.settings.outcome_delay_days or gap
+        clear = clear_of(lasts, timedelta(days=gap))
+    else:
+        clear = lasts + gap
+    if not gap:
+        return 0
+    known = np.searchsorted(clear.cum_max(), times.gather(begins), side="right")
+    return int((np.arange(len(begins)) - known)[first:].max(initial=0))
 
 
 def _point(frame: pl.DataFrame, problem: Problem, request: ReplayRequest) -> OperatingPoint:
@@ -151,7 +174,10 @@ def _point(frame: pl.DataFrame, problem: Problem, request: ReplayRequest) -> Ope
 
 
 def _losses(monitored: MonitoredModel, frame: pl.DataFrame) -> Floats:
-    rows = monitored.rows(frame, monitored.model.predict(frame))
+    """Where there are limits on flagging, each period's highest scores are acted on first."""
+    scores = monitored.model.predict(frame)
+    point = within_capacity(monitored.point, scores, monitored.policy.amounts(frame))
+    rows = MonitoredModel(monitored.model, point, monitored.target).rows(frame, scores)
     if (costs := monitored.row_costs(rows, rows.actual)) is not None:
         return costs
     if monitored.model.task == "regression":

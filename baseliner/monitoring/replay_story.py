@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from baseliner.decisions.records import Costs
+from baseliner.decisions.records import Costs, Limits
 from baseliner.decisions.wording import money_per_volume, per_volume
 from baseliner.modeling.metric_catalog import METRICS, format_score
 from baseliner.modeling.records import Estimate, Task
@@ -58,9 +58,7 @@ def tell(
         "The best of several strategies, picked after the fact, looks a little better than it is.",
     ]
     if task == "binary":
-        notes.append(
-            "Rows are flagged at break-even, with no limits." if costs else "Rows are flagged at 0.5."
-        )
+        notes.append(_flagging(costs))
     wait = (
         f"{request.delay} {unit}{'s' * (request.delay > 1)} after a {unit} ends"
         if request.delay
@@ -77,6 +75,17 @@ def tell(
         strategies=strategies,
         story=(*_retraining(strategies, task, costs), opening, *_alerts(periods, unit)),
         notes=(*notes, f"Outcomes are taken to be known {wait}."),
+    )
+
+
+def _flagging(costs: Costs | None) -> str:
+    if costs is None:
+        return "Rows are flagged at 0.5."
+    if costs.limits == Limits():
+        return "Rows are flagged at break-even."
+    return (
+        "Rows are flagged at break-even, the highest first where a period would pass a limit on flagging. "
+        "Floors on precision and recall are not applied."
     )
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from baseliner.decisions.records import Costs, LiveComparison, OperatingPoint
-from baseliner.modeling.metric_catalog import METRICS, Standing
+from baseliner.decisions.records import Costs, HoldoutRequest, LiveComparison, OperatingPoint
+from baseliner.modeling.metric_catalog import COST, METRICS, Standing
 from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import Length
 
@@ -42,18 +42,27 @@ class Trial(Struct, frozen=True, kw_only=True):
     by_period: tuple[TrialPeriod, ...] = ()
     held_back: str | None = None  # why it may not go live automatically
 
-    def leads(self, period: TrialPeriod) -> bool | None:
-        """Whether the challenger did better there, whatever the noise. None for a tie."""
-        if period.candidate is None or period.live in (None, period.candidate) or self.metric is None:
-            return None
-        return (period.candidate > (period.live or 0.0)) == METRICS[self.metric].higher_is_better
+    @property
+    def is_ahead(self) -> bool:
+        """Whether the challenger has done better over all the rows, whatever the noise."""
+        gap = self.contest.difference.get(self.metric or "") if self.contest else None
+        return gap is not None and self._favours(gap.value or 0.0)
+
+    def trails_in(self, period: TrialPeriod) -> bool:
+        if period.candidate is None or period.live is None:
+            return False
+        return self._favours(period.live - period.candidate)
+
+    def _favours(self, gap: float) -> bool:
+        return gap != 0 and (gap > 0) == METRICS[self.metric or COST].higher_is_better
 
 
 class Challenge(Trial, frozen=True, kw_only=True):
-    """A retrained run, and its trial."""
+    """A retrained or recalibrated run, and its trial."""
 
     cause: str  # "request", "schedule", "alert" or "outcomes"
     promotion: int  # that was live
+    recalibrates: int | None = None  # the run whose ranking it keeps
     rows: int  # that it was fitted on
     period_rows: dict[str, int]  # how many each period gave, by its id
     periods: tuple[FittedPeriod, ...] = ()
@@ -66,6 +75,19 @@ class SkippedTurn(Struct, frozen=True):
     """The result of a retraining that nobody asked for just then, and that had nothing to do."""
 
     skipped: str  # why
+    at: datetime
+
+
+class ShadowRequest(HoldoutRequest, frozen=True, kw_only=True):
+    """A run, at a `threshold`, at the one that `costs` choose, or else at its saved operating point.
+
+    With none of these, it takes the live model's costs or threshold. `replaces` is the promotion that the
+    sender takes to be live.
+    """
+
+    by: str = ""
+    reason: str = ""
+    replaces: int | None = None
 
 
 class ReplayRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -74,7 +96,9 @@ class ReplayRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     period: Length | None = None
     period_rows: Annotated[int, Meta(ge=1)] | None = None  # where the clock is no calendar
     start: Annotated[float, Meta(gt=0, lt=1)] = 0.25  # the share of the rows that the first model gets
-    delay: Annotated[int, Meta(ge=0)] = 0  # periods that pass before a period's outcomes are known
+    delay: Annotated[int, Meta(ge=0)] = (
+        0  # periods until outcomes are known; at least the run's outcome delay
+    )
     costs: Costs | None = None
 
 

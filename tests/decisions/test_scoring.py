@@ -96,7 +96,9 @@ def test_outside_scores_trees_and_the_dummy_can_go_live(trained, promote, score,
     table = churn(600, 0).with_columns(risk=pl.col("monthly_fee") / 131)
     found = {run.model: run for run in trained(table, "churned", models=["dummy", "boosting"], scores="risk")}
     promote(found["external"], threshold=0.5)
-    assert (score(table)["decision"] == (table["risk"] >= 0.5)).all()
+    scores = score(table)["score"]
+    assert scores.rank().to_list() == table["risk"].rank().to_list()
+    assert scores.mean() == pytest.approx((table["churned"] == "yes").mean(), abs=1e-4)
     assert "outside 0 to 1" in score(table.with_columns(risk=pl.col("risk") * 3))
     promote(found["boosting"], threshold=0.5)
     assert over_http(client, NEW.head(1)).json["rows"][0]["reasons"] is None

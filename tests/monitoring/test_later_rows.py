@@ -28,6 +28,7 @@ from baseliner.services.retraining.remedies import list_retrainings
 from baseliner.services.retraining.retraining import retrain
 from benchmarks.worlds import World, draw_world
 from tests.monitoring.laws import COSTS, customers
+from tests.monitoring.test_pages import drawn
 
 
 def retrained(workspace, window=None):
@@ -70,6 +71,16 @@ def test_months_before_the_live_models_own_never_judge(workspace, live, send):
     assert stale.challenge.contest.live.confusion.cost_per_row == pytest.approx(cost_of(months[8], flagged))
 
 
+def test_a_fault_that_opens_after_a_win_holds_it_back(workspace, live, send, cli):
+    live(customers(500, ids="same"))
+    for number in (1, 2):
+        send_month(send, number, 500, slope=-1.2)
+    assert retrained(workspace, window=2).challenge.held_back is None
+    send_month(send, 3, 500, slope=-1.2, blank=0.9)
+    found = cli.json("retrain", "--window", 2, "--promote")
+    assert (found["promoted"], "open fault" in found["challenge"]["held_back"]) == (None, True)
+
+
 def test_the_outcome_delay_lies_between_learning_and_judging(workspace, live, send):
     live(customers(600, ids="same"), settings={"outcome_delay_days": 60})
     for number in (1, 2):
@@ -106,7 +117,7 @@ def test_a_delay_ends_after_its_days_or_as_many_months(until, delay, start):
     assert first_later(datetime.fromisoformat(until), timedelta(delay)) == datetime.fromisoformat(start)
 
 
-def test_a_scheduled_turn_with_nothing_new_says_so(workspace, live, send):
+def test_a_scheduled_turn_with_nothing_new_says_so(workspace, live, send, client):
     def turn():
         with workspace.database.write() as connection:
             connection.execute(schedules.update().filter_by(duty="retraining").values(due=now()))
@@ -122,6 +133,7 @@ def test_a_scheduled_turn_with_nothing_new_says_so(workspace, live, send):
     send_month(send, 1, 200)
     assert [turn(), turn()] == [("done", ""), ("done", "No usable outcomes have come")]
     assert len(list_retrainings(workspace, "p", 9)) == 1
+    assert "had nothing to do" in drawn(client, "/projects/p/monitoring/retraining")
 
 
 def test_the_threshold_that_is_priced_keeps_to_the_limit_and_goes_live(workspace, live, send):
@@ -163,12 +175,12 @@ def test_a_lucky_run_of_negatives_is_no_sure_gain():
 
 def test_a_narrow_win_with_scores_that_fit_no_better_is_not_conclusive():
     place = np.arange(2000)
-    actual, others = place % 2 == 0, np.where(place < 100, 0.499, 0.9 - 0.8 * (place % 2))
-    lucky = np.where((place < 16) & actual, 0.501, others)
+    actual, others = place % 2 == 0, np.where(place < 300, 0.499, 0.9 - 0.8 * (place % 2))
+    lucky = np.where(place < np.where(actual, 90, 210), 0.501, others)
     found = trial_of(actual, lucky, others, COSTS)
-    assert found.contest.difference["cost_per_row"].value == pytest.approx(-8 * 40 / 2000)
+    assert found.contest.difference["cost_per_row"].value == pytest.approx((105 * 10 - 45 * 40) / 2000)
     assert (found.standing, found.conclusive) == ("better", False)
-    assert trial_of(actual, np.where((place < 100) & actual, 0.501, others), others, COSTS).conclusive
+    assert trial_of(actual, np.where((place < 300) & actual, 0.501, others), others, COSTS).conclusive
 
 
 def test_two_equal_models_seldom_part_however_often_one_looks():

@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error
 
-from baseliner.decisions.records import Action, Costs
+from baseliner.decisions.records import Action, Costs, Limits, Matrix
 from baseliner.modeling.records import Recipe
 from baseliner.monitoring.replay import replay_table
 from baseliner.monitoring.retraining_records import ReplayRequest
@@ -150,11 +150,21 @@ def test_a_replay_fits_only_on_the_past():
         model = LinearRegression().fit(x[fitted, None], y[fitted])
         return np.abs(model.predict(x[start : start + 100, None]) - y[start : start + 100]).mean()
 
-    by_name, starts = {strategy.name: strategy.losses for strategy in found.strategies}, range(200, rows, 100)
+    by_name, starts = {strategy.name: strategy.losses for strategy in found.strategies}, range(300, rows, 100)
     assert by_name["Never"] == pytest.approx([error(slice(200), start) for start in starts])
     assert by_name["Every period"] == pytest.approx([error(slice(max(200, s - 100)), s) for s in starts])
     recent = [error(slice(max(0, s - 400), max(200, s - 100)), s) for s in starts]
     assert by_name["Every period, on the latest 3 only"] == pytest.approx(recent)
+
+
+def test_a_replay_waits_for_the_outcome_delay_and_keeps_to_the_limits():
+    problem = problem_of(weeks(range(12), rows=140), time="day", outcome_delay_days=14)
+    costs = Costs(prices=Matrix(fp=0, fn=1), limits=Limits(max_flagged=0))
+    request = ReplayRequest(run=1, period="week", costs=costs)
+    found = replay_table(problem, Recipe("ridge", 0.001), request, lambda *_: None)
+    assert (found.order.delay, found.first_rows, found.periods[0].label) == (2, 420, "Week of 5 Feb 2024")
+    missed = (weeks(range(5, 12), rows=140)["churned"] == "yes").mean()
+    assert [one.loss.value for one in found.strategies] == pytest.approx([missed] * len(found.strategies))
 
 
 def test_a_replay_tells_whether_retraining_pays():

@@ -97,7 +97,7 @@ class Site:
         }
         bodies |= dict.fromkeys(("costs", "threshold", "cost-curve", "cost-ranking"), COSTS)
         bodies["holdout-openings"] = bodies["promotions"] = {"run": self.run.id, "threshold": 0.4}
-        bodies["replays"] = {"run": self.run.id}
+        bodies["replays"] = bodies["shadow"] = {"run": self.run.id}
         kinds = {parameter.name for parameter in route.parameters}
         request = {"data": churn(20, 2).write_csv()} if "upload" in kinds else {"json": bodies.get(last, {})}
         return f"/api{path}{QUERIES.get((route.method, last), '')}", request

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import polars as pl
 import pytest
@@ -164,10 +166,12 @@ def test_contributions_are_centred_and_add_up(task):
     assert model.base + parts.sum(axis=1) == pytest.approx(model.linear_predictor(frame))
 
 
-def test_an_external_model_passes_its_column_through():
+def test_an_external_model_that_was_stored_without_a_calibration_passes_its_column_through():
     frame = customers(100).hstack(table(p=np.linspace(0, 1, 100)))
-    model = load_model(run_of(frame, "external", scores="p").model.to_bytes())
-    assert (model.columns, model.predict(table(p=[0.25])).tolist()) == (("p",), [0.25])
+    arrays, older = np.load(io.BytesIO(run_of(frame, "external", scores="p").model.to_bytes())), io.BytesIO()
+    np.savez(older, header=arrays["header"])
+    model = load_model(older.getvalue())
+    assert (model.columns, model.predict(table(p=[0.25, 0, 1])).tolist()) == (("p",), [0.25, 0, 1])
     with pytest.raises(UserError, match="blank or outside 0 to 1 in 1 of 2 rows"):
         model.predict(table(p=[0.25, None]))
 

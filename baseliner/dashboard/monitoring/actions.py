@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from baseliner.dashboard.monitoring import preview, replay, settings
 from baseliner.dashboard.monitoring.frame import PLACE, section_url
+from baseliner.dashboard.monitoring.retraining_actions import RETRAINING_ACTIONS
 from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
 from baseliner.errors import UserError
@@ -123,6 +124,9 @@ def _act(workspace: Workspace, where: dict[str, str], name: str, subject: Any) -
     project, section = where["project"], None
     if name == "retrain":
         jobs.submit_duty(workspace, RETRAIN, ProjectRequest(project, window=subject))
+        section = "retraining"
+    elif name in RETRAINING_ACTIONS:
+        RETRAINING_ACTIONS[name](workspace, project, subject)
         section = "retraining"
     elif name == "replace-with":
         job, earlier = map(int, subject.split())

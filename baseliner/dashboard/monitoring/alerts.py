@@ -23,7 +23,7 @@ def severity_badge(alert: Alert) -> html.Span:
 def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool) -> html.Section | None:
     if not health.alerts:
         return None
-    items = [_item(visit, incident, can_retrain and live.kind.trainable) for incident in health.alerts]
+    items = [_item(visit, incident, live, can_retrain) for incident in health.alerts]
     return card(
         html.Ul(items, className="alerts"), title="What changed, and what to do", id="monitoring-alerts"
     )
@@ -45,9 +45,11 @@ def alert_history(alerts: list[Incident]) -> html.Section | None:
     )
 
 
-def _item(visit: Visit, incident: Incident, can_retrain: bool) -> html.Li:
+def _item(visit: Visit, incident: Incident, live: Promotion, can_retrain: bool) -> html.Li:
     alert, buttons = incident.alert, list[Any]()
-    if alert.action in ("retrain", "recalibrate") and can_retrain:
+    if alert.action == "recalibrate" and can_retrain:
+        buttons.append(action("Recalibrate on recent outcomes", "recalibrate", incident.periods, "primary"))
+    if alert.action == "retrain" and can_retrain and live.kind.trainable:
         # The periods since the alert began are the ones that show the concept drift.
         buttons.append(action("Retrain on recent outcomes", "retrain", incident.periods, "primary"))
     if alert.threshold is not None:

@@ -72,7 +72,11 @@ def _form(workspace: Workspace, visit: Visit, last: Replay | None) -> Any:
             ),
             field("Period", select({FIELD: "period"}, LENGTHS, AUTOMATIC), "Where there are dates"),
             field("Rows for the first model, %", number_input({FIELD: "start"}, 25, min=1, max=95)),
-            field("Periods until outcomes are known", number_input({FIELD: "delay"}, 0, min=0, step=1)),
+            field(
+                "Periods until outcomes are known",
+                number_input({FIELD: "delay"}, 0, min=0, step=1),
+                "At least the outcome delay",
+            ),
         ),
         button("Replay", {START: run.id}, "primary"),
         title="Replay again" if last else "Start a replay",

@@ -36,6 +36,8 @@ def draw(page: RunVisit) -> list[Any]:
         folds_term(view.scheme),
         *([", ", term("nested", NESTED)] if view.nested else []),
     ]
+    if kept := view.recipe.recalibrates:
+        fit["Recalibrated from"] = f"Run {kept}, of which only the intercept was fitted again"
     fit["Seed"] = str(view.settings.seed)
     fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
     fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.kind.tunes_l1_ratio else {}

@@ -14,7 +14,7 @@ from baseliner.services.monitoring.freshness import check_feeds
 from baseliner.services.monitoring.jobs import PICKUP, UPKEEP
 from baseliner.services.monitoring.requests import ProjectRequest
 from baseliner.services.monitoring.webhooks import deliver
-from baseliner.services.retraining.jobs import RETRAIN
+from baseliner.services.retraining.jobs import FOLLOW_SHADOW, RETRAIN
 
 UPKEEP_PAUSE = timedelta(seconds=60)
 DUTIES: dict[Duty, jobs.JobKind[ProjectRequest]] = {
@@ -22,6 +22,7 @@ DUTIES: dict[Duty, jobs.JobKind[ProjectRequest]] = {
     "expiry": UPKEEP,
     "pickup": PICKUP,
     "retraining": RETRAIN,
+    "shadow": FOLLOW_SHADOW,
 }
 
 

@@ -43,7 +43,7 @@ def judge(
     """The caller counts the opening, in the transaction that makes the result known."""
     if not len(problem.holdout):
         beside = (
-            ("With no holdout, there are no rows on which to set it beside the model it replaces.",)
+            ("With no holdout, promoting it makes no new comparison with the model it replaces.",)
             if live
             else ()
         )

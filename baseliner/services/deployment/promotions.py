@@ -100,6 +100,13 @@ def _id_column(workspace: Workspace, run: Run, request: PromotionRequest) -> str
     return name
 
 
+def refitted_model(workspace: Workspace, run: Run, progress: Callable[[float], None]) -> Model:
+    """The model that a promotion of this run would put live."""
+    if workspace.storage.exists(key := f"{run.folder}/{REFITTED_FILE}"):
+        return load_model(workspace.storage.read(key))
+    return _refitted(workspace, run, load_problem(workspace, get_training(workspace, run.training)), progress)
+
+
 def _refitted(workspace: Workspace, run: Run, problem: Problem, progress: Callable[[float], None]) -> Model:
     """Fitted once for each run, so that every promotion of it, and every rollback, scores alike."""
     key = f"{run.folder}/{REFITTED_FILE}"

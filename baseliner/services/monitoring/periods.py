@@ -15,6 +15,7 @@ from baseliner.db.database import Connection
 from baseliner.db.projects import lock_project
 from baseliner.db.schedules import set_schedule
 from baseliner.db.schema import now
+from baseliner.db.shadows import call_for_review
 from baseliner.errors import NotFound
 from baseliner.monitoring.log import TIME
 from baseliner.monitoring.log_records import Span
@@ -161,6 +162,7 @@ def _store(
         )
         periods[place] = period
     called_for = alert_lifecycle.follow(connection, project, periods, gone if recut else set())
+    call_for_review(connection, project.id)
     # A retraining needs outcomes, so an alert that is still open calls for one again when more have come.
     settings = log.watch.settings
     if new_outcomes and (settings.retrain_on_outcomes or (settings.retrain_on_alert and called_for)):

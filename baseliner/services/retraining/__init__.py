@@ -1,1 +1,1 @@
-"""Retraining and replay."""
+"""Retraining, recalibration, shadows and replay."""

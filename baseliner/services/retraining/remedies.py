@@ -1,4 +1,4 @@
-"""The promotions that monitoring offers in one click: a retrained run, or a moved threshold."""
+"""What monitoring offers in one click: a retrained run, live or in shadow, or a moved threshold."""
 
 from msgspec.structs import asdict, replace
 
@@ -7,6 +7,7 @@ from baseliner.db.retrainings import Retraining, find_retrainings
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import OperatingPoint, Promotion, PromotionRequest
 from baseliner.errors import Conflict, NotFound
+from baseliner.monitoring.retraining_records import Challenge, ShadowRequest
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.live import get_promotion, require_live
@@ -31,9 +32,13 @@ def list_retrainings(workspace: Workspace, project: str, limit: int) -> list[Ret
         return find_retrainings(connection, project_id, limit)
 
 
-def retraining_request(
-    workspace: Workspace, project: str, retraining_id: int, by: str = ""
-) -> PromotionRequest:
+def shadow_request(challenge: Challenge, by: str = "") -> ShadowRequest:
+    """Fails if the model that it was compared with has been replaced meanwhile."""
+    asked = asdict(policy_of(challenge.point).request())
+    return ShadowRequest(run=challenge.point.run, **asked, by=by, replaces=challenge.promotion)
+
+
+def get_challenge(workspace: Workspace, project: str, retraining_id: int) -> Challenge:
     project_id = get_project(workspace, project).id
     with workspace.database.read() as connection:
         found = find_retrainings(connection, project_id, id=retraining_id)
@@ -41,7 +46,13 @@ def retraining_request(
         raise NotFound(
             f"This project has no retraining {retraining_id}, or its run was deleted. Retrain again."
         )
-    challenge = found[0].challenge
+    return found[0].challenge
+
+
+def retraining_request(
+    workspace: Workspace, project: str, retraining_id: int, by: str = ""
+) -> PromotionRequest:
+    challenge = get_challenge(workspace, project, retraining_id)
     return succession(get_promotion(workspace, challenge.promotion), challenge.point, by, challenge.sentence)
 
 

@@ -96,6 +96,11 @@ def new_parts(monitor: Monitor, parts: list[Part]) -> list[Part]:
     return [part.where(~np.any(flags, axis=0)) for part, flags in zip(parts, seen, strict=True)]
 
 
+def latest_time(parts: list[Part]) -> datetime:
+    latest: datetime = max(part.rows.select(pl.max(STAMP)).item() for part in parts)
+    return latest
+
+
 def stacked(monitor: Monitor, parts: list[Part]) -> pl.DataFrame:
     """The parts' rows with every logged column. One that a file lacks, or holds in another type, is blank."""
     types = {name: DTYPES[column.type] for name, column in monitor.columns.items()}

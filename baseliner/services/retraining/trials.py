@@ -7,6 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.db.retrainings import find_retrainings
+from baseliner.db.runs import Run
 from baseliner.decisions.records import OperatingPoint
 from baseliner.ingest.cells import as_text
 from baseliner.modeling.delay import positive_span
@@ -65,21 +66,28 @@ def outcome_delay(log: Log, monitor: Monitor) -> timedelta:
     return timedelta(days=positive_span(rows[ID], rows[STAMP], outcomes) or 0)
 
 
+def later_parts(monitor: Monitor, parts: list[Part], start: datetime) -> list[Part]:
+    later = (part.where(part.rows[STAMP] >= start) for part in parts)
+    unseen = (part.where(~monitor.fitted(part.rows)) for part in later if part.rows.height)
+    return [part for part in unseen if part.rows.height]
+
+
 def stand_trial(
     monitor: Monitor,
     parts: list[Part],
+    run: Run,
     model: Model,
     point: OperatingPoint,
     until: datetime,
     delay: timedelta,
+    sequential: bool = False,
 ) -> Trial:
     """`until` is the time of the latest row that either model was fitted on."""
     live, start = monitor.live.promotion, first_later(until, delay)
     point = replace(point, costs=point.costs or live.point.costs)
     if model.classes != monitor.live.model.classes:
         return challenge.no_verdict(point, "The new run does not predict the live model's labels.")
-    parts = [part.where(part.rows[STAMP] >= start) for part in parts]
-    parts = [part.where(~monitor.fitted(part.rows)) for part in parts if part.rows.height]
+    parts = later_parts(monitor, parts, start)
     frame = stacked(monitor, parts)
     kept = model.scorable(frame) & monitor.monitored.scorable(frame)
     if kept.sum() < MIN_ROWS:
@@ -88,7 +96,9 @@ def stand_trial(
     labels = tuple(part.period.label for part in parts)
     later = challenge.LaterRows(frame.filter(kept), _units(monitor, frame)[kept], places[kept], labels)
     challenger = MonitoredModel(model, point, monitor.schema.target)
-    trial = challenge.judge(later, challenger, monitor.monitored, live.id, WATCHED_METRIC[live.task])
+    # A recalibration keeps the ranking, so a metric of the ranking could never tell it apart.
+    metric = (challenge.LOSS if run.recipe.recalibrates else WATCHED_METRIC)[live.task]
+    trial = challenge.judge(later, challenger, monitor.monitored, live.id, metric, sequential)
     notes = [*trial.notes, *[PARTIAL] * any(part.partial for part in parts)]
     if delay != monitor.delay:
         notes.append(
@@ -111,7 +121,7 @@ def held_back(monitor: Monitor, trial: Trial) -> str | None:
         )
     if PARTIAL in trial.notes:
         return "It would also decide on rows whose outcomes are never seen, where it has not been judged."
-    if trial.leads(trial.by_period[-1]) is False:
+    if trial.trails_in(trial.by_period[-1]):
         return f"It did worse than the live model in the latest period, {trial.by_period[-1].label}."
     faults = (incident.alert for incident in health(monitor.workspace, live.project).alerts)
     if broken := [alert.title for alert in faults if alert.kind in DATA_KINDS and alert.severity == "danger"]:
@@ -121,10 +131,8 @@ def held_back(monitor: Monitor, trial: Trial) -> str | None:
 
 def _waiting(until: datetime, start: datetime, delay: timedelta) -> str:
     rows = f"rows from {label_of(start)} on, past the outcome delay" if delay else "rows after that"
-    return (
-        f"There is no verdict yet. The two models have learned from rows up to {label_of(until)}, so a "
-        f"verdict takes the outcomes of {rows}."
-    )
+    learned = f"The models have learned from rows up to {label_of(until)}"
+    return f"{learned}, so a verdict needs the outcomes of {rows}."
 
 
 def _units(monitor: Monitor, frame: pl.DataFrame) -> np.ndarray:

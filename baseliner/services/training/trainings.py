@@ -39,7 +39,7 @@ from baseliner.services.training.schema_findings import proposal_findings, schem
 
 if TYPE_CHECKING:
     from baseliner.modeling.problem import Problem
-    from baseliner.modeling.training import FittedRun
+    from baseliner.modeling.training import FittedRun, Fitting
 
 LIBRARIES = ("baseliner", "numpy", "polars", "numba", "scikit-learn")
 
@@ -113,7 +113,10 @@ def _completed_request(
     return TrainingRequest(dataset_id, completed.proposal.settings, findings, stated=completed.stated)
 
 
-def train(workspace: Workspace, attempt: Attempt, request: TrainingRequest) -> TrainingResult:
+def train(
+    workspace: Workspace, attempt: Attempt, request: TrainingRequest, fitting: Fitting | None = None
+) -> TrainingResult:
+    """`fitting` makes the runs, where they are not to be fitted afresh."""
     from baseliner.modeling.problem import prepare
 
     attempt.progress(0.0, "Preparing the folds")
@@ -123,7 +126,7 @@ def train(workspace: Workspace, attempt: Attempt, request: TrainingRequest) -> T
         begun = None if attempt.job_id is None else runs.training_of_job(connection, attempt.job_id)
     rules = validation_version(begun) if begun else VALIDATION_VERSION
     problem = prepare(load_frame(workspace, dataset), profile, request.settings, rules)
-    return _fit_and_store(workspace, attempt, request, dataset, profile, problem)
+    return _fit_and_store(workspace, attempt, request, dataset, profile, problem, fitting)
 
 
 TRAIN = jobs.JobKind("training", TrainingRequest, train, long=True)
@@ -196,6 +199,7 @@ def _fit_and_store(
     dataset: Dataset,
     profile: Profile,
     problem: Problem,
+    fitting: Fitting | None = None,
 ) -> TrainingResult:
     """Each run is committed as it finishes, so a later attempt at the same job fits only the rest."""
     from baseliner.modeling.training import fit_runs
@@ -210,7 +214,7 @@ def _fit_and_store(
         for model in dict.fromkeys(problem.settings.models)
         if model not in {run.model for run in stored}
     ]
-    for count, fitted in enumerate(fit_runs(problem, left, attempt.progress), start=1):
+    for count, fitted in enumerate((fitting or fit_runs)(problem, left, attempt.progress), start=1):
         folder = workspace.storage.new_folder("runs")
         with workspace.storage.removed_on_error(folder):
             workspace.storage.write(f"{folder}/{MODEL_FILE}", fitted.model.to_bytes())

@@ -106,6 +106,7 @@ def _importance(source: Source) -> Importance:
     import numpy as np
 
     from baseliner.modeling.diagnostics.importance import Trial, permutation_importance
+    from baseliner.modeling.recalibration import recalibrate
     from baseliner.modeling.training import fit_model
 
     problem = load_problem(source.workspace, source.training)
@@ -117,7 +118,13 @@ def _importance(source: Source) -> Importance:
     for done, fold in enumerate(folds):
         source.progress(0.5 * done / len(folds), f"Fitting fold {done + 1} of {len(folds)}")
         chosen = source.summary.folds[done]  # with nested folds, each has a penalty of its own
-        model = fit_model(problem, Recipe(source.run.model, chosen.penalty, chosen.l1_ratio), fold.train)
+        recipe, kept = (
+            Recipe(source.run.model, chosen.penalty, chosen.l1_ratio),
+            source.run.recipe.recalibrates,
+        )
+        model = (
+            recalibrate(problem, source.model, fold.train) if kept else fit_model(problem, recipe, fold.train)
+        )
         rows = np.sort(random.permutation(fold.validation)[: SHUFFLED_ROWS // len(folds)])
         places = np.searchsorted(stored.row, rows)
         unseen = frame[places]
