@@ -26,15 +26,15 @@ class World:
 @dataclass(frozen=True)
 class Drawn:
     table: pl.DataFrame
-    later: pl.DataFrame  # a year of rows, from the day on which the table's last outcomes are known
+    later: pl.DataFrame  # a year of rows or more, from the day on which the table's last outcomes are known
     chance: Floats  # of each later row's outcome
 
 
-def draw_world(world: World, seed: int) -> Drawn:
+def draw_world(world: World, seed: int, extra_periods: int = 0) -> Drawn:
     """A customer keeps the same cells, so a tree can recognise one, and has a risk that no column shows."""
     rng, year = np.random.default_rng(seed), PERIODS_A_YEAR[world.step]
     first_later = world.periods + world.delay - 1
-    total, phase = first_later + year, rng.random()
+    total, phase = first_later + year + extra_periods, rng.random()
     numbers = np.arange(total + world.delay)
     season = world.season * np.sin(2 * np.pi * (numbers / year + phase))
 
