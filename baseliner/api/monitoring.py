@@ -12,7 +12,7 @@ from baseliner.monitoring.log_records import Batch
 from baseliner.monitoring.watch_records import Period, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
-from baseliner.services.monitoring import batches, health, jobs, settings
+from baseliner.services.monitoring import batches, health, jobs, normals, settings
 from baseliner.services.monitoring.health import Health, PeriodReport
 from baseliner.services.monitoring.requests import FileOptions, ProjectRequest
 from baseliner.services.retraining import remedies
@@ -130,6 +130,16 @@ def delete_period(workspace: Workspace, project: str, period: int) -> None:
     """Delete a period with its rows and outcomes."""
     batches.delete_period(workspace, project, period)
     jobs.submit_upkeep(workspace, project)
+
+
+@routes.post("/projects/<project>/periods/<period>/acceptance", status=202)
+def accept_period(workspace: Workspace, project: str, period: int) -> Queued:
+    """Accept a period as the new normal for the inputs and the scores.
+
+    To undo that, empty the setting `normals`.
+    """
+    normals.accept_period(workspace, project, period)
+    return Queued(jobs.submit_upkeep(workspace, project))
 
 
 @routes.get("/projects/<project>/alerts")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from baseliner.cli import console
-from baseliner.cli.options import file_argument, project_option
+from baseliner.cli.options import file_argument, project_option, share
 
 if TYPE_CHECKING:
     from baseliner.services.core.workspace import Workspace
@@ -136,17 +136,23 @@ def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> Non
 @project_option
 @click.option("--show", type=int, metavar="PERIOD", help="Print this period's whole report.")
 @click.option("--delete", type=int, metavar="PERIOD", help="Delete this period first.")
+@click.option("--accept", type=int, metavar="PERIOD", help="Accept this period as the new normal first.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=30, show_default=True)
 @console.json_option
-def periods(project: str, show: int | None, delete: int | None, limit: int, as_json: bool) -> None:
+def periods(
+    project: str, show: int | None, delete: int | None, accept: int | None, limit: int, as_json: bool
+) -> None:
     """List the periods that have been measured, the latest first."""
     from baseliner.cli import monitoring_reports as reports
     from baseliner.services.monitoring import health
     from baseliner.services.monitoring.batches import delete_period
+    from baseliner.services.monitoring.normals import accept_period
 
     workspace = console.workspace()
     if delete is not None:
         delete_period(workspace, project, delete)
+    if accept is not None:
+        accept_period(workspace, project, accept)
     _catch_up(workspace, project)
     if show is not None:
         (console.print_json if as_json else reports.print_report)(health.get_report(workspace, project, show))
@@ -170,6 +176,20 @@ def periods(project: str, show: int | None, delete: int | None, limit: int, as_j
     "--outcome-delay", "outcome_delay_days", type=float, metavar="DAYS", help="Until outcomes are complete."
 )
 @click.option("--action-changes-outcome", type=bool, metavar="yes|no")
+@click.option("--metric", metavar="NAME", help="That --metric-limit holds, such as roc_auc.")
+@click.option(
+    "--metric-limit",
+    metavar="VALUE",
+    help="Alert below this or, for an error or a cost, above; '' for no rule.",
+)
+@click.option("--max-psi", metavar="VALUE", help="Alert where a column's PSI is above this; '' for no rule.")
+@click.option("--max-flag-rate", metavar="SHARE", help="Alert where more rows are flagged; '' for no rule.")
+@click.option(
+    "--mute", "muted", metavar="COL", multiple=True, help="These columns raise no alert; '' for none."
+)
+@click.option(
+    "--forget-normal", is_flag=True, help="Set the inputs beside training again, and not an accepted period."
+)
 @click.option("--retrain-every", "retrain_every_days", type=float, metavar="DAYS", help="0 turns it off.")
 @click.option("--retrain-on-alert", type=bool, metavar="yes|no")
 @click.option("--retrain-on-outcomes", type=bool, metavar="yes|no")
@@ -185,7 +205,7 @@ def periods(project: str, show: int | None, delete: int | None, limit: int, as_j
 @click.option("--pickup-every", "pickup_minutes", type=float, metavar="MINUTES")
 @click.option("--pick-up", is_flag=True, help="Also pick up new files now.")
 @console.json_option
-def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
+def watch(project: str, pick_up: bool, forget_normal: bool, as_json: bool, **given: Any) -> None:
     """Show or change how a project is watched and retrained. Schedules run in a server or worker."""
     from msgspec.structs import asdict
 
@@ -195,6 +215,10 @@ def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
     changes = {
         name: None if value == "" else value for name, value in given.items() if value not in (None, ())
     }
+    for name, kind in (("metric_limit", click.FLOAT), ("max_psi", click.FLOAT), ("max_flag_rate", share)):
+        if changes.get(name):
+            changes[name] = kind(changes[name])
+    changes |= {"normals": ()} if forget_normal else {}
     settings = change_settings(workspace, project, changes)
     _catch_up(workspace, project)
     if pick_up:
@@ -208,7 +232,7 @@ def watch(project: str, pick_up: bool, as_json: bool, **given: Any) -> None:
     else:
         console.print_table(
             ["Setting", "Value"],
-            [(k, ", ".join(v) if isinstance(v, tuple) else v) for k, v in asdict(settings).items()],
+            [(k, ", ".join(map(str, v)) if isinstance(v, tuple) else v) for k, v in asdict(settings).items()],
         )
 
 

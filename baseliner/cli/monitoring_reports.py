@@ -11,6 +11,7 @@ from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_s
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring.log_records import NOUNS, Batch, BatchReceipt, OutcomeReceipt, Preview
 from baseliner.monitoring.records import Alert, Report, fitted_note
+from baseliner.monitoring.sequential import smallest_seen
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.monitoring.health import Health
 
@@ -83,13 +84,20 @@ def print_report(report: Report) -> None:
         )
     if report.outcomes:
         console.say(report.outcomes.withheld, report.outcomes.note)
+        for name, gap in (("drop in performance", report.outcomes.shortfall), ("bias", report.outcomes.bias)):
+            if gap and gap.error:
+                limit, smallest = format_score(gap.limit), format_score(smallest_seen(gap))
+                console.say(
+                    f"On these rows alone, a {name} alerts from {limit}, and one of {smallest} would be seen."
+                )
     click.echo()
     console.print_table(
-        ["Column", "Drift", "Drift limit", "Drifted", "Score shift", "Blank"],
+        ["Column", "Drift", "PSI", "Drift limit", "Drifted", "Score shift", "Blank"],
         [
             (
                 c.name,
                 f"{c.drift:.1%}",
+                "" if c.psi is None else f"{c.psi:.2f}",
                 f"{c.limit:.1%}" if c.limit < 1 else "too few rows",
                 "yes" * c.drifted,
                 "" if c.score_shift is None else format_score(round(c.score_shift, 3)),
@@ -117,6 +125,7 @@ def print_health(health: Health) -> None:
         health.label + (f". The latest period is {health.latest.label}." if health.latest else "."),
         health.failure,
     )
+    console.say(f"Performance: {health.performance}. {health.reason}")
     console.print_findings(
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts

@@ -52,6 +52,7 @@ periods = sa.Table(
     sa.Column("alerts", Json, nullable=False, server_default="[]"),
     sa.Column("judged", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("batches", Json, nullable=False, server_default="[]"),
+    sa.Column("evidence", Json),
     sa.Column("closed", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "project_id", "starts", "id"),
     sqlite_autoincrement=True,
@@ -109,7 +110,9 @@ def find_period(connection: sa.Connection, project_id: int, period_id: int | Non
 
 
 def find_report(connection: sa.Connection, period_id: int) -> Report:
-    return msgspec.convert(connection.scalar(sa.select(periods.c.report).filter_by(id=period_id)), Report)
+    """With the period's alerts as they stand, which the periods before it have a part in."""
+    found = connection.execute(sa.select(periods.c.report, periods.c.alerts).filter_by(id=period_id)).one()
+    return msgspec.convert(found.report | {"alerts": found.alerts}, Report)
 
 
 def put_period(

@@ -21,6 +21,7 @@ from baseliner.monitoring.records import (
     Report,
 )
 from baseliner.monitoring.reference_records import ColumnReference, Reference
+from baseliner.monitoring.sequential import judge
 
 SLIGHT_IMPORTANCE = 0.1  # of an even share
 SERIOUS_FAULT = 0.05  # the share of broken rows times the column's importance
@@ -85,9 +86,7 @@ def _percent(share: float) -> str:
 
 
 def _is_slight(column: ColumnReference, reference: Reference) -> bool:
-    if column.importance is None:
-        return not column.needed
-    return column.importance < SLIGHT_IMPORTANCE / len(reference.columns)
+    return column.importance is not None and column.importance < SLIGHT_IMPORTANCE / len(reference.columns)
 
 
 def _fault(
@@ -114,7 +113,9 @@ def _fault(
             "is out of range",
             dict.fromkeys(f"{end:,.6g}" for end in (usual.bins.low, usual.bins.high)),
         )
-        where = "outside" if len(ends) > 1 else "other than its only value in training,"
+        where = (
+            "far beyond training's, outside" if len(ends) > 1 else "other than its only value in training,"
+        )
         message = (
             f"{_percent(share)} of the rows have a {name} {where} {' to '.join(ends)}, "
             f"as far as {' and '.join(column.examples)}."
@@ -149,7 +150,7 @@ def _drift(column: ColumnReport, usual: ColumnReference, reference: Reference, o
         severity="note" if slight else "warning",
         title=f"'{column.name}' has drifted",
         message=message,
-        cost="The score hardly depends on this column." if slight and usual.needed else outlook,
+        cost="The score hardly depends on this column." if slight else outlook,
         action="watch",
         advice="If it is a fault, repair the data. If it is real, outcomes will tell whether to retrain.",
     )
@@ -196,42 +197,10 @@ def _outlook(monitored: MonitoredModel, reference: Reference, report: Report) ->
 
 
 def _outcomes(monitored: MonitoredModel, seen: RealisedPerformance, changed: bool) -> Iterator[Alert]:
-    costs, cost = monitored.point.costs, None
-    if costs and seen.excess_cost is not None:
-        side = "more" if seen.excess_cost > 0 else "less"
-        cost = (
-            f"The decisions cost {in_money(abs(seen.excess_cost), costs)} {side} than the scores predicted."
-        )
-    if (gap := seen.shortfall) and gap.counts:
-        changed, metric = True, METRICS[WATCHED_METRIC[monitored.model.task]].label
-        yield Alert(
-            kind="relation",
-            severity="danger",
-            title="Accuracy has dropped",
-            message=f"{metric} is {format_score(gap.realized)}, where the scores predicted "
-            f"{format_score(gap.expected)}. This is concept drift: outcomes no longer follow the columns "
-            "as they did.",
-            cost=cost,
-            action="retrain",
-            advice="Repair any broken column first. Otherwise, retrain on recent outcomes.",
-        )
-    elif (gap := seen.bias) and gap.counts:
+    costs = monitored.point.costs
+    if seen.evidence and (drop := judge([("", seen.evidence)])[1]):
         changed = True
-        if gap.label is None:
-            came = f"The mean outcome is {format_score(gap.realized)}, where {format_score(gap.expected)} was"
-        else:
-            came = (
-                f"{gap.realized:.1%} of the outcomes are {listed([gap.label])}, where {gap.expected:.1%} were"
-            )
-        yield Alert(
-            kind="calibration",
-            severity="warning",
-            title=f"The scores run too {'low' if gap.realized > gap.expected else 'high'}",
-            message=f"{came} predicted.",
-            cost=cost,
-            action="recalibrate",
-            advice="Recalibrate on recent outcomes. That keeps the ranking, and needs few of them.",
-        )
+        yield drop
     # A threshold that was never the best, by choice or by luck, is shown on the page but is no news.
     if costs and changed and (regret := seen.regret) and regret.counts:
         yield Alert(

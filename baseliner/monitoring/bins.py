@@ -13,6 +13,8 @@ GRID_BINS = 32
 BINNED_LEVELS = 30
 KEPT_LEVELS = 10_000
 EXAMPLES = 3
+RANGE_MARGIN = 1.0  # of the range's width. A column that has only shifted is reported as drift
+MIN_SHARE = 1e-4  # that an empty bin is given, for PSI
 DTYPES = {"number": pl.Float64(), "date": pl.Datetime("us"), "category": pl.String(), "text": pl.String()}
 
 
@@ -29,8 +31,7 @@ class Tally:
         return float(self.shares[-1])
 
 
-def describe_column(series: pl.Series, margin: float = 0.0) -> ColumnReference:
-    """`margin` widens the range of a number by that share of its width, though never across zero."""
+def describe_column(series: pl.Series) -> ColumnReference:
     size = len(series)
     if series.dtype == pl.String:
         levels = _level_counts(series)
@@ -43,7 +44,7 @@ def describe_column(series: pl.Series, margin: float = 0.0) -> ColumnReference:
         counted, strays = tally(bins, series), 0.0
     else:
         values = _sorted_values(series)
-        bins = _number_bins(values, margin) if len(values) else Bins(type="number")
+        bins = _number_bins(values) if len(values) else Bins(type="number")
         counted, strays = _tally_values(bins, values, size), 2 / (size + 1)
     return ColumnReference(
         name=series.name,
@@ -70,6 +71,11 @@ def distance(bins: Bins, first: Floats, second: Floats) -> float:
     return float(np.abs(change).sum() / 2 if bins.type == "category" else np.ptp(np.cumsum(change)))
 
 
+def stability_index(first: Floats, second: Floats) -> float:
+    first, second = np.maximum(first, MIN_SHARE), np.maximum(second, MIN_SHARE)
+    return float((first - second) @ np.log(first / second))
+
+
 def rounded(shares: Floats) -> tuple[float, ...]:
     return tuple(shares.round(5).tolist())
 
@@ -79,17 +85,21 @@ def _sorted_values(series: pl.Series) -> Floats:
     return values[: int(np.searchsorted(values, np.nan))]
 
 
-def _number_bins(values: Floats, margin: float) -> Bins:
+def _number_bins(values: Floats) -> Bins:
+    """Edges lie halfway between values, so that a shift far smaller than the steps between them is none."""
     low, high, size = float(values[0]), float(values[-1]), len(values)
     quantiles, repeats = np.unique(values[np.arange(1, QUANTILES) * size // QUANTILES], return_counts=True)
+    below = quantiles - values[np.maximum(np.searchsorted(values, quantiles) - 1, 0)]
+    above = values[np.minimum(np.searchsorted(values, quantiles, side="right"), size - 1)] - quantiles
+    below, above = np.where(below, below, above), np.where(above, above, below)
     # A value that many rows share gets a bin to itself, so that a move to either side of it shows.
-    edges = np.union1d(quantiles, np.nextafter(quantiles[repeats > 1], -np.inf))
-    room = margin * (high - low)
+    lower = np.minimum(quantiles - below / 2, np.nextafter(quantiles, -np.inf))[repeats > 1]
+    edges, room = np.union1d(quantiles + above / 2, lower), RANGE_MARGIN * (high - low)
     return Bins(
         type="number",
         edges=tuple(edges.tolist()),
         grid=_grid(values),
-        low=max(low - room, 0.0) if low >= 0 else low - room,
+        low=max(low - room, -room / 100) if low >= 0 else low - room,  # a negative amount is a code
         high=high + room,
     )
 

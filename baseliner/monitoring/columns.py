@@ -5,8 +5,8 @@ import polars as pl
 from msgspec.structs import replace
 
 from baseliner.modeling.features import Floats
-from baseliner.monitoring.bins import DTYPES, distance, rounded, tally
-from baseliner.monitoring.noise import Noise, noise_for
+from baseliner.monitoring.bins import DTYPES, distance, rounded, stability_index, tally
+from baseliner.monitoring.noise import Noise
 from baseliner.monitoring.records import ColumnReport, Fault
 from baseliner.monitoring.reference_records import ColumnReference, Reference
 
@@ -53,13 +53,9 @@ def report_column(column: ColumnReference, series: pl.Series, noise: Noise, abse
         faults=tuple(faults),
         mean=counted.mean,
         plotted=rounded(counted.plotted),
+        psi=stability_index(counted.shares, np.array(column.shares)),
+        shares=rounded(counted.shares),
     )
-
-
-def troubled_columns(reference: Reference, frame: pl.DataFrame) -> set[str]:
-    frame, noise = conform(reference, frame), noise_for(reference, frame.height, None)
-    reports = (report_column(c, frame[c.name], noise, False) for c in reference.columns if c.needed)
-    return {report.name for report in reports if report.faults or report.drifted}
 
 
 def report_score(reference: Reference, scores: pl.Series, noise: Noise) -> ColumnReport:
@@ -76,11 +72,14 @@ def report_score(reference: Reference, scores: pl.Series, noise: Noise) -> Colum
         strays=0.0,
         mean=counted.mean,
         plotted=rounded(counted.plotted),
+        psi=stability_index(counted.shares, np.array(column.shares)),
+        shares=rounded(counted.shares),
     )
 
 
 def flag_rate_moved(reference: Reference, rate: float, noise: Noise) -> bool:
-    usual = reference.flag_rate or 0.0
+    if (usual := reference.flag_rate) is None:
+        return False
     limit = max(0.005, min(usual, 1 - usual) / 5, noise.share(usual, "flag rate"))
     return abs(rate - usual) > limit + MODEL_SLACK * reference.out_of_fold
 

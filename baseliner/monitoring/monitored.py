@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from baseliner.decisions.costs import Flags, Floats
 from baseliner.decisions.policy import Policy, policy_of
@@ -23,12 +24,17 @@ class Rows:
     amounts: Floats | None
     actual: Floats  # NaN until the outcome is known
     weights: Floats | None = None
+    groups: NDArray[np.int64] | None = None  # where some rows share a customer, and so their luck
 
     def __len__(self) -> int:
         return len(self.score)
 
     def take(self, kept: np.ndarray | slice) -> Self:
         return replace(self, **{name: part[kept] for name, part in vars(self).items() if part is not None})
+
+    def labelled(self) -> Self:
+        known = ~np.isnan(self.actual)
+        return self if known.all() else self.take(known)
 
     def predictions(self, target_mean: float | None = None) -> Predictions:
         size = len(self)
@@ -43,6 +49,7 @@ class MonitoredModel:
     target: str
     time: str | None = None
     group: str | None = None
+    overlap: int = 1  # in how many periods one outcome stands
 
     @property
     def policy(self) -> Policy:
@@ -60,7 +67,15 @@ class MonitoredModel:
     def rows(self, frame: pl.DataFrame, score: Floats) -> Rows:
         amounts = self.policy.amounts(frame)
         flagged = self.policy.flag(score, amounts) if self.model.task == "binary" else None
-        return Rows(score, flagged, amounts, self.outcomes(frame))
+        groups = None
+        if self.units(frame) < frame.height:
+            alone = pl.int_range(pl.len()) + pl.len() + 1
+            groups = (
+                frame.select(pl.col(str(self.group)).rank("dense").cast(pl.Int64).fill_null(alone))
+                .to_series()
+                .to_numpy()
+            )
+        return Rows(score, flagged, amounts, self.outcomes(frame), None, groups)
 
     def score(self, frame: pl.DataFrame) -> tuple[Rows, Floats | None]:
         """The rows and, where the model can tell, each column's mean contribution to their predictor."""

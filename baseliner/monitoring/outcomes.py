@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -10,6 +11,7 @@ from baseliner.decisions.costs import Flags
 from baseliner.decisions.optimiser import Optimiser
 from baseliner.decisions.rules import confusion
 from baseliner.ingest.cells import as_text
+from baseliner.ingest.names import listed
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import Measure, interval, mean_estimate, mean_measure, share_estimate
@@ -17,6 +19,7 @@ from baseliner.modeling.metric_catalog import COST
 from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
+from baseliner.monitoring.alerts import in_money
 from baseliner.monitoring.estimates import estimate, standard_error
 from baseliner.monitoring.monitored import MonitoredModel, Rows
 from baseliner.monitoring.noise import Noise
@@ -24,20 +27,28 @@ from baseliner.monitoring.records import (
     WATCHED_METRIC,
     ActionEffect,
     Coverage,
+    Evidence,
     RealisedPerformance,
     Regret,
     Segment,
 )
-from baseliner.monitoring.reference_records import Relation
+from baseliner.monitoring.reference_records import Reference, Relation
 
 BIASED_RATIO = 0.8  # the lesser share of rows with outcomes, over the greater
 REGRET_THAT_MATTERS = 0.02  # of the cost
 REGRET_FOLDS = 5
 MIN_ROWS_FOR_REGRET = 100
 MAX_SEGMENTS = 8
+NEARLY_ALL = 0.9
+CONCENTRATED = 0.6  # of the excess error, in at most half of the rows
 NO_CONTROL = (
     "The action changes the outcome of flagged rows, and none with an outcome was left alone, so only the "
     "unflagged rows were checked. Promote with a control group to measure the model and the action."
+)
+REWEIGHTED = "Measured on the unflagged rows and the control group, reweighted."
+APPROVED_ONLY = (
+    "Flagged rows seldom have an outcome, as where only approved cases get one. The realised figures are of "
+    "those cases alone, and are held to what their own scores predicted."
 )
 ONLY_CASES = (
     "Every known outcome is positive and the other rows have none, which would bias the metrics. "
@@ -53,6 +64,7 @@ class Sample:
     usable: Flags
     weights: Floats | None = None  # for the usable rows
     withheld: str | None = None  # why they cannot stand for all
+    approved_only: bool = False
 
 
 def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
@@ -74,6 +86,9 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
             return Sample(coverage, usable, totals[sides] / np.bincount(sides)[sides])
     elif not _is_biased(known[upper], known[~upper]):
         return Sample(coverage, known)
+    elif rows.flagged is not None and (coverage.unflagged or 0) > (coverage.flagged or 0):
+        # Declined cases never get an outcome. Early outcomes lean the other way, towards the flagged.
+        return Sample(coverage, known, approved_only=True)
     more, less = ("high-scoring", "low-scoring") if rows.flagged is None else ("flagged", "unflagged")
     reason = (
         f"Outcomes are known for {coverage.flagged or 0:.0%} of the {more} rows and "
@@ -85,48 +100,75 @@ def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
 
 def realised_performance(
     monitored: MonitoredModel,
-    relation: Relation,
+    reference: Reference,
     rows: Rows,
     estimated: dict[str, Estimate],
     noise: Noise,
     left_alone: Flags | None,
     segments: pl.DataFrame,
 ) -> RealisedPerformance:
-    sample = choose_sample(rows, left_alone)
+    sample, relation, name = (
+        choose_sample(rows, left_alone),
+        reference.relation,
+        WATCHED_METRIC[monitored.model.task],
+    )
     if not sample.usable.any():
         return RealisedPerformance(coverage=sample.coverage, withheld=sample.withheld)
     judged = replace(rows.take(sample.usable), weights=sample.weights)
     if sample.weights is None and len(judged) < len(rows):
         estimated = estimate(monitored, relation, judged)
-    shortfall = gaps.shortfall(monitored, relation, judged, estimated, noise)
+    # Only rows that stand for all can be held to the level of training. Others are held to their estimate.
+    subset = "approved cases" if sample.approved_only else "unflagged rows" if sample.withheld else None
+    whole = not subset and max(len(judged) / len(rows), reference.labelled) >= NEARLY_ALL
+    usual = reference.expected[name].value if whole else None
+    shortfall = gaps.shortfall(monitored, relation, judged, estimated, noise, usual)
     bias = gaps.bias(monitored, relation, judged, noise)
+    by_inputs = shortfall and abs(shortfall.expected - (estimated[name].value or 0.0)) - relation.shortfall
+    by_segment = [column.filter(sample.usable) for column in segments.iter_columns()]
+    evidence = Evidence(
+        metric=name,
+        outcomes=len(judged),
+        shortfall=shortfall,
+        bias=bias,
+        subset=subset,
+        inputs_explain=bool(shortfall and by_inputs and by_inputs > shortfall.size / 2),
+        hardest_hit=_hardest_hit(gaps.surprises(relation, judged), by_segment),
+    )
     if sample.withheld:
         return RealisedPerformance(
-            coverage=sample.coverage, withheld=sample.withheld, shortfall=shortfall, bias=bias
+            coverage=sample.coverage,
+            withheld=sample.withheld,
+            shortfall=shortfall,
+            bias=bias,
+            evidence=evidence,
         )
     metrics = estimate_metrics(judged.predictions(gaps.target_mean(relation)), judged.weights)
     excess = None
     if (costs := monitored.row_costs(judged, judged.actual)) is not None:
         metrics[COST] = mean_estimate(costs, weights=judged.weights)
         excess = (metrics[COST].value or 0.0) - (estimated[COST].value or 0.0)
+        if monitored.point.costs:
+            told = f"{in_money(abs(excess), monitored.point.costs)} {'more' if excess > 0 else 'less'}"
+            evidence = msgspec.structs.replace(
+                evidence, cost=f"The decisions cost {told} than the scores predicted."
+            )
     binary, plain = judged.flagged is not None, judged.weights is None
     return RealisedPerformance(
         coverage=sample.coverage,
-        note=None if plain else "Measured on the unflagged rows and the control group, reweighted.",
+        note=APPROVED_ONLY if sample.approved_only else None if plain else REWEIGHTED,
+        evidence=evidence,
         metrics=metrics,
         confusion=confusion(judged.actual, judged.flagged, costs)
         if judged.flagged is not None and plain
         else None,
         calibration=calibration(judged.actual, judged.score, weights=judged.weights) if binary else None,
         segments=tuple(
-            segment
-            for column in segments.iter_columns()
-            for segment in _segments(monitored, relation, judged, column.filter(sample.usable))
+            segment for column in by_segment for segment in _segments(monitored, relation, judged, column)
         ),
         shortfall=shortfall,
         bias=bias,
         excess_cost=excess,
-        regret=_regret(monitored, judged, noise),
+        regret=None if sample.approved_only else _regret(monitored, judged, noise),
         effect=None if plain or left_alone is None else _action_effect(rows, left_alone),
     )
 
@@ -159,6 +201,22 @@ def _segments(monitored: MonitoredModel, relation: Relation, rows: Rows, column:
             metrics["mean_outcome"] = mean(part.actual, weights=part.weights)
         found.append(Segment(column.name, level, size, metrics))
     return found
+
+
+def _hardest_hit(surprises: Floats, segments: list[pl.Series]) -> str | None:
+    """The level that holds most of the excess error, if one does so beyond doubt."""
+    total, found = float(surprises.sum()), []
+    for column in segments if total > 0 else ():
+        levels = pl.DataFrame({"level": as_text(column).fill_null("(missing)"), "excess": surprises})
+        for level, rows, excess in levels.group_by("level").agg(pl.len(), pl.sum("excess")).iter_rows():
+            share = rows / len(surprises)
+            error = surprises.std() * math.sqrt(rows * (1 - share))
+            if share <= 0.5 and excess >= CONCENTRATED * total and excess - share * total > 4 * error:
+                found.append(((excess - share * total) / error, column.name, level, share))
+    if not found:
+        return None
+    _, name, level, share = max(found)
+    return f"Most of the damage is where '{name}' is {listed([level])}, which is {share:.0%} of the rows."
 
 
 def _regret(monitored: MonitoredModel, rows: Rows, noise: Noise) -> Regret | None:

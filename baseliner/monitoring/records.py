@@ -10,7 +10,11 @@ from baseliner.modeling.records import Estimate, Task
 
 Length = Literal["day", "week", "month"]
 Fault = Literal["absent", "missing", "unseen", "range"]
-AlertKind = Fault | Literal["volume", "stopped", "drift", "score", "relation", "calibration", "threshold"]
+Rule = Literal["metric_rule", "psi_rule", "flag_rate_rule"]
+AlertKind = (
+    Fault | Rule | Literal["volume", "stopped", "drift", "score", "relation", "calibration", "threshold"]
+)
+Performance = Literal["good", "degraded", "unknown"]
 Action = Literal["repair", "threshold", "recalibrate", "retrain", "watch"]
 Severity = Literal["note", "warning", "danger"]
 
@@ -18,7 +22,7 @@ Severity = Literal["note", "warning", "danger"]
 WATCHED_METRIC: dict[Task, str] = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "mae"}
 SEVERITIES: tuple[Severity, ...] = ("danger", "warning", "note")
 DATA_KINDS: tuple[AlertKind, ...] = ("absent", "missing", "unseen", "range", "volume", "stopped")
-OUTCOME_KINDS: tuple[AlertKind, ...] = ("relation", "calibration", "threshold")
+OUTCOME_KINDS: tuple[AlertKind, ...] = ("relation", "calibration", "threshold", "metric_rule")
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -31,6 +35,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     action: Action
     advice: str
     threshold: float | None = None  # the one to move to
+    until: str | None = None  # of an incident: the last period to show it
+    excess_cost: float | None = None  # and what its periods cost in all, above the level of training
 
 
 class ColumnReport(Struct, frozen=True, kw_only=True):
@@ -46,6 +52,8 @@ class ColumnReport(Struct, frozen=True, kw_only=True):
     faults: tuple[Fault, ...] = ()
     mean: float | None
     plotted: tuple[float, ...]
+    psi: float | None = None  # the population stability index, on the same bins as the drift
+    shares: tuple[float, ...] = ()  # of those bins
 
 
 class Gap(Struct, frozen=True):
@@ -56,10 +64,37 @@ class Gap(Struct, frozen=True):
     size: float  # the difference that is judged
     limit: float  # the size that counts
     label: str | None = None  # the class, for a share
+    error: float = 0.0  # the standard error that more periods make smaller
+    shared: float = 0.0  # and the one that they do not: the reference's
+    matters: float = 0.0  # the smallest size that is worth an alert
+    cases: float = 0.0  # the rows of the rarer class that it rests on
+    overlap: int = 1  # in how many periods one outcome stands, where the delay is longer than a period
 
     @property
     def counts(self) -> bool:
         return self.size > self.limit
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What one period's outcomes add to the verdict on the model."""
+
+    metric: str
+    outcomes: int
+    shortfall: Gap | None
+    bias: Gap
+    subset: str | None = None  # the only rows that have usable outcomes, where those do not stand for all
+    inputs_explain: bool = False  # the estimate without outcomes had fallen too
+    cost: str | None = None  # these two are sentences for an alert
+    hardest_hit: str | None = None
+
+
+class Verdict(Struct, frozen=True):
+    """On the outcomes of a period, and of as many before it as it took."""
+
+    performance: Performance
+    reason: str
+    shortfall: Gap | None
+    bias: Gap | None
 
 
 class Coverage(Struct, frozen=True):
@@ -108,6 +143,7 @@ class RealisedPerformance(Struct, frozen=True, kw_only=True):
     excess_cost: float | None = None  # realised minus estimated, for each row
     regret: Regret | None = None
     effect: ActionEffect | None = None
+    evidence: Evidence | None = None
 
 
 class Report(Struct, frozen=True, kw_only=True):

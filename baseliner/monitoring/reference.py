@@ -1,4 +1,4 @@
-"""Builds the reference profile, once, from the rows that the model was fitted on."""
+"""Builds the reference profile, once, from all rows of the training table: those with no outcome too."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,6 @@ from baseliner.monitoring.spreads import measure_spreads
 MAX_SCORED_ROWS = 200_000
 IMPORTANCE_ROWS = 2000
 MAX_SHUFFLED_COLUMNS = 300
-TREND_MARGIN = 0.5  # over time, columns wander a little way out of their range with nothing broken
 
 
 def build_reference(
@@ -35,10 +34,10 @@ def build_reference(
 ) -> Reference:
     """`validation` holds out-of-fold scores of rows of `frame`. `companions` are watched but not needed."""
     model = monitored.model
-    actual = monitored.outcomes(frame)
-    labelled = np.flatnonzero(~np.isnan(actual) & monitored.scorable(frame))
-    frame, actual = frame.drop(monitored.target), actual[labelled]
-    frame = frame if len(labelled) == frame.height else frame[labelled]
+    usable = monitored.scorable(frame)
+    actual, place = monitored.outcomes(frame)[usable], np.cumsum(usable) - 1
+    frame = frame.drop(monitored.target)
+    frame, unlabelled = frame if usable.all() else frame.filter(usable), np.flatnonzero(np.isnan(actual))
 
     def rows_at(positions: np.ndarray, score: Floats | None = None) -> Rows:
         part = frame if len(positions) == frame.height else frame[positions]
@@ -46,18 +45,27 @@ def build_reference(
         return dataclasses.replace(found, actual=actual[positions])
 
     picked = evenly(len(validation.row), MAX_SCORED_ROWS)
-    scored = np.searchsorted(labelled, validation.row[picked])
-    rows = held_out = rows_at(scored, validation.score[picked])
-    honest = not model.flatters(frame.height)
+    scored, score = place[validation.row[picked]], validation.score[picked]
+    rows = held_out = rows_at(scored, score)
+    honest = not model.flatters(frame.height - len(unlabelled))
     if honest:
         scored = evenly(frame.height, MAX_SCORED_ROWS)
         rows = rows_at(scored)
+    elif len(unlabelled):  # the model never met these, and they keep their share of the rows
+        others = unlabelled[
+            evenly(len(unlabelled), 1 + len(scored) * len(unlabelled) // (frame.height - len(unlabelled)))
+        ]
+        scored = np.concatenate([scored, others])
+        order = np.argsort(scored)
+        scored = scored[order]
+        rows = rows_at(scored, np.concatenate([score, model.predict(frame[others])])[order])
     # Forward folds show how early models aged, which says little of the model that has seen it all.
-    judged = rows if monitored.time else held_out
+    judged = rows.labelled() if monitored.time else held_out
+    shifts = monitored.score(frame[evenly(frame.height, MAX_SCORED_ROWS)])[1] if len(unlabelled) else None
     relation = learn_relation(monitored, judged)
 
     names = dict.fromkeys([*model.columns, *companions])
-    columns = [describe_column(frame[name], TREND_MARGIN if monitored.time else 0.0) for name in names]
+    columns = [describe_column(frame[name]) for name in names]
     reference = Reference(
         rows=frame.height,
         units=min(monitored.units(frame), len(rows)),
@@ -68,6 +76,8 @@ def build_reference(
         relation=relation,
         expected=estimate(monitored, relation, rows),
         validated=validated,
+        labelled=1 - len(unlabelled) / frame.height,
+        shifts=() if shifts is None else tuple(shifts.ravel().tolist()),
     )
     noise = noise_for(reference, len(judged), None)
     name = WATCHED_METRIC[model.task]

@@ -84,3 +84,7 @@ class Reference(Struct, frozen=True, kw_only=True):
     expected: dict[str, Estimate]  # the estimate without outcomes, on the reference itself
     validated: dict[str, Estimate]
     spreads: tuple[Spread, ...] = ()  # shortest first
+    labelled: float = 1.0  # the share of its rows that had an outcome
+    shifts: tuple[
+        float, ...
+    ] = ()  # each column's mean contribution, where some rows had no outcome to be fitted on

@@ -53,6 +53,7 @@ def measure_rows(
         frame = frame if scorable.all() else frame.filter(scorable)
         rows, shifts = monitored.score(frame)
         if shifts is not None:
+            shifts = shifts - np.reshape(reference.shifts, shifts.shape) if reference.shifts else shifts
             if shifts.ndim == 2:
                 moved = int(np.abs(shifts.sum(axis=0)).argmax())
                 shifts, report = shifts[:, moved], replace(report, shift_class=monitored.model.classes[moved])
@@ -75,7 +76,7 @@ def measure_rows(
             else:
                 by = frame.select(name for name in segments if name in sent)
                 seen = realised_performance(
-                    monitored, reference.relation, rows, report.estimated, noise, left_alone, by
+                    monitored, reference, rows, report.estimated, noise, left_alone, by
                 )
             report = replace(report, outcomes=seen, realized=seen.metrics)
     report = replace(report, columns=tuple(sorted(columns, key=lambda column: -column.effect)))

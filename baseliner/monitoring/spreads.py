@@ -76,6 +76,8 @@ def _figures(
     )
     if rows.flagged is not None:
         yield "flag rate", float(rows.flagged.mean()) - (reference.flag_rate or 0.0)
+    if not len(rows := rows.labelled()):
+        return
     relation, noise = reference.relation, noise_for(reference, len(rows), None)
     yield "bias", gaps.bias(monitored, relation, rows, noise).size
     estimated = estimate(monitored, relation, rows, [WATCHED_METRIC[monitored.model.task]])

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from msgspec.structs import replace
-
-from baseliner.monitoring.alerts import volume_alert, worst_first
+from baseliner.monitoring.alerts import volume_alert
 from baseliner.monitoring.noise import noise_for
-from baseliner.monitoring.records import Alert, Report
+from baseliner.monitoring.records import Alert
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import StoredPeriod
 
@@ -19,7 +17,7 @@ NEARLY_WHOLE = 0.9  # of how far into a period its rows usually reach
 def volume_alerts(
     periods: Sequence[StoredPeriod], since: datetime, reference: Reference
 ) -> Iterator[tuple[int, Alert | None]]:
-    """The places of the periods from `since` on whose alert is to change, each with the right one.
+    """The places of the periods from `since` on, each with its alert.
 
     A period that may still be filling is judged once the next has begun. One that promotions split is whole.
     """
@@ -43,18 +41,4 @@ def volume_alerts(
             volume_alert(recent[at][0].label, length, sizes[at], sizes[:at], noise) for at in judged if length
         )
         alert = next(filter(None, found), None)
-        for place, period in group:
-            if not period.closed and alert != next(
-                (one for one in period.alerts if one.kind == "volume"), None
-            ):
-                yield place, alert
-
-
-def with_volume(period: StoredPeriod, report: Report, alert: Alert | None) -> tuple[StoredPeriod, Report]:
-    alerts = worst_first([*(one for one in report.alerts if one.kind != "volume"), *filter(None, [alert])])
-    summary = replace(
-        period.summary,
-        severity=alerts[0].severity if alerts else None,
-        alerts=tuple(one.title for one in alerts),
-    )
-    return replace(period, alerts=alerts, summary=summary), replace(report, alerts=alerts)
+        yield from ((place, alert) for place, _ in group)

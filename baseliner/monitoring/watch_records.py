@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from baseliner.modeling.records import Days, Estimate, RowKind
-from baseliner.monitoring.records import Alert, Length, Severity
+from baseliner.monitoring.records import Alert, Evidence, Length, Severity, Verdict
 
 
 class WatchSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -20,6 +20,14 @@ class WatchSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     segments: Annotated[tuple[str, ...], Meta(max_length=10)] = ()
     outcome_delay_days: Days = 0.0  # after a period's end, until its outcomes are complete; 0: unset
     action_changes_outcome: bool | None = None  # unset: where there is a control group, or an action's costs
+    metric: str | None = None  # that `metric_limit` holds; unset: the one that is watched
+    metric_limit: float | None = None  # a floor or, where lower is better, a ceiling
+    max_psi: Annotated[float, Meta(gt=0)] | None = None
+    max_flag_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
+    muted: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()  # columns that raise no alert
+    normals: tuple[
+        Annotated[datetime, Meta(tz=True)], ...
+    ] = ()  # the starts of the periods accepted as normal
     retrain_every_days: Days = 0.0  # 0: not on a schedule
     retrain_on_alert: bool = False
     retrain_on_outcomes: bool = False
@@ -43,6 +51,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     reach: float  # seconds from the period's start to its last row
     trainable: bool  # its outcomes are unbiased, and no column that matters was blank
     stray: bool = False  # a few rows of a file, whose date is missing or far ahead: they move no alert
+    excess_cost: float | None = (
+        None  # of all its rows, realised or else estimated, above the level of training
+    )
+    verdict: Verdict | None = None
 
 
 class Period(Struct, frozen=True, kw_only=True):
@@ -63,6 +75,7 @@ class StoredPeriod(Period, frozen=True, kw_only=True):
     alerts: tuple[Alert, ...]
     judged: int  # outcomes that could be checked against their scores
     batches: tuple[int, ...]  # that its rows and outcomes came in
+    evidence: Evidence | None = None
     closed: bool = False  # its batches are past the retention period, so its figures are final
 
     def public(self) -> Period:

@@ -19,13 +19,15 @@ from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
 from baseliner.services.monitoring import batches, health, jobs
+from baseliner.services.monitoring.normals import accept_period
 from baseliner.services.monitoring.requests import FileOptions, ProjectRequest
-from baseliner.services.monitoring.settings import change_settings
+from baseliner.services.monitoring.settings import change_settings, mute_alerts_column
 from baseliner.services.retraining import remedies
 from baseliner.services.retraining.jobs import RETRAIN, submit_replay
 
 LOG_CHANGES: dict[str, Callable[..., None]] = {
     "delete": batches.delete_period,
+    "accept": accept_period,
     "remove": batches.remove_batch,
     "replace": batches.replace_batch,
 }
@@ -67,6 +69,7 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
     def save(_: object, __: object, where: dict[str, str]) -> None:
         _fired()
         change_settings(workspace, where["project"], settings.read_form(_form(settings.FIELD)))
+        jobs.submit_upkeep(workspace, where["project"])
         notify("Saved.")
         refresh()
 
@@ -138,7 +141,13 @@ def _act(workspace: Workspace, where: dict[str, str], name: str, subject: Any) -
     elif name in LOG_CHANGES:
         LOG_CHANGES[name](workspace, project, *map(int, str(subject).split()))
         jobs.submit_upkeep(workspace, project)
-        section = "" if name == "delete" else "files"
+        section = "" if name in ("delete", "accept") else "files"
+    elif name == "mute":
+        mute_alerts_column(workspace, project, subject)
+        jobs.submit_upkeep(workspace, project)
+    elif name == "reset-normal":
+        change_settings(workspace, project, {"normals": ()})
+        jobs.submit_upkeep(workspace, project)
     elif name == "acknowledge":
         health.acknowledge(workspace, project, subject)
     elif name == "pickup":

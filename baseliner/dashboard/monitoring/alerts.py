@@ -4,16 +4,23 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import SEVERITIES, badge, card, fold_out, link_button, row
+from baseliner.dashboard.components import SEVERITIES, badge, card, link_button, row
 from baseliner.dashboard.formats import ago
 from baseliner.dashboard.monitoring.frame import action
 from baseliner.dashboard.routing import Visit
 from baseliner.dashboard.tables import table
+from baseliner.dashboard.terms import term
 from baseliner.db.alerts import Incident
 from baseliner.decisions.records import Promotion
+from baseliner.decisions.wording import money
 from baseliner.ingest.names import counted
 from baseliner.monitoring.records import Alert
 from baseliner.services.monitoring.health import Health
+
+EXTRA_COST = (
+    "What the decisions of those periods cost above the level of training: realised where outcomes are "
+    "known, and otherwise estimated. Incidents that overlap share it."
+)
 
 
 def severity_badge(alert: Alert) -> html.Span:
@@ -29,20 +36,27 @@ def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool
     )
 
 
-def alert_history(alerts: list[Incident]) -> html.Section | None:
+def alert_history(visit: Visit, alerts: list[Incident], live: Promotion) -> html.Section | None:
+    past = [one for one in alerts if one.resolved_at and one.alert.severity != "note"]
     rows = [
-        (severity_badge(one.alert), one.alert.title, one.since, one.periods, one.resolution)
-        for one in alerts
-        if one.resolved_at
+        (
+            severity_badge(one.alert),
+            html.A(one.alert.title, href=visit.link(period=one.period, added=None) + "#monitoring-period"),
+            one.since if one.alert.until in (None, one.since) else f"{one.since} to {one.alert.until}",
+            _cost(one, live),
+            one.resolution,
+        )
+        for one in past
     ]
     if not rows:
         return None
-    return card(
-        fold_out(
-            f"Resolved alerts ({len(rows)})",
-            table(["", "Alert", "First seen", "Periods", "Ended"], rows, [3]),
-        )
-    )
+    header = ["", "Incident", "When", term("Extra cost", EXTRA_COST), "Ended"]
+    return card(table(header, rows, [3]), title="Past incidents", id="monitoring-incidents")
+
+
+def _cost(incident: Incident, live: Promotion) -> str:
+    costs, excess = live.point.costs, incident.alert.excess_cost
+    return "–" if excess is None or costs is None else money(excess, costs)
 
 
 def _item(visit: Visit, incident: Incident, live: Promotion, can_retrain: bool) -> html.Li:
@@ -64,6 +78,9 @@ def _item(visit: Visit, incident: Incident, live: Promotion, can_retrain: bool) 
                 "Show the column",
                 visit.link(period=incident.period, column=alert.column) + "#monitoring-column",
             )
+        )
+        buttons.append(
+            action("Mute it", "mute", incident.id, "quiet", f"Raise no more alerts on '{alert.column}'?")
         )
     history = f"Since {incident.since}" + f" · {counted(incident.periods, 'period')}" * (incident.periods > 1)
     if incident.acknowledged_at:

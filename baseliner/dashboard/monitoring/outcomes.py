@@ -14,15 +14,20 @@ from baseliner.decisions.records import Costs, Promotion
 from baseliner.decisions.wording import describe_threshold, per_volume
 from baseliner.ingest.names import counted
 from baseliner.modeling.curve_records import Calibration
-from baseliner.modeling.metric_catalog import COST
-from baseliner.monitoring.records import RealisedPerformance, Report, Segment
+from baseliner.modeling.metric_catalog import COST, METRICS
+from baseliner.monitoring.records import WATCHED_METRIC, RealisedPerformance, Report, Segment, Verdict
 from baseliner.monitoring.reference_records import Reference
+from baseliner.monitoring.sequential import smallest_seen
 
 ESTIMATED = "From the scores alone. It assumes that outcomes follow them as they did at training."
 REALISED = "Measured on the outcomes that came."
+LIMIT = "A gap past this raises an alert. It is large enough to matter, and beyond what chance gives."
+SMALLEST = "A true gap of this size would pass the limit nine times in ten."
 
 
-def outcome_cards(report: Report, promotion: Promotion, reference: Reference) -> list[Any]:
+def outcome_cards(
+    report: Report, promotion: Promotion, reference: Reference, verdict: Verdict | None
+) -> list[Any]:
     if report.fitted == report.rows:
         return []
     if not report.estimated:
@@ -41,6 +46,7 @@ def outcome_cards(report: Report, promotion: Promotion, reference: Reference) ->
     performance = card(
         figures_table(header, rows),
         *(_remarks(seen, costs) if seen else ()),
+        *(_checks(verdict, promotion) if verdict else ()),
         title="Performance",
         note=_coverage(report, seen)
         if seen
@@ -59,6 +65,24 @@ def outcome_cards(report: Report, promotion: Promotion, reference: Reference) ->
         performance,
         grid(*beside, columns=len(beside)) if beside else None,
         _segments(seen.segments, costs),
+    ]
+
+
+def _checks(verdict: Verdict, promotion: Promotion) -> list[Any]:
+    metric = METRICS[WATCHED_METRIC[promotion.task]].label
+    gaps = {
+        f"{metric} worse than expected": verdict.shortfall,
+        "Outcomes off their predicted mean": verdict.bias,
+    }
+    rows = [
+        [name, *map(percent if gap.label else score, (gap.size, gap.limit, smallest_seen(gap)))]
+        for name, gap in gaps.items()
+        if gap
+    ]
+    header = ["Check", "Gap", term("Limit", LIMIT), term("Smallest it can see", SMALLEST)]
+    return [
+        html.P([html.Strong(f"{verdict.performance.capitalize()}. "), verdict.reason]),
+        figures_table(header, rows),
     ]
 
 

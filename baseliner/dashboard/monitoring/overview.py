@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import stat, stats
-from baseliner.dashboard.formats import ago, count, percent, score
+from baseliner.dashboard.formats import ago, count, percent
 from baseliner.dashboard.monitoring.alerts import alert_history, open_alerts
 from baseliner.dashboard.monitoring.files import drop_zones
 from baseliner.dashboard.monitoring.frame import heading, nothing_live, running
@@ -19,7 +19,6 @@ from baseliner.dashboard.routing import Visit
 from baseliner.db.schema import now
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted
-from baseliner.modeling.metric_catalog import METRICS
 from baseliner.monitoring.reference_records import Reference
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import live_promotion
@@ -56,8 +55,8 @@ def overview_page(workspace: Workspace, visit: Visit) -> list[Any]:
     return [
         *parts,
         timeline([one for one in periods[::-1] if one.summary.fitted < one.rows], shown, live, reference),
+        alert_history(visit, measured.list_alerts(workspace, project, LISTED + len(health.alerts)), live),
         *period_section(workspace, visit, measured.get_report(workspace, project, shown), periods),
-        alert_history(measured.list_alerts(workspace, project, LISTED + len(health.alerts))),
     ]
 
 
@@ -73,24 +72,23 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
     if health.latest is None:
         rest = f"Run {live.point.run} went live {ago(live.created_at)}. Send a batch to see how it does."
         return [html.Strong("Nothing has been measured of the live model yet. "), rest]
-    verdict, detail = "No alert so far. ", "The figures are estimates until outcomes can be judged."
-    if health.judged and health.judged.summary.realized:
-        name, found = next(iter(health.judged.summary.realized.items()))
-        verdict = "The model is still good. "
-        known = counted(health.judged.summary.outcomes, "outcome")
-        detail = f"On the latest {known}, {METRICS[name].label} was {score(found.value)}."
-    elif health.judged:
-        verdict, detail = "No alert. ", "Only the unflagged rows' outcomes could be checked."
+    verdict = (
+        "The model is still good. " if health.performance == "good" else "Its performance is not known yet. "
+    )
+    detail = health.reason
     if serious:
         actions = {alert.action for alert in serious}
         if "repair" in actions and serious[0].action == "repair":
             verdict = "The data needs a look. "
         elif actions & {"retrain", "recalibrate"}:
             verdict = "The model needs retraining. "
+        elif all(alert.kind.endswith("_rule") for alert in serious):
+            verdict = "A limit of yours is passed. "
         else:
             verdict = "The threshold should move. " if "threshold" in actions else "The inputs have changed. "
         others = f", and {counted(len(serious) - 1, 'other alert')}" * (len(serious) > 1)
-        detail = f"{serious[0].title}{others}. {detail}"
+        # An alert below gives the reason for a degraded model in full.
+        detail = f"{serious[0].title}{others}. {detail * (health.performance != 'degraded')}"
     latest = health.latest
     if (
         not serious

@@ -19,13 +19,14 @@ from baseliner.dashboard.terms import term
 from baseliner.decisions.records import Promotion
 from baseliner.ingest.names import counted, shortened
 from baseliner.ingest.records import Finding
-from baseliner.monitoring.records import ColumnReport, fitted_note
+from baseliner.monitoring.records import OUTCOME_KINDS, ColumnReport, fitted_note
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import Period
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import get_promotion
-from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring.health import PeriodReport
+from baseliner.services.monitoring.normals import normal_at, reference_with
+from baseliner.services.monitoring.settings import get_settings
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training
 
@@ -33,17 +34,22 @@ LEADING, MAX_TROUBLED = 8, 12
 WATERFALL_STEPS = 7
 FAULTS = {"absent": "Absent", "missing": "Blank", "unseen": "New levels", "range": "Out of range"}
 DRIFT = "The largest change in the share of any range of values or set of levels, blanks included."
+PSI = "The population stability index. Above 0.25 is often taken for a large change; few rows inflate it."
 LIMIT = "Drift counts from here: large enough to matter, and beyond what chance gives on this many rows."
 SHIFT = "How far this column has moved the mean {} since training. The shifts add up."
 LOG_ODDS = "In log-odds, the scale on which the model adds up its columns: +0.1 raises the odds by about 10%."
-UNSEEN = "The share of rows outside the training range, or on a level never seen."
+UNSEEN = "The share of rows far outside the training range, or on a level never seen."
 
 
 def period_section(
     workspace: Workspace, visit: Visit, report: PeriodReport, periods: Sequence[Period]
 ) -> list[Any]:
     period, promotion = report.period, get_promotion(workspace, report.period.promotion)
-    reference = load_reference(workspace, promotion)
+    normal = normal_at(workspace, promotion, get_settings(workspace, visit.project), period.starts)
+    reference = reference_with(workspace, promotion, normal)
+    accept = (
+        f"From {period.label} on, set the inputs and the scores beside this period, and not beside training?"
+    )
     labels = {
         one.id: one.label + " ⚠" * (one.summary.severity in ("warning", "danger"))
         for one in (*periods, period)
@@ -59,6 +65,9 @@ def period_section(
             ),
             row(
                 query_select("period", labels, period.id, aria_label="Period"),
+                action("Accept as normal", "accept", period.id, "quiet", accept)
+                if any(alert.kind not in OUTCOME_KINDS for alert in report.alerts)
+                else None,
                 action("Delete", "delete", period.id, "quiet", ask),
             ),
         ],
@@ -72,7 +81,13 @@ def period_section(
         title,
         alerts,
         notice(note, "accent") if (note := fitted_note(report)) else None,
-        *outcome_cards(report, promotion, reference),
+        normal
+        and notice(
+            f"Inputs and scores are set beside {normal.period.label}, which was accepted as normal.",
+            "accent",
+            actions=[action("Use training again", "reset-normal")],
+        ),
+        *outcome_cards(report, promotion, reference, period.summary.verdict),
         *_columns(visit, report, reference, *_scales(workspace, promotion)),
     ]
 
@@ -98,6 +113,7 @@ def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: st
             _state(column),
             *([_shift(column.score_shift or 0.0)] if linear else []),
             percent(column.drift),
+            "–" if column.psi is None else f"{column.psi:.2f}",
             percent(column.limit) if column.limit < 1 else "–",
             *map(percent, (column.missing, column.strays)),
         ]
@@ -108,11 +124,12 @@ def _columns(visit: Visit, report: PeriodReport, reference: Reference, score: st
         "",
         *[term("Score shift", SHIFT.format(scale))] * linear,
         term("Drift", DRIFT),
+        term("PSI", PSI),
         term("Drift limit", LIMIT),
         "Blank",
         term("Unseen", UNSEEN),
     ]
-    fields = ("name", "drifted", "score_shift", "drift", "limit", "missing", "strays")
+    fields = ("name", "drifted", "score_shift", "drift", "psi", "limit", "missing", "strays")
     data = {field: [getattr(column, field) for column in report.columns] for field in fields}
     noise = "periods did in training" if report.noise == "periods" else "chance explains"
     ranking = card(

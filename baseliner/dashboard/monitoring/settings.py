@@ -10,12 +10,18 @@ from baseliner.dashboard.forms import checkbox, field, fields, number_input, sel
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running
 from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
 from baseliner.dashboard.routing import Visit
+from baseliner.decisions.records import Promotion
+from baseliner.errors import UserError
 from baseliner.ingest.names import counted
+from baseliner.modeling.metric_catalog import METRICS
 from baseliner.modeling.time_zones import time_zone_names
+from baseliner.monitoring.records import WATCHED_METRIC
+from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.watch_records import WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.deployment.live import live_promotion
+from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring import settings
 
 SAVE = "monitoring-settings-save"
@@ -135,6 +141,7 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
     return [
         *heading(visit, "settings"),
         card(rows, title="Rows and outcomes"),
+        _rules(now, load_reference(workspace, live), live),
         card(retraining, switches, title="Automatic retraining"),
         _source(workspace, project, now, due.get("pickup")),
         row(button("Save", SAVE, "primary")),
@@ -142,8 +149,39 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
     ]
 
 
+def _rules(now: WatchSettings, reference: Reference, live: Promotion) -> html.Section:
+    metrics = {name: METRICS[name].label for name in reference.expected}
+    names = list(dict.fromkeys([*(column.name for column in reference.columns), *now.muted]))
+    rules = [
+        field("Metric", select({FIELD: "metric"}, metrics, now.metric or WATCHED_METRIC[live.task])),
+        field(
+            "Its limit",
+            number_input({FIELD: "metric_limit"}, now.metric_limit),
+            "A floor or, for an error or a cost, a ceiling",
+        ),
+        field("Ceiling on any column's PSI", number_input({FIELD: "max_psi"}, now.max_psi), "Often 0.25"),
+        field(
+            "Ceiling on the flag rate, in %",
+            number_input({FIELD: "max_flag_rate"}, now.max_flag_rate and round(100 * now.max_flag_rate, 10)),
+        ),
+        field(
+            "Muted columns",
+            select({FIELD: "muted"}, names, list(now.muted), "None", multi=True),
+            "They raise no alert",
+        ),
+    ]
+    return card(
+        fields(*rules),
+        title="Rules of your own",
+        note="Each period is held to these, besides the usual checks. Blank is no rule.",
+    )
+
+
 def read_form(values: dict[str, Any]) -> dict[str, Any]:
     changes = {name: None if value in (AUTOMATIC, "") else value for name, value in values.items()}
+    if (rate := changes["max_flag_rate"]) is not None and not 0 <= rate <= 100:
+        raise UserError("Give the ceiling on the flag rate from 0% to 100%, or leave it blank.")
+    changes["max_flag_rate"] = rate and rate / 100
     changes |= {name: bool(values[name]) for name in SWITCHES}
     return changes | {"action_changes_outcome": ANSWERS[values["action_changes_outcome"]]}
 

@@ -67,6 +67,7 @@ def _change_tables() -> None:
     op.drop_column("periods", "file")
     for name in ("alerts", "batches"):
         op.add_column("periods", sa.Column(name, sa.JSON(), nullable=False, server_default="[]"))
+    op.add_column("periods", sa.Column("evidence", sa.JSON()))
     op.add_column("periods", sa.Column("judged", sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("periods", sa.Column("closed", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.drop_column("watches", "revision")

@@ -13,7 +13,7 @@ from baseliner.monitoring.reference_records import Reference
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import Live, get_promotion
 from baseliner.services.training.runs import get_run, load_predictions
-from baseliner.services.training.trainings import get_training
+from baseliner.services.training.trainings import get_training, schema_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,8 +24,11 @@ if TYPE_CHECKING:
 def monitored_model(workspace: Workspace, live: Live) -> MonitoredModel:
     from baseliner.monitoring.monitored import MonitoredModel
 
-    settings = get_training(workspace, get_run(workspace, live.promotion.point.run).training).settings
-    return MonitoredModel(live.model, live.promotion.point, settings.target, settings.time, settings.group)
+    schema = schema_of(
+        workspace, get_training(workspace, get_run(workspace, live.promotion.point.run).training)
+    )
+    group = schema.group or (schema.id if schema.row == "snapshot" else None)
+    return MonitoredModel(live.model, live.promotion.point, schema.target, schema.time, group)
 
 
 def store_reference(workspace: Workspace, live: Live, frame: pl.DataFrame) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from baseliner.db import alerts, monitoring
 from baseliner.db.alerts import Incident
 from baseliner.db.database import Connection
@@ -89,8 +91,9 @@ def _store(
 ) -> list[Incident]:
     """The alert, if it has opened, worsened or resolved."""
     first, last = episode.periods[0], episode.periods[-1]
+    costs = [one.summary.excess_cost for one in episode.periods if one.summary.excess_cost is not None]
     values: dict[str, object] = {
-        "alert": episode.alert,
+        "alert": replace(episode.alert, until=last.label, excess_cost=sum(costs) if costs else None),
         "run": last.run,
         "since": first.label,
         "period": last.id,

@@ -16,6 +16,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 GAUGES = {
     "open_alerts": ("Open alerts.", "project", "severity"),
     "alert": ("1 for each open alert.", "project", "kind", "column", "severity", "acknowledged"),
+    "performance": ("1 for the verdict on the live model: good, degraded or unknown.", "project", "state"),
     "period_rows": ("Rows in the latest period.", "project"),
     "period_end_timestamp_seconds": ("When the latest period ends.", "project"),
     "flag_rate": ("The share of rows flagged in the latest period.", "project"),
@@ -58,6 +59,7 @@ def _samples(workspace: Workspace) -> Iterator[tuple[str, list[str], float | Non
             continue
         for severity in SEVERITIES:
             yield "open_alerts", [name, severity], sum(one.alert.severity == severity for one in found.alerts)
+        yield "performance", [name, found.performance], 1
         for one in found.alerts:
             seen = "true" if one.acknowledged_at else "false"
             yield "alert", [name, one.alert.kind, one.alert.column or "", one.alert.severity, seen], 1

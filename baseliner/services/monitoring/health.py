@@ -13,7 +13,7 @@ from baseliner.db.schedules import is_behind
 from baseliner.db.schema import now
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
-from baseliner.monitoring.records import SEVERITIES, Report
+from baseliner.monitoring.records import SEVERITIES, Performance, Report
 from baseliner.monitoring.watch_records import Period, StoredPeriod
 from baseliner.services.core.access import actor
 from baseliner.services.core.workspace import Workspace
@@ -31,6 +31,8 @@ class Health(Struct, frozen=True):
     judged: Period | None  # the latest whose outcomes have been judged
     pending: bool = False  # the log has changed since the periods were measured
     failure: str | None = None  # why they could not be measured again
+    performance: Performance = "unknown"
+    reason: str = "No model is live."  # for that verdict
 
 
 class PeriodReport(Report, frozen=True, kw_only=True):
@@ -51,7 +53,11 @@ def health(workspace: Workspace, project: str) -> Health:
     if (run := runs[max(runs)] if runs else None) is None:
         return Health("unwatched", "No live model", found, None, None)
     latest, judged = (one.public() if one and one.run == run else None for one in cursors)
-    status: tuple[Status, str] = "ok", "Healthy"
+    performance, reason = _performance(judged, found)
+    status: tuple[Status, str] = (
+        "ok",
+        "Healthy" if performance == "good" else "No alert; performance not known",
+    )
     if serious := [incident.alert.severity for incident in found if incident.alert.severity != "note"]:
         status = "danger" if serious[0] == "danger" else "warning", counted(len(serious), "open alert")
     elif failure:
@@ -60,7 +66,21 @@ def health(workspace: Workspace, project: str) -> Health:
         status = "waiting", "Measuring new rows"
     elif latest is None:
         status = "waiting", "Waiting for a batch"
-    return Health(*status, found, latest, judged, pending, failure)
+    return Health(*status, found, latest, judged, pending, failure, performance, reason)
+
+
+def _performance(judged: Period | None, open_alerts: list[Incident]) -> tuple[Performance, str]:
+    """Silence is not health: only outcomes can show that the model is good."""
+    verdict = judged.summary.verdict if judged else None
+    for alert in (incident.alert for incident in open_alerts):
+        if alert.kind in ("relation", "calibration"):
+            return "degraded", alert.message
+    if verdict is None:
+        return (
+            "unknown",
+            "No outcomes have been judged since the upgrade." if judged else "No outcomes can be judged yet.",
+        )
+    return verdict.performance, verdict.reason
 
 
 def list_periods(workspace: Workspace, project: str, limit: int, before: int | None = None) -> list[Period]:

@@ -191,11 +191,11 @@ def _report(log: Log, batch: StoredBatch, staged: Staged, periods: list[StoredPe
         with log.workspace.database.read() as connection:
             report = monitoring.find_report(connection, periods[0].id)
     else:
-        rows, ends = (
+        rows, last = (
             log.timed(batch, staged.frame.lazy()).collect(),
-            max(one.ends for one in log.windows_of(batch)),
+            max(log.windows_of(batch), key=lambda one: one.ends),
         )
-        report = log.monitor(batch.promotion).measure(rows, ends)
+        report = log.monitor(batch.promotion).measure(rows, last)
         volume = [alert for period in periods[-1:] for alert in period.alerts if alert.kind == "volume"]
         report = replace(report, alerts=worst_first([*report.alerts, *volume]))
     return BatchReceipt(**asdict(report), replaced=staged.replaced, periods=())

@@ -1,5 +1,6 @@
 """One promotion's monitor: its model, its reference, and its schema under the project's settings."""
 
+import dataclasses
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
@@ -16,6 +17,7 @@ from baseliner.decisions.records import Action
 from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column
+from baseliner.modeling.metric_catalog import COST
 from baseliner.modeling.records import Schema
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
@@ -23,21 +25,24 @@ from baseliner.monitoring.keys import KnownRows
 from baseliner.monitoring.log import FITTED, ID, OFFSET, STAMP, STATED, TIME
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.outcomes import MAX_SEGMENTS, Sample, choose_sample
-from baseliner.monitoring.periods import label_of, plausible, suitable_length
+from baseliner.monitoring.periods import Window, label_of, plausible, suitable_length
 from baseliner.monitoring.records import WATCHED_METRIC, Length, Report
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.report import measure_rows
 from baseliner.monitoring.retraining_records import FittedPeriod
+from baseliner.monitoring.rules import apply_rules
 from baseliner.monitoring.watch_records import Summary, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame
 from baseliner.services.deployment.live import Live, get_promotion, live_model
 from baseliner.services.deployment.reference import load_reference, monitored_model
+from baseliner.services.monitoring.normals import normal_at, reference_with
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.trainings import get_training, schema_of
 
 DEFAULT_SEGMENTS = 3
 TIMELINE_COLUMNS = 12
+PERIOD_DAYS = {"day": 1, "week": 7, "month": 30}
 
 
 @dataclass(frozen=True)
@@ -156,35 +161,55 @@ class Monitor:
         """When the outcomes of a period can be judged, if that is still to come."""
         return ends + self.delay if self.delay and ends + self.delay > now() else None
 
-    def measure(self, frame: pl.DataFrame, ends: datetime) -> Report:
+    def measure(self, frame: pl.DataFrame, window: Window) -> Report:
         waiting = None
-        if moment := self.complete_at(ends):
+        if moment := self.complete_at(window.ends):
             waiting = (
                 f"Outcomes are complete on {label_of(moment)}, when the outcome delay has passed. "
                 "Early ones are mostly positive, and would bias the metrics."
             )
         # Without outcomes, a model that scores its own rows like any others has nothing to flatter it.
         labelled = self.schema.target in frame.columns and frame[self.schema.target].count()
-        return measure_rows(
-            self.monitored,
-            self.reference,
+        promotion = self.live.promotion
+        normal = normal_at(self.workspace, promotion, self.settings, window.starts)
+        report = measure_rows(
+            dataclasses.replace(self.monitored, overlap=self._overlap(window)),
+            reference_with(self.workspace, promotion, normal),
             frame,
             fitted=self.fitted(frame) if self.reference.out_of_fold or labelled else None,
             left_alone=self._left_alone(frame),
             segments=self._segments(frame),
             waiting=waiting,
         )
+        return apply_rules(report, self.settings, WATCHED_METRIC[promotion.task])
+
+    def _overlap(self, window: Window) -> int:
+        """A customer who leaves within 60 days is positive in two monthly snapshots."""
+        days = PERIOD_DAYS[window.length or "month"]
+        return max(1, round(self.delay.days / days)) if self.schema.row == "snapshot" else 1
 
     def sample(self, frame: pl.DataFrame) -> Sample:
         rows, _ = self.monitored.score(conform(self.reference, frame))
         return choose_sample(rows, self._left_alone(frame))
 
     def summarise(self, report: Report, reach: float) -> Summary:
-        shown = (WATCHED_METRIC[self.live.promotion.task], "cost_per_row")
+        shown = (WATCHED_METRIC[self.live.promotion.task], COST)
         leading = sorted(self.reference.columns, key=lambda column: -(column.importance or 0.0))
         names = {column.name for column in leading[:TIMELINE_COLUMNS]}
         blanked = any(a.kind in ("absent", "missing") and a.severity == "danger" for a in report.alerts)
+        complete = (
+            report.realized
+            if report.outcomes and not (report.outcomes.evidence and report.outcomes.evidence.subset)
+            else None
+        )
+        cost, usual = (complete or report.estimated).get(COST), self.reference.expected.get(COST)
+        per_row = (
+            None
+            if not (cost and usual) or None in (cost.value, usual.value)
+            else (cost.value or 0.0) - (usual.value or 0.0)
+        )
         return Summary(
+            excess_cost=None if per_row is None else per_row * (report.rows - report.fitted),
             severity=report.alerts[0].severity if report.alerts else None,
             alerts=tuple(alert.title for alert in report.alerts),
             flag_rate=report.flag_rate,

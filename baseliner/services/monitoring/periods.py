@@ -17,11 +17,11 @@ from baseliner.db.schedules import set_schedule
 from baseliner.db.schema import now
 from baseliner.db.shadows import call_for_review
 from baseliner.errors import NotFound
+from baseliner.monitoring.history import in_context
 from baseliner.monitoring.log import TIME
 from baseliner.monitoring.log_records import Span
 from baseliner.monitoring.periods import Window, label_of
 from baseliner.monitoring.records import Report
-from baseliner.monitoring.volume import volume_alerts, with_volume
 from baseliner.monitoring.watch_records import StoredPeriod
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.workspace import Workspace
@@ -107,7 +107,7 @@ def _measure(log: Log, window: Window) -> Iterator[Measured]:
         monitor, last = log.monitor(promotion), frame[TIME].max()
         assert isinstance(last, datetime)
         newest = next(batch for batch in reversed(log.batches) if batch.id in used and batch.kind == "batch")
-        report = monitor.measure(frame, window.ends)
+        report = monitor.measure(frame, window)
         summary = monitor.summarise(report, (last.replace(tzinfo=UTC) - window.starts).total_seconds())
         oddly_dated = window.starts > now() if window.length else bool(newest.spans)
         label = label_of(window.starts, window.length or "day")
@@ -126,6 +126,7 @@ def _measure(log: Log, window: Window) -> Iterator[Measured]:
             alerts=report.alerts,
             judged=report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0,
             batches=used,
+            evidence=report.outcomes.evidence if report.outcomes else None,
         )
         yield Measured(period, report, monitor.complete_at(window.ends) if summary.outcomes else None)
 
@@ -153,13 +154,8 @@ def _store(
 
     periods = monitoring.find_periods(connection, project.id)[::-1]
     since = min((period.starts for period in (*stored, *stale)), default=None)
-    for place, alert in volume_alerts(periods, since, log.newest.reference) if since else ():
-        period, report = with_volume(
-            periods[place], monitoring.find_report(connection, periods[place].id), alert
-        )
-        monitoring.update_periods(
-            connection, [period.id], alerts=period.alerts, summary=period.summary, report=report
-        )
+    for place, period in list(in_context(periods, since, log.newest.reference)) if since else ():
+        monitoring.update_periods(connection, [period.id], alerts=period.alerts, summary=period.summary)
         periods[place] = period
     called_for = alert_lifecycle.follow(connection, project, periods, gone if recut else set())
     call_for_review(connection, project.id)
