@@ -217,7 +217,7 @@ def watch(project: str, pick_up: bool, forget_normal: bool, as_json: bool, **giv
     }
     for name, kind in (("metric_limit", click.FLOAT), ("max_psi", click.FLOAT), ("max_flag_rate", share)):
         if changes.get(name):
-            changes[name] = kind(changes[name])
+            changes[name] = kind(given[name])
     changes |= {"normals": ()} if forget_normal else {}
     settings = change_settings(workspace, project, changes)
     _catch_up(workspace, project)

@@ -48,7 +48,7 @@ def print_batches(batches: Sequence[Batch]) -> None:
             if batch.overlaps
             else ""
             if batch.removable
-            else "not stored apart"
+            else "kept as a record"
         )
 
     console.print_table(

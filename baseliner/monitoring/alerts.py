@@ -93,7 +93,7 @@ def _fault(
     fault: Fault, column: ColumnReport, usual: ColumnReference, reference: Reference, costs: Costs | None
 ) -> Alert:
     name, share = f"'{column.name}'", column.strays
-    advice = "Repair the column at its source, and send the rows again."
+    advice = "Repair the column at its source, and send the rows again as a file."
     if fault == "absent":
         title, message, share = "is absent", f"The rows have no column {name}. It was scored as blank.", 1.0
     elif fault == "missing":

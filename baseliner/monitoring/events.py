@@ -28,7 +28,7 @@ def label_by_events(
         events = pl.concat(
             [events.filter(~opens.is_between(moment(first), moment(last))), listed.select(ID, TIME)]
         )
-        since, until = _days(batch)
+        since, until = covered_days(batch)
         heard = (
             pl.when((closes >= moment(since)) & (opens <= moment(until)))
             .then(moment(batch.received_at))
@@ -36,7 +36,7 @@ def label_by_events(
         )
     covered = pl.any_horizontal(
         (opens >= moment(since)) & (closes <= moment(until))
-        for since, until in joined_spans([_days(batch) for batch, _ in lists])
+        for since, until in joined_spans([covered_days(batch) for batch, _ in lists])
     )
     rows = counting(rows).filter(pl.col(ID).is_not_null()).select(CASE, ID, TIME)
     met = rows.join(events.select(ID, opens.alias("day")), on=ID).filter(
@@ -49,7 +49,7 @@ def label_by_events(
     ).drop_nulls()
 
 
-def _days(batch: StoredBatch) -> Span:
+def covered_days(batch: StoredBatch) -> Span:
     assert batch.since is not None
     assert batch.as_of is not None
     return midnight(batch.since), midnight(batch.as_of)

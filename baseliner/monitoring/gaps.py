@@ -19,6 +19,7 @@ from baseliner.monitoring.sequential import MIN_CASES, Z_BIAS, Z_SHORTFALL, with
 SHORTFALL_THAT_MATTERS = 0.03  # of AUC or accuracy
 ERROR_THAT_MATTERS = 0.2  # of the expected error
 RATE_THAT_MATTERS = 0.15  # of a class's expected share
+OTHER_MODELS_ERROR = 0.025  # of an estimate, where the folds' models had to stand in for the live one
 OFFSET_THAT_MATTERS = 0.4  # of the expected error
 
 
@@ -34,7 +35,10 @@ def shortfall(
     noise: Noise,
     usual: float | None = None,
 ) -> Gap | None:
-    """By how much the realised metric is worse than the better of its estimate and the `usual` one."""
+    """By how much the realised metric is worse than the better of its estimate and the `usual` one.
+
+    Where the estimate rests on other models than this one, the usual metric alone is the surer yardstick.
+    """
     task = monitored.model.task
     name, cases = WATCHED_METRIC[task], len(rows)
     expected, up = estimated[name], 1 if METRICS[name].higher_is_better else -1
@@ -51,9 +55,11 @@ def shortfall(
         error *= math.sqrt(due / cases)
     if cases >= MIN_CASES and realized.low is not None:
         error = max(error, standard_error(realized))
-    level = (
-        up * max(up * expected.value, -math.inf if usual is None else up * usual) - up * relation.shortfall
-    )
+    level = expected.value - up * relation.shortfall
+    if usual is not None:
+        level = up * max(up * level, up * usual) if relation.of_this_model else usual
+    elif not relation.of_this_model:
+        shared = math.hypot(shared, OTHER_MODELS_ERROR * level)
     matters = ERROR_THAT_MATTERS * level if task == "regression" else SHORTFALL_THAT_MATTERS
     error = math.hypot(error, min(matters, noise.between("shortfall", error)))
     gap = Gap(
@@ -75,7 +81,9 @@ def bias(monitored: MonitoredModel, relation: Relation, rows: Rows, noise: Noise
     """The mean outcome against the mean expected. With many classes, for the one that is furthest off."""
     classes, weights = monitored.model.classes, np.ones(len(rows)) if rows.weights is None else rows.weights
     shares = weights / weights.sum()
-    predicted, came = expectation(relation, rows.score).reshape(len(rows), -1), _outcomes(rows)
+    # Other models' correction can put the mean of this one's scores wrong, where it was right.
+    chance = rows.score if relation.right_on_average else expectation(relation, rows.score)
+    predicted, came = chance.reshape(len(rows), -1), _outcomes(rows)
     expected, realized = shares @ predicted, shares @ came
     parts = shares[:, None] * (came - predicted - (realized - expected))
     if rows.groups is not None:
@@ -114,8 +122,9 @@ def surprises(relation: Relation, rows: Rows) -> Floats:
     predicted = expectation(relation, rows.score).reshape(len(rows), -1)
     errors: Floats = ((_outcomes(rows) - predicted) ** 2).sum(axis=1)
     if relation.errors:
-        return errors - np.take(relation.errors.squared, np.searchsorted(relation.errors.edges, rows.score))
-    errors -= (predicted * (1 - predicted)).sum(axis=1)
+        errors -= np.take(relation.errors.squared, np.searchsorted(relation.errors.edges, rows.score))
+    else:
+        errors -= (predicted * (1 - predicted)).sum(axis=1)
     return errors
 
 

@@ -1,7 +1,6 @@
 """What a period shows only beside those before it: its volume, and the verdict on all outcomes so far."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -14,10 +13,10 @@ from baseliner.monitoring.watch_records import StoredPeriod
 
 
 def in_context(
-    periods: Sequence[StoredPeriod], since: datetime, reference: Reference
+    periods: Sequence[StoredPeriod], first: int, reference: Reference
 ) -> Iterator[tuple[int, StoredPeriod]]:
-    """The periods from `since` on that this changes, with their places. All are given, in time order."""
-    volumes = dict(volume_alerts(periods, since, reference))
+    """The periods from `first` on that this changes, with their places. All are given, in sequence."""
+    volumes = dict(volume_alerts(periods, first, reference))
     histories: dict[int, list[tuple[str, Evidence]]] = {}
     for place, period in enumerate(periods):
         history, verdict, alerts = (
@@ -27,7 +26,7 @@ def in_context(
         )
         evidence = None if period.summary.stray else period.evidence
         history += [(period.label, evidence)] if evidence else []
-        if period.starts < since or period.closed:
+        if place < first or period.closed:
             continue
         if place in volumes:
             alerts = [*(alert for alert in alerts if alert.kind != "volume"), *filter(None, [volumes[place]])]

@@ -1,6 +1,6 @@
 """Follows each alert through the periods: opened by one that shows it, closed by one that rules it out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from baseliner.monitoring.records import DATA_KINDS, OUTCOME_KINDS, Alert
@@ -30,8 +30,28 @@ def topic_of(alert: Alert, run: int) -> Topic:
     return kind, alert.column, None if kind in DATA_KINDS else run
 
 
+def in_sequence(periods: Sequence[StoredPeriod]) -> list[StoredPeriod]:
+    """From time order. An undated file stands just after the periods that had come before it.
+
+    Its arrival may be later than the date of a file that follows it, and it must not overrule that one.
+    """
+    dated = [period for period in periods if period.is_dated]
+
+    def place(period: StoredPeriod) -> tuple[int, bool]:
+        came = min(period.batches, default=0)
+        earlier = (
+            at
+            for at in reversed(range(len(dated)))
+            if min(dated[at].batches, default=0) < came and dated[at].starts <= period.starts
+        )
+        return next(earlier, -1), True
+
+    places = {period.id: (at, False) for at, period in enumerate(dated)}
+    return sorted(periods, key=lambda period: places.get(period.id) or place(period))
+
+
 def find_episodes(periods: Iterable[StoredPeriod]) -> list[Episode]:
-    """The periods are in time order, and so are the episodes."""
+    """The periods are in sequence, and so are the episodes."""
     episodes: list[Episode] = []
     running: dict[Topic, Episode] = {}
     for period in periods:

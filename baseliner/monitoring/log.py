@@ -8,6 +8,7 @@ from datetime import datetime
 
 import polars as pl
 
+from baseliner.ingest.cells import as_text
 from baseliner.monitoring.log_records import Span, StoredBatch
 
 # The log's own columns, beside the user's. No name that has been read from a file begins with a space.
@@ -45,12 +46,17 @@ NO_ROWS = pl.DataFrame(
     schema=dict.fromkeys((ID, PREDICTION, OUTCOME), pl.String)
     | dict.fromkeys((TIME, STAMP, ARRIVED, OUTCOMES_AFTER), pl.Datetime("us"))
     | dict.fromkeys((STATED, SERVED), pl.Boolean)
-    | {OFFSET: pl.Int32, PROMOTION: pl.Int32, CASE: pl.Int64}
+    | {BATCH: pl.Int32, OFFSET: pl.Int32, PROMOTION: pl.Int32, CASE: pl.Int64}
 )
 
 
 def moment(time: datetime | None) -> pl.Expr:
     return pl.lit(time and time.replace(tzinfo=None), pl.Datetime("us"))
+
+
+def as_ids(values: pl.Series) -> pl.Series:
+    """pandas writes 1000 as 1000.0 as soon as one id in its column is blank."""
+    return as_text(values).str.replace(r"^(\d+)\.0$", "${1}")
 
 
 def within(span: Span) -> pl.Expr:

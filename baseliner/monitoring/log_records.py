@@ -48,9 +48,12 @@ class StoredBatch(Batch, frozen=True, kw_only=True):
     file: str | None = None  # rows scored over HTTP stay in the database until their batch is full
     digest: str | None = None
     job: int | None = None  # that added it, and must not add it again when it is retried
-    keyed: bool = False  # its ids name rows, where a group's only hold them together
+    keyed: bool | None = (
+        False  # its ids name rows, and not groups of them. None: as its promotion's schema says
+    )
     spans: tuple[Span, ...] = ()  # of the times that its rows give
     time: datetime | None = None  # of the rows that give none: its as-of date, or else its arrival
+    follows: tuple[tuple[datetime, int], ...] = ()  # the times that undated outcomes took from these batches
     since: date | None = None  # a list of events covers the days from this one to its as-of date
 
     def public(self) -> Batch:

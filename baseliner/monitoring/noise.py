@@ -65,9 +65,9 @@ class Noise:
         if self.spread is None or (seen := self.spread.figures.get(figure)) is None:
             return 0.0
         sampling = error**2 * self.units / self.spread.rows
-        # Its mean square is within so many times the sampling variance in 19 references out of 20.
+        # Its variance is within so many times the sampling variance in 19 references out of 20.
         by_chance = 1 + 2 * math.sqrt(2 / seen.periods)
-        return math.sqrt(max(0.0, seen.mean**2 + seen.sd**2 - by_chance * sampling))
+        return math.sqrt(max(0.0, seen.sd**2 - by_chance * sampling))
 
     def prediction_factor(self, periods: int) -> float:
         """By how many standard deviations of so many periods the next one may differ from their mean."""

@@ -15,7 +15,7 @@ from baseliner.ingest.names import listed
 from baseliner.modeling.curves import calibration
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import Measure, interval, mean_estimate, mean_measure, share_estimate
-from baseliner.modeling.metric_catalog import COST
+from baseliner.modeling.metric_catalog import COST, METRICS
 from baseliner.modeling.metrics import estimate_metrics, measure
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring import gaps
@@ -117,10 +117,8 @@ def realised_performance(
     judged = replace(rows.take(sample.usable), weights=sample.weights)
     if sample.weights is None and len(judged) < len(rows):
         estimated = estimate(monitored, relation, judged)
-    # Only rows that stand for all can be held to the level of training. Others are held to their estimate.
     subset = "approved cases" if sample.approved_only else "unflagged rows" if sample.withheld else None
-    whole = not subset and max(len(judged) / len(rows), reference.labelled) >= NEARLY_ALL
-    usual = reference.expected[name].value if whole else None
+    usual = _usual(reference, name, None if sample.withheld else len(judged) / len(rows), sample.approved_only)
     shortfall = gaps.shortfall(monitored, relation, judged, estimated, noise, usual)
     bias = gaps.bias(monitored, relation, judged, noise)
     by_inputs = shortfall and abs(shortfall.expected - (estimated[name].value or 0.0)) - relation.shortfall
@@ -171,6 +169,20 @@ def realised_performance(
         regret=None if sample.approved_only else _regret(monitored, judged, noise),
         effect=None if plain or left_alone is None else _action_effect(rows, left_alone),
     )
+
+
+def _usual(reference: Reference, name: str, known: float | None, approved_only: bool) -> float | None:
+    """The level of training, if the `known` share of these rows is like the rows that it was measured on."""
+    validated, expected = (metrics[name].value if name in metrics else None for metrics in (reference.validated, reference.expected))
+    if known is None or validated is None or expected is None:
+        return None
+    if reference.labelled < NEARLY_ALL:  # as where only approved cases had an outcome then, too
+        return validated if abs(known - reference.labelled) < 1 - NEARLY_ALL else None
+    if approved_only:
+        return None
+    up = 1 if METRICS[name].higher_is_better else -1
+    own = expected - up * reference.relation.shortfall
+    return up * max(up * validated, up * own) if reference.relation.of_this_model else validated
 
 
 def _share(hits: Flags) -> float | None:

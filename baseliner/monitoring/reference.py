@@ -21,6 +21,7 @@ from baseliner.monitoring.reference_records import ColumnReference, Reference, R
 from baseliner.monitoring.spreads import measure_spreads
 
 MAX_SCORED_ROWS = 200_000
+MEAN_SLACK = 0.3  # of the base rate, by which seasons and small folds can put the mean score off
 IMPORTANCE_ROWS = 2000
 MAX_SHUFFLED_COLUMNS = 300
 
@@ -63,6 +64,10 @@ def build_reference(
     judged = rows.labelled() if monitored.time else held_out
     shifts = monitored.score(frame[evenly(frame.height, MAX_SCORED_ROWS)])[1] if len(unlabelled) else None
     relation = learn_relation(monitored, judged)
+    if not honest:
+        came = judged.actual.mean()
+        near = model.task == "binary" and abs(judged.score.mean() - came) < MEAN_SLACK * min(came, 1 - came)
+        relation = replace(relation, of_this_model=False, right_on_average=bool(near))
 
     names = dict.fromkeys([*model.columns, *companions])
     columns = [describe_column(frame[name]) for name in names]

@@ -70,6 +70,8 @@ class Relation(Struct, frozen=True, kw_only=True):
     corrections: tuple[float, ...] = ()  # ...this much has to be added to the log-odds
     errors: Errors | None = None
     shortfall: float = 0.0  # by how much the realised metric was worse than its estimate even there
+    of_this_model: bool = True  # false where it was learned from the scores of the folds' models
+    right_on_average: bool = False  # and those needed no correction of their mean
 
 
 class Reference(Struct, frozen=True, kw_only=True):

@@ -17,6 +17,7 @@ from baseliner.monitoring.reference_records import ColumnReference, Reference, S
 
 CALENDAR_SPANS = (1.0, 7.0, 30.44, 91.3)
 CUTS = (256, 64, 16, 6)  # of a clock that is no calendar
+SIGNED = ("bias", "shortfall")  # of these, only the variation about their mean is noise
 MIN_PERIODS = 5
 MAX_PERIODS = 40
 MAX_TALLIES = 20_000  # for each length, so that a wide table looks at fewer periods
@@ -45,7 +46,7 @@ def measure_spreads(
             units.append(monitored.units(part))
             for name, size in _figures(monitored, reference, part, rows.take(period[scored] == label)):
                 # A period is part of the whole that it is compared with, which a new one will not be.
-                figures[name].append(abs(size) / (1 - part.height / frame.height))
+                figures[name].append((size if name in SIGNED else abs(size)) / (1 - part.height / frame.height))
         seen = {name: _variation(sizes) for name, sizes in figures.items() if len(sizes) >= MIN_PERIODS}
         spreads.append(Spread(span=float(span), rows=float(np.median(units)), figures=seen))
     return tuple(spreads)
@@ -79,9 +80,11 @@ def _figures(
     if not len(rows := rows.labelled()):
         return
     relation, noise = reference.relation, noise_for(reference, len(rows), None)
-    yield "bias", gaps.bias(monitored, relation, rows, noise).size
+    bias = gaps.bias(monitored, relation, rows, noise)
+    yield "bias", bias.realized - bias.expected
     estimated = estimate(monitored, relation, rows, [WATCHED_METRIC[monitored.model.task]])
-    if shortfall := gaps.shortfall(monitored, relation, rows, estimated, noise):
+    usual = None if relation.of_this_model else reference.validated[WATCHED_METRIC[monitored.model.task]].value
+    if shortfall := gaps.shortfall(monitored, relation, rows, estimated, noise, usual):
         yield "shortfall", shortfall.size
 
 

@@ -1,7 +1,6 @@
 """Sets each period's number of rows beside those of the periods before it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import groupby
 
 from baseliner.monitoring.alerts import volume_alert
@@ -15,16 +14,16 @@ NEARLY_WHOLE = 0.9  # of how far into a period its rows usually reach
 
 
 def volume_alerts(
-    periods: Sequence[StoredPeriod], since: datetime, reference: Reference
+    periods: Sequence[StoredPeriod], first: int, reference: Reference
 ) -> Iterator[tuple[int, Alert | None]]:
-    """The places of the periods from `since` on, each with its alert.
+    """The places of the periods from `first` on, each with its alert.
 
     A period that may still be filling is judged once the next has begun. One that promotions split is whole.
     """
-    dated = [(place, one) for place, one in enumerate(periods) if one.length and not one.summary.stray]
+    dated = [(place, one) for place, one in enumerate(periods) if one.is_dated and not one.summary.stray]
     groups = [list(parts) for _, parts in groupby(dated, lambda pair: pair[1].starts)]
     for end, group in enumerate(groups, start=1):
-        if group[0][1].starts < since:
+        if group[-1][0] < first:
             continue
         length = group[0][1].length
         recent = [
@@ -38,7 +37,8 @@ def volume_alerts(
         judged = [-1] * whole[-1] + [-2] * (len(whole) > 1 and not whole[-2])
         noise = noise_for(reference, sizes[-1], None)
         found = (
-            volume_alert(recent[at][0].label, length, sizes[at], sizes[:at], noise) for at in judged if length
+            volume_alert(recent[at][0].label, length or "month", sizes[at], sizes[:at], noise)
+            for at in judged
         )
         alert = next(filter(None, found), None)
         yield from ((place, alert) for place, _ in group)

@@ -1,6 +1,6 @@
 """A project's monitoring settings and its periods. Stored as JSON; imports nothing heavy."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -50,7 +50,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     drift: dict[str, float]  # of the most important columns, as a multiple of the drift that counts
     reach: float  # seconds from the period's start to its last row
     trainable: bool  # its outcomes are unbiased, and no column that matters was blank
-    stray: bool = False  # a few rows of a file, whose date is missing or far ahead: they move no alert
+    stray: bool = False  # its date is far ahead, or it holds a dated file's undated rows: it moves no alert
     excess_cost: float | None = (
         None  # of all its rows, realised or else estimated, above the level of training
     )
@@ -68,6 +68,11 @@ class Period(Struct, frozen=True, kw_only=True):
     ends: datetime
     rows: int
     summary: Summary
+
+    @property
+    def is_dated(self) -> bool:
+        """If not, its only time is that of its file's arrival."""
+        return self.length is not None or self.starts.time() == time()
 
 
 class StoredPeriod(Period, frozen=True, kw_only=True):

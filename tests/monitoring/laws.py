@@ -86,7 +86,7 @@ def problem_of(table, target="churned", **settings):
     return prepare(table, profile, TrainingSettings(target=target, holdout=0, **settings))
 
 
-def watched(table, target="churned", model="ridge", **settings):
+def watched(table, target="churned", model="ridge", companions=(), **settings):
     problem = problem_of(table, target, models=(model,), **settings)
     (run,) = fit_runs(problem, [model], lambda *_: None)
     point = (
@@ -95,7 +95,7 @@ def watched(table, target="churned", model="ridge", **settings):
         else OperatingPoint(run=1)
     )
     monitored = MonitoredModel(run.model, point, target, settings.get("time"), settings.get("group"))
-    return Watched(monitored, build_reference(monitored, table, run.predictions, run.metrics))
+    return Watched(monitored, build_reference(monitored, table, run.predictions, run.metrics, companions))
 
 
 def kinds(report):

@@ -13,6 +13,7 @@ from baseliner.monitoring.log import CASE, ID, OUTCOME, TIME
 from baseliner.monitoring.log_records import StoredBatch
 from baseliner.services.deployment.live import require_live
 from baseliner.services.monitoring import health
+from baseliner.services.monitoring.log import Log
 from tests.monitoring.laws import customers
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -88,3 +89,22 @@ def test_a_list_that_cannot_be_read_whole_is_refused(may, send):
     assert "one column of dates" in send.events(events.drop("left_on"))
     assert "must hold them all" in send.events(events, as_of=date(2024, 5, 20))
     assert "negative" in send.events(table.with_columns(left_on=date(2024, 5, 3)))
+
+
+def test_a_list_makes_no_negatives_of_days_or_ids_that_it_may_not_cover(workspace, may, send):
+    _, events = may
+    late = events.filter(pl.col("left_on") > date(2024, 6, 1))
+    assert send.events(late, as_of=date(2024, 6, 30))["matched"] == 0
+    assert send.events(events, as_of=date(2024, 6, 30))["matched"] == 400
+    assert "would undo" in send.events(events[[0, 30]])
+    assert "any of its ids" in send.events(events.with_columns(pl.col("customer_id") + "x"))
+    assert send.events(events)["repeated"]
+    assert health.list_periods(workspace, "p", 1)[0].summary.outcomes == 400
+
+
+def test_a_later_list_has_no_part_in_a_month_that_it_cannot_bear_on(workspace, may, send):
+    _, events = may
+    send.events(events, as_of=date(2024, 6, 30))
+    send.events(events.with_columns(left_on=date(2024, 10, 9)))
+    with Log(workspace, "p") as log:
+        assert [used for window in log.windows() for _, _, used in log.cut(window)] == [(1, 2)]

@@ -90,7 +90,7 @@ def test_rows_with_no_id_are_never_merged_and_are_replaced_on_request(workspace,
     live(weeks(range(-6, 0), rows=60).drop("customer_id"), settings={"time": "day"})
     table = weeks([0], rows=90).drop("customer_id")
     send(table[:60].drop("churned"))
-    assert "batch 1" in send(table[20:])["notes"][0]
+    assert "Batch 1" in send(table[20:])["notes"][0]
     assert [(period.rows, period.summary.outcomes) for period in periods(workspace)] == [(130, 70)]
     assert client.get("/api/projects/p/batches").json["batches"][0]["overlaps"] == 1
     client.post("/api/projects/p/batches/2/replacement?of=1")

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
+from baseliner.errors import UserError
 from baseliner.services.core.attempts import Direct
 from baseliner.services.core.jobs import get_job
 from baseliner.services.monitoring import batches, health, jobs, periods
@@ -147,7 +148,7 @@ def test_a_small_append_leaves_a_large_period_for_later_and_says_so(
     assert (receipt["rows"], "within a minute" in receipt["notes"][0]) == (10, True)
     assert health.health(workspace, "p").label == "Measuring new rows"
     assert cli.json("periods")[0]["rows"] == 410
-    assert health.health(workspace, "p").label == "Healthy"
+    assert not health.health(workspace, "p").pending
 
 
 @pytest.mark.parametrize("overtaken", [False, True])
@@ -198,3 +199,81 @@ def test_health_says_when_new_rows_could_not_be_measured(workspace, monthly, sen
     client.post("/api/projects/p/gatherings")
     found = health.health(workspace, "p")
     assert (found.status, "deleted" in found.failure) == ("warning", True)
+
+
+@pytest.fixture
+def undated(live):
+    return live(customers(1500, ids="same"))
+
+
+def test_an_undated_file_does_not_overrule_a_dated_one_that_came_later(workspace, undated, send):
+    send(customers(400, 1, ids="same"))
+    send(customers(400, 2, ids="same", blank=0.9).drop("churned"), as_of=date(2024, 1, 1))
+    assert open_alerts(workspace)[0] == ("missing", "1 Jan 2024", 1)
+    with pytest.raises(UserError, match="ahead"):
+        send(customers(400, 3, ids="same"), as_of=date(2152, 1, 1))
+
+
+def test_outcomes_follow_a_file_whose_date_is_corrected(workspace, undated, send, client):
+    may, june = (customers(400, seed, ids="same") for seed in (5, 6))
+    send(may.drop("churned"), as_of=date(2024, 6, 1))
+    outcomes = send.outcomes(may.select("customer_id", "churned"))["batch"]
+    send(may.drop("churned"), as_of=date(2024, 5, 1), replace=1)
+    send(june.drop("churned"), as_of=date(2024, 6, 1))
+    client.delete("/api/projects/p/batches/1")
+    assert sizes(workspace) == [("1 May 2024", 400, 400), ("1 Jun 2024", 400, 0)]
+    client.delete(f"/api/projects/p/batches/{outcomes}")
+    assert sizes(workspace)[0] == ("1 May 2024", 400, 0)
+
+
+def test_a_replacement_with_no_outcomes_keeps_those_of_the_file_before(workspace, undated, send):
+    table = customers(400, 1, ids="same")
+    send(table, as_of=date(2024, 5, 1))
+    send(table[:300].drop("churned"), replace=1)
+    assert sizes(workspace) == [("1 May 2024", 300, 300)]
+
+
+def test_outcomes_that_fit_only_the_newcomers_are_refused(undated, send):
+    for number, rows in ((5, 400), (6, 420)):
+        send(customers(rows, number, ids="same").drop("churned"), as_of=date(2024, number, 1))
+    assert "Nothing was stored" in send.outcomes(
+        customers(420, 6, ids="same").select("customer_id", "churned")
+    )
+
+
+def test_naming_a_customers_id_does_not_make_payments_replace_each_other(workspace, live, send):
+    def payments(table):
+        return table.with_columns(customer_id=pl.format("c{}", pl.int_range(pl.len()) % 35))
+
+    live(payments(weeks(range(-6, 0), rows=200)), settings={"time": "day"})
+    change_settings(workspace, "p", {"id": "customer_id"})
+    for seed in (1, 2):
+        send(payments(customers(200, seed, week=0)))
+    assert sum(rows for _, rows, _ in sizes(workspace)) == 400
+
+
+def test_an_id_is_the_same_with_a_decimal_point(workspace, live, send):
+    def numbered(table, kind):
+        return table.with_columns(customer_id=(pl.int_range(pl.len()) + 1000).cast(kind))
+
+    live(numbered(customers(400), pl.Int64))
+    send(numbered(customers(100, 1), pl.Float64).drop("churned"))
+    assert (
+        send.outcomes(numbered(customers(100, 1), pl.Int64).select("customer_id", "churned"))["matched"]
+        == 100
+    )
+
+
+def test_rows_that_may_count_twice_are_pointed_out(live, send, client):
+    live(customers(400, ids="old").rename({"customer_id": "order_id"}))
+    orders = customers(200, 1, ids="new").rename({"customer_id": "order_id"})
+    client.post("/api/projects/p/score", json={"rows": orders[:100].drop("churned").to_dicts()})
+    client.post("/api/projects/p/gatherings")
+    assert "as outcomes instead" in send(orders[:100], as_of=date(2024, 5, 1))["notes"][0]
+    assert "Batch 2, 'batch.csv', has the ids of 100 rows" in send(orders, as_of=date(2024, 6, 1))["notes"][0]
+
+
+def test_monthly_files_with_as_of_dates_are_watched_for_their_volume(undated, send):
+    for number in range(1, 6):
+        last = send(customers(400 if number < 5 else 60, number, ids="same"), as_of=date(2024, number, 1))
+    assert [alert["kind"] for alert in last["alerts"]] == ["volume"]

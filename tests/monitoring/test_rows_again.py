@@ -50,7 +50,7 @@ def test_cumulative_files_count_each_row_once(workspace, live, send):
     live(parts[0])
     send(pl.concat(parts[:2]))
     assert "200 rows" in send(pl.concat(parts[:3]), replace=1)["notes"][0].replace("of these ", "")
-    assert "came with the same cells in batch 2" in send(pl.concat(parts))["notes"][0]
+    assert "Batch 2, 'batch.csv', has the cells of 600 rows" in send(pl.concat(parts))["notes"][0]
     assert [period.summary.realized["roc_auc"].value for period in periods(workspace)] == [
         auc(workspace, pl.concat(parts[1:end])) for end in (3, 4)
     ]
@@ -121,4 +121,4 @@ def test_monthly_files_of_mostly_equal_customers_are_whole_months(workspace, liv
         report = send(first.with_columns(changed.alias("usage")).drop("churned"))
         assert (report["fitted"], report["alerts"]) == (0, [])
     assert sizes(workspace) == [(2000, 0)] * 3
-    assert "2,000 ids came in batch 2" in report["notes"][0]
+    assert "Batch 2, 'batch.csv', has the ids of 2,000 rows" in report["notes"][0]

@@ -2,6 +2,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import polars as pl
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -14,7 +15,7 @@ from baseliner.services.core.execution import run_job
 from baseliner.services.core.workspace import open_workspace
 from baseliner.settings import Settings
 from baseliner.worker.kinds import KINDS
-from tests.monitoring.laws import weeks
+from tests.monitoring.laws import customers, weeks
 from tests.team.write_home import HOMES, answers, open_client
 
 
@@ -91,6 +92,8 @@ def test_periods_outcomes_and_alerts_come_through_the_upgrade_and_can_be_measure
     for project in stored:  # every period is measured again, from the log
         monitored.patch(f"/api/projects/{project}/monitoring", json={"action_changes_outcome": False})
         monitored.post(f"/api/projects/{project}/gatherings")
+    for incident in stored["dated"]["alerts"]["alerts"]:
+        del incident["alert"]["advice"]  # which is worded afresh
     for name in ("periods", "alerts"):
         assert_holds(get("dated", name), stored["dated"][name])
     assert_holds(get("undated", "periods")["periods"][:2], stored["undated"]["periods"]["periods"][:2])
@@ -100,6 +103,9 @@ def test_periods_outcomes_and_alerts_come_through_the_upgrade_and_can_be_measure
     monitored.post("/api/projects/dated/batches", data=later.write_csv())
     assert sizes("dated") == [(200, 200)] * 4  # a repaired week keeps its outcomes, and the waiting ones join
     assert get("dated", "health")["alerts"] == []
+    may = customers(150, 1, ids="same").drop("churned").with_columns(pl.col(pl.Float64).round(2))
+    monitored.post("/api/projects/undated/batches?as_of=2024-05-01", data=may.write_csv())
+    assert sizes("undated")[-1] == (150, 150)  # the same bytes, dated, keep the outcomes that came for them
     june = next(one for one in get("undated", "batches")["batches"] if one["filename"] == "june.csv")
     monitored.delete(f"/api/projects/undated/batches/{june['id']}")
     assert sum(rows for rows, _ in sizes("undated")) == 150 + 5 + 3

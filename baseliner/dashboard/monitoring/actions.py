@@ -14,6 +14,7 @@ from baseliner.dashboard.monitoring.frame import PLACE, section_url
 from baseliner.dashboard.monitoring.retraining_actions import RETRAINING_ACTIONS
 from baseliner.dashboard.monitoring.timeline import PLOT
 from baseliner.dashboard.routing import navigate, notify, refresh
+from baseliner.dashboard.submitting import on_submit
 from baseliner.errors import UserError
 from baseliner.monitoring.retraining_records import ReplayRequest
 from baseliner.services.core.workspace import Workspace
@@ -60,15 +61,11 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
         options, job = preview.read_form(_form(preview.FIELD)), ctx.triggered_id["job"]
         _resubmit(workspace, where["project"], job, options, adding=ctx.triggered_id[preview.SEND] == "add")
 
-    @app.callback(
-        Input(settings.SAVE, "n_clicks"),
-        State({settings.FIELD: ALL}, "value"),
-        place,
-        prevent_initial_call=True,
-    )
-    def save(_: object, __: object, where: dict[str, str]) -> None:
-        _fired()
-        change_settings(workspace, where["project"], settings.read_form(_form(settings.FIELD)))
+    @on_submit(app, settings.SAVE, State({settings.FIELD: ALL}, "value"), State(settings.SHOWN, "data"), place)
+    def save(_: object, shown: dict[str, Any], where: dict[str, str]) -> None:
+        """Only what was edited is sent, so that it undoes nobody else's change."""
+        given = settings.read_form(_form(settings.FIELD))
+        change_settings(workspace, where["project"], {name: value for name, value in given.items() if value != shown[name]})
         jobs.submit_upkeep(workspace, where["project"])
         notify("Saved.")
         refresh()

@@ -87,7 +87,7 @@ def _line(batch: Batch) -> list[Any]:
         )
     )
     holds = counted(batch.rows, NOUNS[batch.kind])
-    buttons: list[Any] = [muted("No longer stored apart")]
+    buttons: list[Any] = [muted("Kept as a record")]
     if batch.removable and batch.kind == "deletion":
         buttons = [
             action(

@@ -10,6 +10,7 @@ from baseliner.dashboard.forms import date_input, field, fields, select
 from baseliner.dashboard.monitoring.frame import action, section_url
 from baseliner.dashboard.progress import job_progress
 from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.submitting import submit_button
 from baseliner.db.jobs import ACTIVE
 from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import counted
@@ -164,4 +165,4 @@ def _fields(workspace: Workspace, project: str, request: IntakeRequest, found: P
 
 
 def _send(label: str, deed: str, job: int, kind: ButtonKind = "primary") -> html.Button:
-    return button(label, {SEND: deed, "job": job}, kind)
+    return submit_button(label, {SEND: deed, "job": job}, kind)

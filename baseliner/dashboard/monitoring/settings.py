@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from dash import html
+import msgspec
+from dash import dcc, html
+from baseliner.dashboard.submitting import submit_button
 
 from baseliner.dashboard.components import button, card, notice, row
 from baseliner.dashboard.formats import moment
@@ -25,6 +27,7 @@ from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring import settings
 
 SAVE = "monitoring-settings-save"
+SHOWN = "monitoring-settings-shown"
 FIELD = "monitoring-setting"
 SWITCHES = {
     "retrain_on_alert": "Retrain when an alert calls for it",
@@ -144,7 +147,7 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         _rules(now, load_reference(workspace, live), live),
         card(retraining, switches, title="Automatic retraining"),
         _source(workspace, project, now, due.get("pickup")),
-        row(button("Save", SAVE, "primary")),
+        row(submit_button("Save", SAVE, "primary"), dcc.Store(SHOWN, data=msgspec.to_builtins(now))),
         card(title="Webhooks", note=_webhooks(len(workspace.settings.webhook_urls))),
     ]
 

@@ -76,7 +76,7 @@ class _Axis:
     """Calendar periods stand at their dates. Files with none stand in the order that they came in."""
 
     def __init__(self, periods: Sequence[Period], shown: int, live: int) -> None:
-        self.periods, self.dated = periods, all(period.length for period in periods)
+        self.periods, self.dated = periods, all(period.is_dated for period in periods)
         self.x: list[Any] = [f"{p.starts:%Y-%m-%d}" if self.dated else n for n, p in enumerate(periods, 1)]
         self.points = {"customdata": [p.id for p in periods], "text": [plain(p.label) for p in periods]}
         self.crowded = len(periods) > MARKED_PERIODS
@@ -107,7 +107,7 @@ class _Axis:
         steps = {} if self.dated else {"tickformat": "d", "dtick": max(1, len(self.x) // 8)}
         return figure(
             traces,
-            None if self.dated else "Batch",
+            None if self.dated else "Period, in order",
             y,
             shapes=self.shapes,
             xaxis={"showgrid": False, **steps},

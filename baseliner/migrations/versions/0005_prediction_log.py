@@ -52,8 +52,9 @@ def _change_tables() -> None:
         batches.alter_column("digest", existing_type=sa.Text(), nullable=True)
         batches.add_column(sa.Column("source", sa.Text(), nullable=False, server_default="file"))
         batches.add_column(sa.Column("removable", sa.Boolean(), nullable=False, server_default=sa.false()))
-        batches.add_column(sa.Column("keyed", sa.Boolean(), nullable=False, server_default=sa.false()))
-        batches.add_column(sa.Column("spans", sa.JSON(), nullable=False, server_default="[]"))
+        batches.add_column(sa.Column("keyed", sa.Boolean()))
+        for name in ("spans", "follows"):
+            batches.add_column(sa.Column(name, sa.JSON(), nullable=False, server_default="[]"))
         for name in ("promotion", "overlaps", "replaced_by", "job"):
             batches.add_column(sa.Column(name, sa.Integer()))
         for name, kind in (
@@ -108,7 +109,7 @@ def _carry_periods(periods: list[Row], batches: list[Row]) -> None:
     files = [batch for batch in batches if batch["kind"] == "batch"]
     shared = Counter(id for batch in files for id in batch["periods"])
     alone = {batch["periods"][0]: batch["id"] for batch in files if len(batch["periods"]) == 1}
-    for period in periods:
+    for period in sorted(periods, key=lambda period: period["id"]):  # of two with one key, the later counts
         report = op.get_bind().execute(sa.select(stored.c.report).filter_by(id=period["id"])).scalar_one()
         carrier = alone.get(period["id"]) if shared[period["id"]] == 1 and not period["length"] else None
         held = {"file": period["file"], "promotion": period["promotion"], "removable": True}
@@ -153,11 +154,11 @@ def _carry_watch(watch: Row, periods: list[Row], promotions: list[Row]) -> None:
 def _insert_batch(
     table: sa.Table, project_id: int, kind: str, name: str, rows: int, note: str, held: Row
 ) -> int:
-    """It takes the arrival of the project's latest batch, so that it is no sign of a feed's rhythm."""
+    """It comes just after the project's latest batch, so that it is no sign of a feed's rhythm."""
     latest = op.get_bind().scalar(
         sa.select(sa.func.max(table.c.received_at)).filter_by(project_id=project_id)
     )
-    arrived = latest or datetime.now(UTC).replace(tzinfo=None)
+    arrived = latest + timedelta(microseconds=1) if latest else datetime.now(UTC).replace(tzinfo=None)
     values = {"kind": kind, "filename": name, "rows": rows, "notes": [note], "received_at": arrived} | held
     insert = table.insert().values(project_id=project_id, **values).returning(table.c.id)
     return int(op.get_bind().execute(insert).scalar_one())

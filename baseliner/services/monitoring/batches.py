@@ -12,6 +12,7 @@ from baseliner.db.schema import now
 from baseliner.errors import Conflict, NotFound, UserError
 from baseliner.monitoring.log_records import NOUNS, Batch, BatchKind, StoredBatch
 from baseliner.services.core import audit
+from baseliner.services.core.removal import remove_deleted
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.monitoring.freshness import expect_more
@@ -103,11 +104,18 @@ def remove_batch(workspace: Workspace, project: str, batch_id: int) -> None:
         lock_project(connection, found)
         batch = _removable(connection, found.id, batch_id)
         restored = batches.replaced_batches(connection, found.id, batch_id)
+        if successor := batch.replaced_by or next((one.id for one in restored), None):
+            for other in batches.latest_batches(connection, found.id):
+                if (
+                    follows := tuple(
+                        (time, successor if id == batch_id else id) for time, id in other.follows
+                    )
+                ) != other.follows:
+                    batches.update_batches(connection, [other.id], follows=follows)
         batches.delete_batch(connection, found.id, batch)
         audit.record(connection, "batch removed", f"{batch.id}, {batch.filename}", project)
         _note_removal(connection, found.id, [batch, *restored])
-    if batch.file:
-        workspace.storage.remove(batch.file)
+    remove_deleted(workspace.storage, *filter(None, [batch.file]))
 
 
 def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
@@ -147,16 +155,14 @@ def delete_period(workspace: Workspace, project: str, period_id: int) -> None:
         monitoring.delete_periods(connection, [period_id])
         audit.record(connection, "period deleted", period.label, project)
         _note_removal(connection, found.id, erased)
-    for batch in erased:
-        if batch.file:
-            workspace.storage.remove(batch.file)
+    remove_deleted(workspace.storage, *(batch.file for batch in erased if batch.file))
 
 
 def _removable(connection: Connection, project_id: int, batch_id: int) -> StoredBatch:
     if not (batch := existing_batch(connection, project_id, batch_id)).removable:
         raise Conflict(
-            f"The rows of batch {batch_id} are no longer stored apart: it is past the retention period, or "
-            "came before an upgrade. Delete its periods instead."
+            f"The rows of batch {batch_id} are no longer stored: it is past the retention period, or an "
+            "upgrade merged it into its periods. Delete its periods instead."
         )
     return batch
 
@@ -166,6 +172,12 @@ def _note_removal(connection: Connection, project_id: int, changed: Iterable[Sto
     changed = list(changed)
     spans = [(first - ZONE_SLACK, last + ZONE_SLACK) for batch in changed for first, last in batch.spans]
     spans += [(batch.time, batch.time) for batch in changed if batch.time]
+    ids = {batch.id for batch in changed}
+    spans += [
+        (one.starts, one.starts)
+        for one in monitoring.find_periods(connection, project_id)
+        if ids.intersection(one.batches)
+    ]
     batches.note_change(
         connection, project_id, None if any(batch.kind == "events" for batch in changed) else spans
     )

@@ -123,7 +123,7 @@ def _stage(log: Log, attempt: Attempt, request: IntakeRequest) -> tuple[Staged, 
         digest=f"{upload.sha256} {request.period}" if request.period else upload.sha256,
     )
     replaces = _replaced_by(log, batch, request.replace)
-    log.batches = [one for one in log.batches if one not in replaces]
+    log.batches = [one for one in log.batches if one.id not in {earlier.id for earlier in replaces}]
     attempt.progress(0.25, "Comparing with earlier batches")
     if kind == "batch":
         staged = stage_rows(log, monitor, table, batch, next(iter(replaces), None))
@@ -133,7 +133,15 @@ def _stage(log: Log, attempt: Attempt, request: IntakeRequest) -> tuple[Staged, 
         )
         staged = stage_outcomes(log, monitor, table, dated, request.period)
     else:
+        for same in (one for one in replaces if one.digest == batch.digest):
+            batch = replace(batch, as_of=batch.as_of or same.as_of)
         staged = stage_events(log, monitor, table, batch)
+    for other in [one for one in log.batches if (one.kind, one.digest) == (kind, batch.digest) and one.as_of][
+        -1:
+    ]:
+        staged.notes.append(
+            f"The same bytes are batch {other.id}, as of {other.as_of}. If that date was wrong, remove it."
+        )
     staged.notes[:0] = _doubts(monitor, table)
     return staged, replaces
 
@@ -163,7 +171,7 @@ def _already_stored(log: Log, batch: StoredBatch, replaces: list[StoredBatch]) -
         alike = all(
             getattr(earlier, name) == getattr(batch, name) for name in ("digest", "as_of", "since", "spans")
         )
-        if _is_own(earlier, batch.job) or (alike and earlier == log.sent[-1]):
+        if _is_own(earlier, batch.job) or (alike and earlier.id == log.sent[-1].id):
             return earlier
     # Rows that an upgrade found merged into their periods have no key that would keep them from doubling.
     merged = (one for one in log.sent if not one.removable and _same_file(one, batch))

@@ -105,8 +105,7 @@ def _keep_up(workspace: Workspace, attempt: Attempt, request: ProjectRequest) ->
         expired = job_rows.release_scratches(
             connection, job_rows.JobFilter(request.project, kind=PREVIEW.name), now() - PREVIEWS_KEPT_FOR
         )
-    for key in expired:
-        workspace.storage.remove(key)
+    workspace.storage.remove(*expired)
     return catch_up(workspace, attempt, request.project)
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
+from msgspec.structs import replace
 
 from baseliner.db import batches, monitoring, scored_rows
 from baseliner.db.decisions import promotion_runs
 from baseliner.errors import NotFound
 from baseliner.monitoring import log, matching
 from baseliner.monitoring.bins import DTYPES
-from baseliner.monitoring.events import label_by_events
+from baseliner.monitoring.events import covered_days, label_by_events
 from baseliner.monitoring.log import (
     ARRIVED,
     BATCH,
@@ -72,7 +73,10 @@ class Log(ExitStack):
             self.periods = monitoring.find_periods(connection, self.project.id)[::-1]
             self.sent = batches.latest_batches(connection, self.project.id)[::-1]
             self.newest = self.monitor(max(promotion_runs(connection, self.project.id), default=None))
-        self.batches = [batch for batch in self.sent if batch.removable and not batch.replaced_by]
+        self._by_id = {batch.id: batch for batch in self.sent}
+        self.batches = [
+            self._completed(batch) for batch in self.sent if batch.removable and not batch.replaced_by
+        ]
         length = self.watch.settings.period or self.watch.calendar.length or self.newest.period_length
         self.calendar = Calendar(length, self.newest.schema.time_zone)
         self._files: dict[int, pl.LazyFrame] = {}
@@ -85,6 +89,21 @@ class Log(ExitStack):
         if promotion is None:
             raise NotFound("No model has been promoted in this project. Promote one of its runs first.")
         return monitor_of(self.workspace, promotion, self.watch.settings)
+
+    def heir(self, batch_id: int) -> StoredBatch | None:
+        """The batch itself, or the one that counts in its place. None once it is removed."""
+        batch = self._by_id.get(batch_id)
+        return self.heir(batch.replaced_by) if batch and batch.replaced_by else batch
+
+    def _moved(self, batch: StoredBatch) -> dict[datetime, datetime | None]:
+        """Outcomes that took their time from an undated file follow it when its date is corrected."""
+        return {time: heir.time if (heir := self.heir(id)) else None for time, id in batch.follows}
+
+    def _completed(self, batch: StoredBatch) -> StoredBatch:
+        if batch.keyed is None:
+            batch = replace(batch, keyed=self.monitor(batch.promotion).schema.id is not None)
+        moved = [(time, time) for time in self._moved(batch).values() if time]
+        return replace(batch, spans=(*batch.spans, *moved)) if moved else batch
 
     def stands_alone(self, batch: StoredBatch) -> bool:
         """Whether its undated rows are a period of their own."""
@@ -135,19 +154,27 @@ class Log(ExitStack):
         """The `rows` that count with their outcomes, and the batches that those came in."""
         said, used = [], []
         for batch, outcomes in self._outcome_parts(window, target):
-            found = matching.match(rows, outcomes.collect(), batch.keyed).filter(~pl.col(AMBIGUOUS))
+            own = (
+                rows.filter(pl.col(BATCH) == heir.id)
+                if batch.kind == "batch" and (heir := self.heir(batch.id))
+                else rows
+            )
+            found = matching.match(own, outcomes.collect(), bool(batch.keyed)).filter(~pl.col(AMBIGUOUS))
             said.append(found.select(CASE, OUTCOME, moment(batch.received_at).alias(ARRIVED)))
             used += [batch.id] * bool(found.height)
-        if lists := self.event_lists(target):
+        if lists := self.event_lists(target, window.span):
             said.append(self.label(rows, lists))
             used += [batch.id for batch, _ in lists] * bool(said[-1].height)
         return matching.with_outcomes(rows, said), used
 
-    def event_lists(self, target: str) -> list[tuple[StoredBatch, pl.DataFrame]]:
-        return [
-            (batch, self.file(batch).with_columns(self.local_time).collect())
-            for batch in self._of("events", target)
-        ]
+    def event_lists(self, target: str, span: Span) -> list[tuple[StoredBatch, pl.DataFrame]]:
+        """Those with a day on which a row of this span could have its event. With no delay, none has."""
+        lists = self._of("events", target)
+        delay = self.monitor(lists[-1].promotion).delay if lists else None
+        near = (
+            one for one in lists if delay and overlap([covered_days(one)], [(span[0] - DAY, span[1] + delay)])
+        )
+        return [(batch, self.file(batch).with_columns(self.local_time).collect()) for batch in near]
 
     def label(self, rows: pl.DataFrame, lists: Sequence[tuple[StoredBatch, pl.DataFrame]]) -> pl.DataFrame:
         monitor = self.monitor(lists[-1][0].promotion)
@@ -287,11 +314,33 @@ class Log(ExitStack):
         return log.resolve(rows_sent.sort(ARRIVED, maintain_order=True), deletions)
 
     def _outcome_parts(self, window: Window, target: str) -> Iterator[tuple[StoredBatch, pl.LazyFrame]]:
+        for batch, outcomes in (*self._left_behind(window, target), *self._outcome_files(window, target)):
+            yield batch, for_window(outcomes.with_columns(self.local_time).with_row_index(LINE), window)
+
+    def _outcome_files(self, window: Window, target: str) -> Iterator[tuple[StoredBatch, pl.LazyFrame]]:
         for batch in self._of("outcomes", target, window):
-            yield (
-                batch,
-                for_window(self.file(batch).with_columns(self.local_time).with_row_index(LINE), window),
-            )
+            stamp = pl.col(STAMP)
+            for before, after in self._moved(batch).items():
+                stamp = pl.when(pl.col(STAMP) == moment(before)).then(moment(after)).otherwise(stamp)
+            yield batch, self.file(batch).with_columns(stamp.alias(STAMP))
+
+    def _left_behind(self, window: Window, target: str) -> Iterator[tuple[StoredBatch, pl.LazyFrame]]:
+        """The outcomes of a file that one with none has replaced. They pass to that one's rows."""
+        heirs = {batch.id: batch for batch in self._of("batch", target, window)}
+        for batch in (one for one in self.sent if one.replaced_by and one.file and one.kind == "batch"):
+            heir = heirs.get((self.heir(batch.id) or batch).id)
+            if (
+                heir
+                and target not in self.file(heir).collect_schema()
+                and target in (names := self.file(batch).collect_schema())
+            ):
+                monitor, rows = (
+                    self.monitor(heir.promotion),
+                    self.timed(replace(batch, time=heir.time), self.file(batch)),
+                )
+                link = [ID] if heir.keyed else [name for name in monitor.live.model.columns if name in names]
+                outcomes = rows.select(*link, STAMP, OFFSET, pl.col(target).cast(pl.String).alias(OUTCOME))
+                yield replace(batch, keyed=heir.keyed), outcomes.drop_nulls(OUTCOME)
 
 
 @contextmanager

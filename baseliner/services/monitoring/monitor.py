@@ -14,7 +14,6 @@ from baseliner.db.schema import now
 from baseliner.decisions.control import in_control
 from baseliner.decisions.costs import Flags
 from baseliner.decisions.records import Action
-from baseliner.ingest.cells import as_text
 from baseliner.ingest.names import match_column
 from baseliner.ingest.records import Column
 from baseliner.modeling.metric_catalog import COST
@@ -22,7 +21,7 @@ from baseliner.modeling.records import Schema
 from baseliner.monitoring.bins import DTYPES
 from baseliner.monitoring.columns import conform
 from baseliner.monitoring.keys import KnownRows
-from baseliner.monitoring.log import FITTED, ID, OFFSET, STAMP, STATED, TIME
+from baseliner.monitoring.log import FITTED, ID, OFFSET, STAMP, STATED, TIME, as_ids
 from baseliner.monitoring.monitored import MonitoredModel
 from baseliner.monitoring.outcomes import MAX_SEGMENTS, Sample, choose_sample
 from baseliner.monitoring.periods import Window, label_of, plausible, suitable_length
@@ -34,6 +33,7 @@ from baseliner.monitoring.rules import apply_rules
 from baseliner.monitoring.watch_records import Summary, WatchSettings
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_frame
+from baseliner.services.data.schema import key_test
 from baseliner.services.deployment.live import Live, get_promotion, live_model
 from baseliner.services.deployment.reference import load_reference, monitored_model
 from baseliner.services.monitoring.normals import normal_at, reference_with
@@ -71,7 +71,8 @@ class Monitor:
     @property
     def id(self) -> str | None:
         """What outcomes find their rows by. Only the schema's id also makes a row's key."""
-        return self.schema.id or self.live.promotion.id_column or self.schema.group
+        named = self.schema.group if self.settings.id else self.live.promotion.id_column
+        return self.schema.id or named or self.schema.group
 
     @property
     def acts(self) -> bool:
@@ -118,7 +119,7 @@ class Monitor:
         stamps = pl.lit(None, pl.Datetime("us"))
         if self.time and frame.schema.get(self.time) == pl.Datetime:
             stamps = pl.lit(plausible(frame[self.time]))
-        ids = as_text(frame[self.id]) if self.id and self.id in frame.columns else pl.lit(None, pl.String)
+        ids = as_ids(frame[self.id]) if self.id and self.id in frame.columns else pl.lit(None, pl.String)
         zones = pl.when(stamps.is_not_null()).then(pl.lit(offsets)).cast(pl.Int32)
         added = frame.with_columns(ids.alias(ID), stamps.alias(STAMP), zones.alias(OFFSET))
         return added.select(*(name for name in frame.columns if name in self.columns), ID, STAMP, OFFSET)
@@ -251,9 +252,17 @@ def monitor_of(workspace: Workspace, promotion_id: int, settings: WatchSettings)
             lineage = Lineage(made.origin, made.challenge.time, made.challenge.periods)
     types = {column.name: column.type for column in live.columns}
     id, time = (name and (match_column(name, list(types)) or name) for name in (settings.id, settings.time))
+    key = tuple(name for name in (id, time or lineage.time) if name in types)
+    # Naming a customer's id must not make one of the customer's payments replace another.
+    is_key = id and (
+        id not in types
+        or id == trained.id
+        or key_test(workspace, get_dataset(workspace, lineage.origin))(key)
+    )
     schema = replace(
         trained,
-        id=id if id and id != trained.group else trained.id,
+        id=id if is_key else None if id else trained.id,
+        group=trained.group if is_key or not id else id,
         time=time or lineage.time,
         row=settings.row or trained.row,
         outcome_delay_days=settings.outcome_delay_days or trained.outcome_delay_days,

@@ -1,5 +1,6 @@
 """Prepares a file of outcomes for the log, and finds the predictions that they belong to."""
 
+from collections import Counter
 from datetime import UTC, datetime
 
 import polars as pl
@@ -23,7 +24,16 @@ from baseliner.monitoring.log import (
 )
 from baseliner.monitoring.log_records import OutcomeReceipt, StoredBatch
 from baseliner.monitoring.matching import AMBIGUOUS, LINE, link_columns, linked, match
-from baseliner.monitoring.periods import DAY, Window, joined_spans, midnight, plausible, spans_of, window_at
+from baseliner.monitoring.periods import (
+    DAY,
+    Window,
+    joined_spans,
+    midnight,
+    overlap,
+    plausible,
+    spans_of,
+    window_at,
+)
 from baseliner.services.monitoring.log import Log, for_window
 from baseliner.services.monitoring.monitor import Monitor
 from baseliner.services.monitoring.staging import Staged, known_labels
@@ -31,6 +41,8 @@ from baseliner.services.monitoring.staging import Staged, known_labels
 PREDICTION_ID = "prediction_id"
 IDS_SHOWN = 100
 SAY_WHICH = "Add the date of the prediction in the time column, give an as-of date, or name the period"
+WAITING = "They wait for rows of their date, which must be that of the prediction"
+NOT_WAITING = "With no date they cannot wait, so send them again once their rows have come"
 WHOLE_ROWS = (
     "Send the whole rows again with their outcomes, in place of their batch, or name an id column in the "
     "monitoring settings"
@@ -45,9 +57,8 @@ def stage_outcomes(
     windows, day = _searched(log, batch, period)
     outcomes = _read(monitor, table, notes).with_row_index(LINE)
     if period and not day and windows and not windows[0].length and PREDICTION not in outcomes.columns:
-        outcomes = outcomes.with_columns(
-            moment(None).alias(STAMP)
-        )  # an undated file's rows have no date to find
+        # An undated file's rows have no date to be found by.
+        outcomes = outcomes.with_columns(moment(None).alias(STAMP))
     link, undated = link_columns(outcomes.columns), outcomes[STAMP].is_null().all()
     keyed = monitor.schema.id is not None and link == [ID]
     said = outcomes.unique([*link, STAMP], keep="last", maintain_order=True)
@@ -62,7 +73,8 @@ def stage_outcomes(
     spans = spans_of(outcomes.select(log.local_time).to_series())
     if PREDICTION in link:
         spans = joined_spans((first - DAY, last + 2 * DAY) for first, last in spans)
-    batch = replace(batch, rows=table.frame.height, keyed=keyed, spans=spans)
+    follows = _undated_files(log, outcomes) if undated and not batch.as_of else ()
+    batch = replace(batch, rows=table.frame.height, keyed=keyed, spans=spans, follows=follows)
 
     found = _find(log, monitor, batch, outcomes)
     matched = found.filter(~pl.col(AMBIGUOUS))
@@ -87,18 +99,18 @@ def stage_outcomes(
             else f"Send them with their {PREDICTION_ID}, or else {WHOLE_ROWS[0].lower()}{WHOLE_ROWS[1:]}"
         )
         told = f"More than one prediction fits {counted(receipt.ambiguous, 'outcome')}{example}. {remedy}."
-        notes += [f"{told} They were left out."] * bool(receipt.matched)
-        refusal = None if receipt.matched else f"{told} Nothing was stored."
+        if receipt.matched > receipt.ambiguous:
+            notes.append(f"{told} They were left out.")
+        else:  # those that fit once would be the newcomers alone, who do not stand for all
+            refusal = f"{told} Nothing was stored."
     if receipt.unmatched:
         waits = unmatched[LINE].is_in(outcomes[LINE].implode()).all()
         examples = f": {listed(receipt.unmatched_ids[:3])}{' and others' * (receipt.unmatched > 3)}" * bool(
             receipt.unmatched_ids
         )
-        fate = (
-            "They wait for their rows"
-            if waits
-            else "With no date they cannot wait, so send them again once their rows have come"
-        )
+        fate = WAITING if waits else NOT_WAITING
+        if any(one.closed and overlap([(one.starts, one.ends)], spans) for one in log.periods):
+            fate = "A period that is past the retention period takes no more outcomes"
         notes.append(f"No row was found for {counted(receipt.unmatched, 'outcome')}{examples}. {fate}.")
     return Staged(batch, outcomes.drop(LINE), undated, joining(receipt), notes, refusal, receipt=receipt)
 
@@ -192,6 +204,16 @@ def _date_by_rows(
     return dated.with_columns(pl.col(STAMP).fill_null(moment(day))).drop_nulls(STAMP), unclear
 
 
+def _undated_files(log: Log, outcomes: pl.DataFrame) -> tuple[tuple[datetime, int], ...]:
+    """The batches whose times these outcomes have taken, where no other batch has the same."""
+    taken = {time.replace(tzinfo=UTC) for time in outcomes[STAMP].unique()}
+    files = [
+        (one.time, one.id) for one in log.batches if one.kind == "batch" and one.time and one.time in taken
+    ]
+    counts = Counter(time for time, _ in files)
+    return tuple((time, id) for time, id in files if counts[time] == 1)
+
+
 def _searched(log: Log, batch: StoredBatch, period: str | None) -> tuple[list[Window], datetime | None]:
     """Where the rows of undated outcomes are sought, and the date of those that are not found there."""
     if batch.as_of:  # a date finds its rows by itself, except in an undated file that came on that day
@@ -225,7 +247,9 @@ def _find(log: Log, monitor: Monitor, batch: StoredBatch, outcomes: pl.DataFrame
             rows = log.keys(
                 window, target, own[ID] if ID in link else None, {*link, *log.links(window, target)}
             )
-            pairs = corrects(monitor, match(rows, own, batch.keyed), log.outcomes(window, target, rows)[0])
+            pairs = corrects(
+                monitor, match(rows, own, bool(batch.keyed)), log.outcomes(window, target, rows)[0]
+            )
             found.append(pairs.select(found[0].columns))
     return pl.concat(found)
 

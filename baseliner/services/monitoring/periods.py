@@ -18,6 +18,7 @@ from baseliner.db.schema import now
 from baseliner.db.shadows import call_for_review
 from baseliner.errors import NotFound
 from baseliner.monitoring.history import in_context
+from baseliner.monitoring.incidents import in_sequence
 from baseliner.monitoring.log import TIME
 from baseliner.monitoring.log_records import Span
 from baseliner.monitoring.periods import Window, label_of
@@ -28,6 +29,7 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.monitoring import alert_lifecycle
 from baseliner.services.monitoring.log import Log
+from baseliner.services.monitoring.requests import MAX_AHEAD
 
 # An append measures its periods at once if they are this small, or this many times the rows appended.
 QUICK_ROWS, QUICK_RATIO = 50_000, 20
@@ -109,7 +111,7 @@ def _measure(log: Log, window: Window) -> Iterator[Measured]:
         newest = next(batch for batch in reversed(log.batches) if batch.id in used and batch.kind == "batch")
         report = monitor.measure(frame, window)
         summary = monitor.summarise(report, (last.replace(tzinfo=UTC) - window.starts).total_seconds())
-        oddly_dated = window.starts > now() if window.length else bool(newest.spans)
+        left_over = not window.length and bool(newest.spans) and 2 * frame.height < newest.rows
         label = label_of(window.starts, window.length or "day")
         if not (window.length or newest.as_of):
             label = f"Undated rows of {newest.filename}" if newest.spans else newest.filename
@@ -122,7 +124,7 @@ def _measure(log: Log, window: Window) -> Iterator[Measured]:
             starts=window.starts,
             ends=window.ends,
             rows=frame.height,
-            summary=replace(summary, stray=oddly_dated and 2 * frame.height < newest.rows),
+            summary=replace(summary, stray=left_over or window.starts > newest.received_at + MAX_AHEAD),
             alerts=report.alerts,
             judged=report.outcomes.coverage.known if report.outcomes and report.outcomes.bias else 0,
             batches=used,
@@ -152,9 +154,11 @@ def _store(
     monitoring.delete_periods(connection, gone)
     monitoring.update_watch(connection, project.id, calendar=log.calendar)
 
-    periods = monitoring.find_periods(connection, project.id)[::-1]
-    since = min((period.starts for period in (*stored, *stale)), default=None)
-    for place, period in list(in_context(periods, since, log.newest.reference)) if since else ():
+    periods = in_sequence(monitoring.find_periods(connection, project.id)[::-1])
+    changed = [place for place, period in enumerate(periods) if period.id in ids]
+    for place, period in list(
+        in_context(periods, 0 if gone else min(changed, default=len(periods)), log.newest.reference)
+    ):
         monitoring.update_periods(connection, [period.id], alerts=period.alerts, summary=period.summary)
         periods[place] = period
     called_for = alert_lifecycle.follow(connection, project, periods, gone if recut else set())

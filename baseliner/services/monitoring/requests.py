@@ -1,19 +1,21 @@
 """What monitoring's jobs are asked to do."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import IO, Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from baseliner.db.datasets import Upload
+from baseliner.db.schema import now
 from baseliner.errors import UserError
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.deployment.live import require_live
 
 FileKind = Literal["batch", "outcomes", "events"]
-EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
+EARLIEST = date(1900, 1, 1)
+MAX_AHEAD = timedelta(days=62)  # rows may be scored for the coming month. A later date is a slip
 
 
 class FileOptions(Struct, frozen=True, kw_only=True):
@@ -56,8 +58,11 @@ def receive(
 
 
 def check_options(kind: FileKind | None, options: FileOptions) -> None:
-    if any(day and not EARLIEST <= day < LATEST for day in (options.as_of, options.since)):
-        raise UserError(f"Give a date from {EARLIEST.year} to {LATEST.year - 1}, such as 2024-01-31.")
+    for day in filter(None, (options.as_of, options.since)):
+        if not EARLIEST <= day <= (now() + MAX_AHEAD).date():
+            raise UserError(
+                f"{day} is before {EARLIEST.year}, or over {MAX_AHEAD.days} days ahead. Check the date."
+            )
     if options.period and (options.as_of or kind != "outcomes"):
         raise UserError("A period can be named only for outcomes with no as-of date. Give one or the other.")
     if options.since and kind != "events":

@@ -15,11 +15,9 @@ from baseliner.services.data.datasets import get_dataset
 from baseliner.services.monitoring.batches import inherit
 from baseliner.services.monitoring.log import Log
 from baseliner.services.monitoring.monitor import Monitor
+from baseliner.services.monitoring.overlaps import find_overlap
 from baseliner.services.monitoring.staging import Staged, known_labels
 
-# An overlap is sought in a few earlier files of a like size, so that the search costs what is appended.
-RECENT_FILES, LARGEST_RATIO = 3, 20
-OVERLAP = 0.1  # of the smaller file's rows
 EXPIRED = "past the retention period"
 
 
@@ -57,7 +55,7 @@ def stage_rows(
     notes += _doubts(monitor, table.frame, batch, undated)
     if former := sorted(set(replaced.filter(replaced < batch.promotion))):
         notes.append(f"Rows that came before stay with promotion {former[0]}, which first decided on them.")
-    if overlap := _overlap(log, monitor, batch, frame):
+    if (overlap := find_overlap(log, monitor, batch, frame)) and overlap[0].source == "file":
         batch = replace(batch, overlaps=overlap[0].id)
     closed = [Window(one.starts, one.ends, one.length) for one in log.periods if one.closed and one.length]
     expired = sum(int(log.holds(keys, window).sum()) for window in closed if window.meets(batch.all_spans))
@@ -110,44 +108,3 @@ def _doubts(monitor: Monitor, table: pl.DataFrame, batch: StoredBatch, undated: 
         )
     if monitor.schema.id and monitor.schema.id not in table.columns:
         yield f"The file has no '{monitor.schema.id}', so neither outcomes nor corrections can find its rows."
-
-
-def _overlap(
-    log: Log, monitor: Monitor, batch: StoredBatch, frame: pl.DataFrame
-) -> tuple[StoredBatch, str] | None:
-    """With no key to tell, rows that look like earlier ones are pointed out, and never merged."""
-    named, dated = batch.keyed and frame[ID].count() > 0, bool(batch.as_of or batch.spans)
-    if named and dated:
-        return None
-    files = [one for one in reversed(log.batches) if one.kind == "batch" and one.source == "file"]
-    if dated:
-        files = [one for one in files if log.windows_of(one) & log.windows_of(batch)]
-    cells = (
-        [ID]
-        if named
-        else [*(name for name in monitor.live.model.columns if name in frame.columns), ID, STAMP]
-    )
-    for earlier in [one for one in files if one.rows <= LARGEST_RATIO * batch.rows][:RECENT_FILES]:
-        theirs, other = log.file(earlier), f"batch {earlier.id}, {listed([earlier.filename])}"
-        advice = "Both count. If this file corrects or extends that one, replace it"
-        if dated and earlier.all_spans == batch.all_spans:
-            return earlier, f"These rows have the same dates as {other}, and no id. {advice}."
-        if all(theirs.collect_schema().get(name) == frame.schema[name] for name in cells):
-            own = frame.select(cells).unique(keep="none")
-            shared = (
-                own.lazy()
-                .join(theirs.select(cells), on=cells, how="semi", nulls_equal=not named)
-                .collect()
-                .height
-            )
-            if shared > OVERLAP * min(batch.rows, earlier.rows):
-                found = (
-                    f"{counted(shared, 'id')} came in {other}, too"
-                    if named
-                    else f"{counted(shared, 'row')} came with the same cells in {other}"
-                )
-                return (
-                    earlier,
-                    f"{found}. {advice}." + " If it is for another date, give its as-of date." * (not dated),
-                )
-    return None

@@ -15,11 +15,11 @@ from baseliner.db.scored_rows import KeyUse
 from baseliner.decisions import scoring
 from baseliner.decisions.records import ScoredRow
 from baseliner.errors import Conflict, TooLarge, UserError
-from baseliner.ingest.cells import as_text, cell_text
+from baseliner.ingest.cells import cell_text
 from baseliner.ingest.dates import utc_offsets
 from baseliner.ingest.json_rows import read_rows
 from baseliner.ingest.names import listed, match_column
-from baseliner.monitoring.log import ARRIVED, ID, OFFSET, OTHER_CELLS, PREDICTION, SCORE, STAMP
+from baseliner.monitoring.log import ARRIVED, ID, OFFSET, OTHER_CELLS, PREDICTION, SCORE, STAMP, as_ids
 from baseliner.monitoring.periods import PLAUSIBLE_YEARS, TICK
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.live import require_live
@@ -76,7 +76,7 @@ def serve(
         one.name: (one.to_physical() if one.dtype == pl.Datetime else one).to_list()
         for one in frame.get_columns()
     }
-    ids = as_text(frame[monitor.id]).to_list() if monitor.id and monitor.id in present else blank
+    ids = as_ids(frame[monitor.id]).to_list() if monitor.id and monitor.id in present else blank
     stamps = cells.get(monitor.time or "", blank)
     offsets, arrived, lines = _offsets(monitor, rows) or blank, (scored_at - EPOCH) // TICK, []
     for place, answer in enumerate(scored):
