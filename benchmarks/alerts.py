@@ -148,9 +148,7 @@ def run(name: str, models: int, peers: bool) -> None:
         decaying = [trial.worse(period, DECAY * n) for n, period in enumerate(trial.periods, start=1)]
         delays.append(delay([verdict == "degraded" for verdict in trial.follow(decaying)[1]]))
         cases += [(trial, trial.periods), (trial, decaying)] * peers
-    print(
-        f"{name}, {np.mean(positives):.0f} positives: false alarms {share(false)}, good {share(good)}"
-    )
+    print(f"{name}, {np.mean(positives):.0f} positives: false alarms {share(false)}, good {share(good)}")
     print(
         f"  chance {share(chance)}, 0.05 lower {share(drops)}, decay after {statistics.mean(delays):.1f} ",
         flush=True,

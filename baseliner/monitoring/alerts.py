@@ -109,15 +109,9 @@ def _fault(
         )
         advice = "If a level was renamed, repair the data. If it is new, retrain once its outcomes are in."
     else:
-        title, ends = (
-            "is out of range",
-            dict.fromkeys(f"{end:,.6g}" for end in (usual.bins.low, usual.bins.high)),
-        )
-        where = (
-            "far beyond training's, outside" if len(ends) > 1 else "other than its only value in training,"
-        )
+        title = "is out of range"
         message = (
-            f"{_percent(share)} of the rows have a {name} {where} {' to '.join(ends)}, "
+            f"{_percent(share)} of the rows have a {name} outside the training range, "
             f"as far as {' and '.join(column.examples)}."
         )
         advice = "Check the column's units and codes. If the values are real, retrain."

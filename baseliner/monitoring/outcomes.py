@@ -118,7 +118,9 @@ def realised_performance(
     if sample.weights is None and len(judged) < len(rows):
         estimated = estimate(monitored, relation, judged)
     subset = "approved cases" if sample.approved_only else "unflagged rows" if sample.withheld else None
-    usual = _usual(reference, name, None if sample.withheld else len(judged) / len(rows), sample.approved_only)
+    usual = _usual(
+        reference, name, None if sample.withheld else len(judged) / len(rows), sample.approved_only
+    )
     shortfall = gaps.shortfall(monitored, relation, judged, estimated, noise, usual)
     bias = gaps.bias(monitored, relation, judged, noise)
     by_inputs = shortfall and abs(shortfall.expected - (estimated[name].value or 0.0)) - relation.shortfall
@@ -173,7 +175,10 @@ def realised_performance(
 
 def _usual(reference: Reference, name: str, known: float | None, approved_only: bool) -> float | None:
     """The level of training, if the `known` share of these rows is like the rows that it was measured on."""
-    validated, expected = (metrics[name].value if name in metrics else None for metrics in (reference.validated, reference.expected))
+    validated, expected = (
+        metrics[name].value if name in metrics else None
+        for metrics in (reference.validated, reference.expected)
+    )
     if known is None or validated is None or expected is None:
         return None
     if reference.labelled < NEARLY_ALL:  # as where only approved cases had an outcome then, too

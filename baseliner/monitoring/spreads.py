@@ -46,7 +46,9 @@ def measure_spreads(
             units.append(monitored.units(part))
             for name, size in _figures(monitored, reference, part, rows.take(period[scored] == label)):
                 # A period is part of the whole that it is compared with, which a new one will not be.
-                figures[name].append((size if name in SIGNED else abs(size)) / (1 - part.height / frame.height))
+                figures[name].append(
+                    (size if name in SIGNED else abs(size)) / (1 - part.height / frame.height)
+                )
         seen = {name: _variation(sizes) for name, sizes in figures.items() if len(sizes) >= MIN_PERIODS}
         spreads.append(Spread(span=float(span), rows=float(np.median(units)), figures=seen))
     return tuple(spreads)
@@ -83,7 +85,9 @@ def _figures(
     bias = gaps.bias(monitored, relation, rows, noise)
     yield "bias", bias.realized - bias.expected
     estimated = estimate(monitored, relation, rows, [WATCHED_METRIC[monitored.model.task]])
-    usual = None if relation.of_this_model else reference.validated[WATCHED_METRIC[monitored.model.task]].value
+    usual = (
+        None if relation.of_this_model else reference.validated[WATCHED_METRIC[monitored.model.task]].value
+    )
     if shortfall := gaps.shortfall(monitored, relation, rows, estimated, noise, usual):
         yield "shortfall", shortfall.size
 

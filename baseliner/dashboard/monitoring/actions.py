@@ -61,11 +61,17 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
         options, job = preview.read_form(_form(preview.FIELD)), ctx.triggered_id["job"]
         _resubmit(workspace, where["project"], job, options, adding=ctx.triggered_id[preview.SEND] == "add")
 
-    @on_submit(app, settings.SAVE, State({settings.FIELD: ALL}, "value"), State(settings.SHOWN, "data"), place)
+    @on_submit(
+        app, settings.SAVE, State({settings.FIELD: ALL}, "value"), State(settings.SHOWN, "data"), place
+    )
     def save(_: object, shown: dict[str, Any], where: dict[str, str]) -> None:
         """Only what was edited is sent, so that it undoes nobody else's change."""
         given = settings.read_form(_form(settings.FIELD))
-        change_settings(workspace, where["project"], {name: value for name, value in given.items() if value != shown[name]})
+        change_settings(
+            workspace,
+            where["project"],
+            {name: value for name, value in given.items() if value != shown[name]},
+        )
         jobs.submit_upkeep(workspace, where["project"])
         notify("Saved.")
         refresh()

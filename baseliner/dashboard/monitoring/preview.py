@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from dash import html
 
-from baseliner.dashboard.components import ButtonKind, button, card, lead, link_button, notice, row
+from baseliner.dashboard.components import ButtonKind, card, lead, link_button, notice, row
 from baseliner.dashboard.forms import date_input, field, fields, select
 from baseliner.dashboard.monitoring.frame import action, section_url
 from baseliner.dashboard.progress import job_progress

@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 from dash import dcc, html
-from baseliner.dashboard.submitting import submit_button
 
-from baseliner.dashboard.components import button, card, notice, row
+from baseliner.dashboard.components import card, notice, row
 from baseliner.dashboard.formats import moment
 from baseliner.dashboard.forms import checkbox, field, fields, number_input, select, text_input
 from baseliner.dashboard.monitoring.frame import action, heading, nothing_live, running
 from baseliner.dashboard.monitoring.replay import AUTOMATIC, LENGTHS
 from baseliner.dashboard.routing import Visit
+from baseliner.dashboard.submitting import submit_button
 from baseliner.decisions.records import Promotion
 from baseliner.errors import UserError
 from baseliner.ingest.names import counted
