@@ -66,6 +66,11 @@ class Sample:
     withheld: str | None = None  # why they cannot stand for all
     approved_only: bool = False
 
+    @property
+    def partial(self) -> bool:
+        """Whether the outcomes say nothing of how the flagged rows would have turned out."""
+        return self.approved_only or self.withheld is not None
+
 
 def choose_sample(rows: Rows, left_alone: Flags | None) -> Sample:
     """`left_alone` marks the control group, and is given only where the action changes the outcome."""

@@ -81,6 +81,19 @@ def test_a_fault_that_opens_after_a_win_holds_it_back(workspace, live, send, cli
     assert (found["promoted"], "open fault" in found["challenge"]["held_back"]) == (None, True)
 
 
+def test_a_win_on_approved_cases_alone_waits_for_a_click(workspace, live, send):
+    live(customers(1000, ids="same"))
+    model = require_live(workspace, "p")
+    change_settings(workspace, "p", {"promote_automatically": True})
+    for number in (1, 2):
+        table = customers(4000, number, ids="same", slope=-1.2)
+        approved = pl.Series(model.model.predict(table) < model.promotion.point.threshold)
+        send(table.with_columns(pl.when(approved).then("churned")), as_of=date(2024, number, 1))
+    found = retrained(workspace, window=2)
+    assert (found.challenge.standing, found.promoted) == ("better", None)
+    assert "outcomes are never seen" in found.challenge.held_back
+
+
 def test_the_outcome_delay_lies_between_learning_and_judging(workspace, live, send):
     live(customers(600, ids="same"), settings={"outcome_delay_days": 60})
     for number in (1, 2):

@@ -77,7 +77,7 @@ def usable_parts(log: Log, live: Monitor, periods: list[StoredPeriod]) -> list[P
             rows = _usable_rows(frame, sample)
             if (again := later.find(rows)).any():
                 parts = _backdated(live, parts, rows.filter(again))
-            parts.insert(0, Part(period, rows.filter(~again), sample.withheld is not None))
+            parts.insert(0, Part(period, rows.filter(~again), sample.partial))
             later.add(frame.filter(sample.usable))
     return [part for part in parts if part.rows.height]
 
