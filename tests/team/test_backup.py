@@ -18,6 +18,7 @@ from baseliner.services.admin import backup, deletion, retention
 from baseliner.services.core.attempts import Direct
 from baseliner.services.core.jobs import get_job
 from baseliner.services.core.workspace import open_workspace
+from baseliner.services.monitoring.batches import remove_batch
 from baseliner.services.monitoring.jobs import submit_file
 from baseliner.services.training.runs import list_runs
 from tests.support.tables import churn, stored_files
@@ -83,6 +84,37 @@ def test_a_deletion_during_a_backup_leaves_no_row_without_its_files(
     target = open_workspace(replace(workspace.settings, **urls))
     backup.restore(target, tmp_path / "b.zip")
     assert list_runs(target, "p").runs == [kept]
+
+
+def test_a_backup_ends_though_a_batch_is_removed_during_each_try(
+    workspace, client, filled, home, tmp_path, monkeypatch
+):
+    for seed in range(2, 2 + backup.TRIES):
+        client.post("/api/projects/p/batches", data=churn(50, seed).write_csv())
+    with workspace.database.read() as connection:
+        doomed = {batch.file: batch.id for batch in connection.execute(batches.select()) if batch.file}
+    ages, reading, tries = workspace.storage.ages, workspace.storage.reading, []
+
+    def list_for_another_try():
+        tries.append("nothing removed")
+        return ages()
+
+    def remove_one_and_read(key):
+        if key in doomed and tries[-1] == "nothing removed":
+            remove_batch(workspace, "p", doomed[key])
+            tries[-1] = key
+        return reading(key)
+
+    monkeypatch.setattr(workspace.storage, "ages", list_for_another_try)
+    monkeypatch.setattr(workspace.storage, "reading", remove_one_and_read)
+    backup.back_up(workspace, tmp_path / "b.zip")
+    urls = {"database_url": f"sqlite:///{tmp_path}/db", "storage_url": str(tmp_path / "files")}
+    target = open_workspace(replace(workspace.settings, **urls))
+    backup.restore(target, tmp_path / "b.zip")
+    assert target.storage.ages().keys() & doomed.keys() == doomed.keys() - {tries[0]}
+    assert all(
+        target.storage.read(key) == (home / "files" / key).read_bytes() for key in target.storage.ages()
+    )
 
 
 def test_a_file_that_is_no_backup_is_refused(workspace, tmp_path):

@@ -19,7 +19,7 @@ from baseliner.services.admin.retention import top_prefix
 from baseliner.services.core.workspace import Workspace
 
 ROWS, FILES = "baseliner.sqlite", "files/"
-TRIES = 3
+TRIES = 5
 NOT_BACKED_UP = "This job ended while the backup was made, and its result is not in it. Send the file again."
 
 
@@ -27,24 +27,28 @@ def back_up(workspace: Workspace, target: Path) -> int:
     """Returns the number of files.
 
     The rows are copied first, as of one moment. Every file that they name was written before its row and
-    never changes, so only a deletion can make one go missing, and the backup then starts again.
+    never changes, so only a deletion can make one go missing. The backup then starts again, and needs from
+    the storage only the files that are new, so that a long one is not outrun by deletions for ever.
     """
     if target.exists():
         raise Conflict(f"{target} exists already. Choose another name.")
-    for _ in range(TRIES):
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            snapshot = _embedded(Path(folder, ROWS))
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        rows, latest, previous = (Path(folder, name) for name in (ROWS, "archive", "previous"))
+        zipfile.ZipFile(previous, "w").close()
+        for _ in range(TRIES):
+            snapshot = _embedded(rows)
             with workspace.database.snapshot() as source, snapshot.write() as copy:
                 copy_rows(source, copy)
                 uploads, wanted = job_files(copy), kept_files(copy)
-            with zipfile.ZipFile(
-                Path(folder, "archive"), "w", zipfile.ZIP_DEFLATED, compresslevel=1
-            ) as archive:
-                packed, gone = _pack(workspace, archive, uploads, wanted)
+            with (
+                zipfile.ZipFile(latest, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+                zipfile.ZipFile(previous) as earlier,
+            ):
+                packed, gone = _pack(workspace, archive, earlier, uploads, wanted)
                 with snapshot.write() as copy:
                     fail_without_file(copy, uploads - set(packed), NOT_BACKED_UP)
                 snapshot.engine.dispose()
-                archive.write(Path(folder, ROWS), ROWS)
+                archive.write(rows, ROWS)
             gone = (gone | (wanted - set(map(top_prefix, packed)))) & wanted
             with workspace.database.read() as connection:
                 if lacking := gone & kept_files(connection):
@@ -53,9 +57,11 @@ def back_up(workspace: Workspace, target: Path) -> int:
                         "Check that BASELINER_STORAGE_URL is the server's."
                     )
             if not gone:
-                Path(folder, "archive").chmod(0o600)
-                Path(folder, "archive").replace(target)
+                latest.chmod(0o600)
+                latest.replace(target)
                 return len(packed)
+            latest.replace(previous)
+            rows.unlink()
     raise Conflict("Data was deleted during each try at the backup. Try again when less is going on.")
 
 
@@ -99,18 +105,29 @@ def _embedded(path: Path) -> Database:
 
 
 def _pack(
-    workspace: Workspace, archive: zipfile.ZipFile, uploads: set[str], wanted: set[str]
+    workspace: Workspace,
+    archive: zipfile.ZipFile,
+    earlier: zipfile.ZipFile,
+    uploads: set[str],
+    wanted: set[str],
 ) -> tuple[list[str], set[str]]:
-    """The keys that were packed, and the prefixes that lost a file. Uploads go soonest, so come first."""
+    """The keys that were packed, and the prefixes that lost a file.
+
+    Those that may go soonest come first: uploads, then the youngest files, and last what `earlier` holds.
+    """
+    held = {name.removeprefix(FILES) for name in earlier.namelist() if name.startswith(FILES)}
     packed, gone = [], set()
-    for key in [
-        *uploads,
-        *(key for key in workspace.storage.ages() if top_prefix(key) in wanted and key not in uploads),
-    ]:
+    ages = workspace.storage.ages()
+    new_keys = [key for key in ages.keys() - held - uploads if top_prefix(key) in wanted]
+    for key in [*(uploads - held), *sorted(new_keys, key=ages.__getitem__)]:
         try:
             with workspace.storage.reading(key) as path:
                 archive.write(path, FILES + key)
             packed.append(key)
         except (NotFound, FileNotFoundError):
             gone.add(top_prefix(key))
+    for key in sorted(key for key in held if key in uploads or top_prefix(key) in wanted):
+        with earlier.open(FILES + key) as old, archive.open(FILES + key, "w", force_zip64=True) as new:
+            shutil.copyfileobj(old, new)
+        packed.append(key)
     return packed, gone
