@@ -6,6 +6,14 @@ import os
 
 # By their text, since libraries wrap them in errors of their own.
 NO_ROOM = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "database or disk is full")
+# By their names, since botocore need not be installed.
+NO_ANSWER = {
+    "botocore.exceptions.ConnectionError",
+    "botocore.exceptions.HTTPClientError",
+    "aiohttp.client_exceptions.ClientError",
+}
+DATABASE_IS_DOWN = "The database does not answer. Try again shortly."
+STORAGE_IS_DOWN = "The storage does not answer. Try again shortly."
 DURING_COMMIT = "This happened during a commit, which may have gone through."
 
 
@@ -45,6 +53,10 @@ def disk_is_full(error: BaseException) -> bool:
     return any(sign in str(error) for sign in NO_ROOM)
 
 
+def storage_is_down(error: BaseException) -> bool:
+    return any(f"{kind.__module__}.{kind.__name__}" in NO_ANSWER for kind in type(error).__mro__)
+
+
 def may_have_committed(error: BaseException) -> bool:
     return DURING_COMMIT in getattr(error, "__notes__", ())
 
@@ -57,6 +69,9 @@ def explain(error: BaseException) -> str:
         return "The machine ran out of memory. Try fewer rows, columns or models."
     if disk_is_full(error):
         return "The disk is full. Free some space, or delete old datasets, and try again."
+    if storage_is_down(error):
+        logging.getLogger(__name__).warning("The storage did not answer (%s)", type(error).__name__)
+        return STORAGE_IS_DOWN
     if (
         isinstance(error, OSError)
         and error.filename

@@ -21,6 +21,7 @@ from baseliner.api import (
 from baseliner.api.routing import json_response
 from baseliner.db.database import DatabaseUnavailable
 from baseliner.errors import (
+    DATABASE_IS_DOWN,
     Busy,
     Conflict,
     Forbidden,
@@ -31,6 +32,7 @@ from baseliner.errors import (
     UserError,
     disk_is_full,
     explain,
+    storage_is_down,
 )
 from baseliner.services.core.workspace import Workspace
 
@@ -79,6 +81,8 @@ def error_response(error: Exception) -> flask.Response:
         response.allow.update(getattr(error, "valid_methods", None) or ())
         return response
     if isinstance(error, DatabaseUnavailable) and not disk_is_full(error):
-        return json_response({"error": "The database does not answer. Try again shortly."}, 503)
+        return json_response({"error": DATABASE_IS_DOWN}, 503)
+    if storage_is_down(error):
+        return json_response({"error": explain(error)}, 503)
     status = next((status for kind, status in STATUS.items() if isinstance(error, kind)), 500)
     return json_response({"error": explain(error)}, status)

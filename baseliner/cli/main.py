@@ -10,7 +10,14 @@ import click
 
 from baseliner.cli import comparisons, datasets, decisions, monitoring, retraining, runs, servers, team, views
 from baseliner.cli.console import printable
-from baseliner.errors import UserError, explain
+from baseliner.errors import (
+    DATABASE_IS_DOWN,
+    STORAGE_IS_DOWN,
+    UserError,
+    disk_is_full,
+    explain,
+    storage_is_down,
+)
 
 GC_ALLOCATIONS = 50_000
 SECTIONS: dict[str, Sequence[click.Command]] = {
@@ -35,6 +42,18 @@ class Commands(click.Group):
             raise  # click ends quietly
         except (UserError, MemoryError, OSError) as error:
             raise Refusal(printable(explain(error))) from error
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise  # as after --help, which must not wait for the import below
+        except Exception as error:
+            from baseliner.db.database import DatabaseUnavailable
+
+            if storage_is_down(error):
+                raise Refusal(STORAGE_IS_DOWN) from error
+            if disk_is_full(error):
+                raise Refusal(explain(error)) from error
+            if isinstance(error, DatabaseUnavailable):
+                raise Refusal(DATABASE_IS_DOWN) from error
+            raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, commands in SECTIONS.items():

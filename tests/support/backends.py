@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -77,6 +78,61 @@ class Redis:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+
+
+class Relay:
+    """Passes connections on to a port of this machine, except while it is `cut`."""
+
+    def __init__(self, target):
+        self._target, self._open, self._is_cut = target, set(), False
+
+    def __enter__(self):
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._hang_up(self._listener, *self._open)
+        self._listener.close()
+
+    @contextmanager
+    def cut(self):
+        """Breaks the open connections, and drops each new one."""
+        self._is_cut = True
+        self._hang_up(*self._open)
+        try:
+            yield
+        finally:
+            self._is_cut = False
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=self._listener.accept()[:1], daemon=True).start()
+
+    def _serve(self, client):
+        self._open.add(client)
+        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._target)) as server:
+            if not self._is_cut:
+                back = threading.Thread(target=self._copy, args=(server, client), daemon=True)
+                back.start()
+                self._copy(client, server)
+                back.join()
+        self._open.remove(client)
+
+    def _copy(self, source, sink):
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+        self._hang_up(source, sink)
+
+    @staticmethod
+    def _hang_up(*sockets):
+        for one in sockets:
+            with suppress(OSError):
+                one.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager
