@@ -33,13 +33,15 @@ class Queue:
         patience = {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1}
         # The sweep sends lost messages again. With Redis doing so too, a failed ack stalls a worker.
         redis_options = patience | {"ack_emulation": False}
+        # Each failed poll, as on a full disk, abandons a connection until it is collected as garbage.
+        sqlite_options = {"max_overflow": -1}
         self.app.conf.update(
             task_default_queue=SHORT,
             task_ignore_result=True,
             task_publish_retry=False,
             broker_connection_timeout=1,
             broker_connection_max_retries=None,
-            broker_transport_options={} if self._embedded else redis_options,
+            broker_transport_options=sqlite_options if self._embedded else redis_options,
             worker_enable_remote_control=False,
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,

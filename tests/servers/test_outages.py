@@ -1,5 +1,6 @@
 """What a user is told while the storage or the database does not answer."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -10,6 +11,7 @@ from baseliner.app import create_app
 from baseliner.cli.main import main
 from baseliner.services.admin import backup
 from baseliner.services.core.workspace import open_workspace
+from baseliner.worker.queue import SHORT, Queue
 from tests.support.backends import Relay
 from tests.support.tables import churn
 
@@ -51,3 +53,14 @@ def test_a_command_says_that_the_database_went_away(workspace, postgresql, tmp_p
     ran = CliRunner().invoke(main, ["backup", str(tmp_path / "b.zip")], env={"BASELINER_DATABASE_URL": url})
     assert ran.exit_code == 2
     assert "The database does not answer" in ran.stderr
+
+
+def test_the_embedded_broker_outlasts_many_abandoned_connections(workspace):
+    """On a full disk Celery connects again and again, and closes nothing."""
+    queue = Queue(workspace.settings)
+    queue.declare()
+    with ExitStack() as stack:
+        for _ in range(20):
+            channel = stack.enter_context(queue.app.connection_for_read()).default_channel
+            stack.callback(channel.session.close)
+            assert channel.queue_declare(SHORT, passive=True).message_count == 0
