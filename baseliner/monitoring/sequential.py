@@ -122,7 +122,7 @@ def _stretch(history: History, periods: int) -> str:
     )
     outcomes = counted(sum(evidence.outcomes for evidence in used), "outcome")
     subset = next((f" of {evidence.subset}" for evidence in used if evidence.subset), "")
-    when = f" from {labels[0]} to {labels[-1]}" if periods > 1 else f" in {labels[0]}" * bool(labels[0])
+    when = f" from {labels[0]} to {labels[-1]}" if periods > 1 else f" from {labels[0]}" * bool(labels[0])
     return f"On {outcomes}{subset}{when}"
 
 

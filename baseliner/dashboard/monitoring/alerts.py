@@ -50,7 +50,7 @@ def alert_history(visit: Visit, alerts: list[Incident], live: Promotion) -> html
     ]
     if not rows:
         return None
-    header = ["", "Incident", "When", term("Extra cost", EXTRA_COST), "Ended"]
+    header = ["", "Incident", "When", term("Extra cost of those periods", EXTRA_COST), "Ended"]
     return card(table(header, rows, [3]), title="Past incidents", id="monitoring-incidents")
 
 

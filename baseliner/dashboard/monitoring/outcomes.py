@@ -110,9 +110,7 @@ def _remarks(seen: RealisedPerformance, costs: Costs | None) -> list[Any]:
             words = f" {per_volume(costs)} against choosing to {describe_threshold(regret.threshold)}."
             remarks.append(notice(["Keeping the live threshold lost ", lost, words], "accent"))
         else:
-            remarks.append(
-                html.P("No other threshold would have cost less by more than the noise.", className="muted")
-            )
+            remarks.append(html.P("No other threshold is shown to cost less.", className="muted"))
     if effect := seen.effect:
         size = counted(effect.control_rows, "flagged row")
         left = f"Of {size} left alone, {percent(effect.left_alone)} were positive. "

@@ -25,6 +25,7 @@ from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.deployment.live import live_promotion
 from baseliner.services.deployment.reference import load_reference
 from baseliner.services.monitoring import settings
+from baseliner.services.monitoring.monitor import monitor_of
 
 SAVE = "monitoring-settings-save"
 SHOWN = "monitoring-settings-shown"
@@ -35,11 +36,7 @@ SWITCHES = {
     "promote_automatically": "Promote the new run by itself, if its gain is beyond the noise",
 }
 ANSWERS = {AUTOMATIC: None, "yes": True, "no": False}
-ROW_KINDS = {
-    AUTOMATIC: "As at training",
-    "case": "A case that occurs once",
-    "snapshot": "An id that comes again",
-}
+ROW_KINDS = {"case": "A case that occurs once", "snapshot": "An id that comes again"}
 REFUSALS_SHOWN = 5
 
 
@@ -57,14 +54,16 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         if one.due
     }
 
+    trained = monitor_of(workspace, live.id, WatchSettings()).schema
+
+    def overriding(setting: str, options: dict[str, str]) -> Any:
+        usual = {AUTOMATIC: f"As trained: {getattr(trained, setting) or 'none'}"}
+        return select({FIELD: setting}, usual | options, getattr(now, setting) or AUTOMATIC)
+
     def named(setting: str, *types: str) -> Any:
         chosen = getattr(now, setting)
         names = [column.name for column in columns if column.type in types] + [chosen] * bool(chosen)
-        return select(
-            {FIELD: setting},
-            {AUTOMATIC: "As at training"} | {name: name for name in names},
-            chosen or AUTOMATIC,
-        )
+        return overriding(setting, {name: name for name in names})
 
     def amount(setting: str) -> Any:
         return number_input({FIELD: setting}, getattr(now, setting), min=0)
@@ -92,16 +91,12 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         ),
         field(
             "A row is",
-            select({FIELD: "row"}, ROW_KINDS, now.row or AUTOMATIC),
+            overriding("row", ROW_KINDS),
             "A case that the model was fitted on is left out",
         ),
         field(
             "Time zone",
-            select(
-                {FIELD: "time_zone"},
-                {AUTOMATIC: "As at training"} | {name: name for name in time_zone_names()},
-                now.time_zone or AUTOMATIC,
-            ),
+            overriding("time_zone", {name: name for name in time_zone_names()}),
             "Periods follow its days",
         ),
         field(
@@ -118,7 +113,7 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
         field(
             "Outcome delay, in days",
             amount("outcome_delay_days"),
-            "A period's metrics wait this long after its end. 0: as at training",
+            f"A period's metrics wait this long. 0 means as trained: {trained.outcome_delay_days or 0:g}",
         ),
         field(
             "Acting on a row changes its outcome",
