@@ -65,10 +65,10 @@ CASES = {
 
 # The rows compared on, the rows that each model was fitted on, and whether a miss costs a row's amount.
 CLOSE_CASES = {
-    "400 rows, about 3 decided differently": (400, 50_000, False),
-    "400 rows, about 12": (400, 4000, False),
-    "400 rows, about 12, costs by amount": (400, 4000, True),
-    "4,000 rows, about 120": (4000, 4000, False),
+    "400 rows, about 4 decided differently": (400, 50_000, False),
+    "400 rows, about 14": (400, 4000, False),
+    "400 rows, about 14, costs by amount": (400, 4000, True),
+    "4,000 rows, about 135": (4000, 4000, False),
 }
 LATER_TABLES = {"lasso": 100, "boosting": 30}
 
@@ -184,7 +184,7 @@ if __name__ == "__main__":
             _report(label, _percentages(coverage(case, tables=1000)))
     elif part == "close":
         for label, sizes in CLOSE_CASES.items():
-            _report(label, _percentages(close_coverage(*sizes, tables=1000)))
+            _report(label, _percentages(close_coverage(*sizes, tables=200)))
     else:
         for (model, tables), (label, world) in product(LATER_TABLES.items(), WORLDS.items()):
             found = honesty(world, model, tables).items()

@@ -20,8 +20,9 @@ routes = Routes()
 SCHEMA = """Only the fields that are given change, and a list replaces the earlier list.
 
 `row` is "case" if an id occurs once, and "snapshot" if it comes again each period. `outcome_delay_days` is
-how long after a row its outcome is known. `time_zone` is an IANA name. `confirmed` lists the columns that are
-known when the decision is made. Null for `id`, `time` or `group` says that there is none."""
+how long after a row its outcome is known: null has it proposed, and 0 says at once. `time_zone` is an IANA
+name. `confirmed` lists the columns that are known when the decision is made. Null for `id`, `time` or `group`
+says that there is none."""
 
 if TYPE_CHECKING:
     SchemaChange = Struct

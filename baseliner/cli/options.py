@@ -87,7 +87,8 @@ _SCHEMA_OPTIONS = [
     ),
     click.option(
         "--outcome-delay", "outcome_delay_days", type=_days, metavar="DAYS",
-        help="How long after a row its outcome is known. Monitoring waits that long.",
+        help="How long after a row its outcome is known. Validation leaves that gap, and monitoring waits "
+        "that long.  [default: from the table]",
     ),
     click.option("--time-zone", metavar="NAME", help="Whose calendar days count, such as Europe/Berlin."),
 ]  # fmt: skip

@@ -44,7 +44,7 @@ SCHEMES = {
     "stratified": ("stratified", "Each has the same mix of classes."),
     "shuffled": ("shuffled", "Rows are dealt out at random."),
     "grouped": ("grouped", "The rows of a group stay together."),
-    "forward": ("forward-in-time", "A model sees only earlier rows, so the first rows get no score."),
+    "forward": ("forward-in-time", "A model sees only outcomes known earlier, so early rows get no score."),
 }
 
 

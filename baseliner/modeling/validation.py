@@ -170,6 +170,12 @@ def _hold_out(
     else:
         rows, holdout = splitter.hold_out(labelled, settings.holdout)
         if len(holdout) and len(rows) >= len(labelled) / 4 and splitter.can_fit(rows):
+            if between := len(labelled) - len(rows) - len(holdout):
+                message = (
+                    f"To keep the holdout apart, the runs leave out {counted(between, 'further row')}. "
+                    "A promoted model is fitted on all rows."
+                )
+                notes.append(Finding("between", None, message))
             return rows, holdout
         reason = "there are too few groups or times to spare any"
     notes.append(
