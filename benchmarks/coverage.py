@@ -10,7 +10,6 @@ import argparse
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +69,11 @@ CLOSE_CASES = {
     "400 rows, about 14, costs by amount": (400, 4000, True),
     "4,000 rows, about 135": (4000, 4000, False),
 }
-LATER_TABLES = {"lasso": 100, "boosting": 30}
+BOOSTED_WORLDS = ["independent rows", *(f"monthly, delay {n}" for n in (2, 4, "2, 10,000 customers"))]
+LATER_CASES = [
+    *(("lasso", name, 100) for name in WORLDS),
+    *(("boosting", name, 20) for name in BOOSTED_WORLDS),
+]
 
 
 def draw(rng: np.random.Generator, case: Case) -> Table:
@@ -186,8 +189,8 @@ if __name__ == "__main__":
         for label, sizes in CLOSE_CASES.items():
             _report(label, _percentages(close_coverage(*sizes, tables=200)))
     else:
-        for (model, tables), (label, world) in product(LATER_TABLES.items(), WORLDS.items()):
-            found = honesty(world, model, tables).items()
+        for model, label, tables in LATER_CASES:
+            found = honesty(WORLDS[label], model, tables).items()
             _report(
                 f"{model}: {label}",
                 [f"{n} {h.coverage:.0%} width {h.width:.2f} bias {h.bias:+.3f}" for n, h in found],
