@@ -9,6 +9,7 @@ import polars as pl
 
 from baseliner.errors import UserError
 from baseliner.ingest.ids import ROW_NUMBER
+from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding, Profile
 from baseliner.modeling.delay import positive_span
 from baseliner.modeling.features import Floats, numbers

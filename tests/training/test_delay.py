@@ -69,6 +69,7 @@ def test_the_gap_lies_before_the_holdout_each_fold_and_each_inner_split(stated, 
             chooser = problem.rows[plan.trials[trial].scores]
             assert month[fold.validation].min() - month[chooser].max() >= months
     assert ("shared-outcomes" in kinds(problem)) == (stated in (0, 31, 45))
+    assert ("between" in kinds(problem)) == (months > 1)
 
 
 def test_an_inner_split_of_too_few_periods_for_the_gap_keeps_the_ids_apart():
