@@ -1,11 +1,14 @@
 """Takes a file into the prediction log, or says what it would do there."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from msgspec.structs import asdict, replace
 
 from baseliner.db import batches, monitoring
 from baseliner.db.projects import lock_project
 from baseliner.db.schema import now
-from baseliner.errors import UserError
+from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import counted, listed
 from baseliner.ingest.reader import Table
 from baseliner.ingest.records import Column
@@ -30,14 +33,14 @@ from baseliner.services.monitoring.rows import stage_rows
 from baseliner.services.monitoring.staging import Staged
 
 Receipt = BatchReceipt | OutcomeReceipt
+T = TypeVar("T")
 
 ABOUT_TRAINING = ("one_column", "duplicate_rows")  # findings whose advice does not apply to a batch
 LATER = "Its periods are large, so they are measured within a minute, or when a command next shows them."
 
 
 def preview(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> Preview:
-    with _open_log(workspace, attempt, request) as log:
-        staged, replaces = _stage(log, attempt, request)
+    staged, replaces = _on_the_log(workspace, attempt, request, _stage)
     batch, effect = staged.batch, staged.effect
     for earlier in replaces:
         same = ", which has the same bytes" * (earlier.digest == batch.digest)
@@ -58,38 +61,54 @@ def preview(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> P
 
 
 def take_in(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> Receipt:
-    with _open_log(workspace, attempt, request) as log:
-        staged, replaces = _stage(log, attempt, request)
-        if staged.refusal:
-            raise UserError(staged.refusal)
-        if staged.replaced:
-            staged.notes.append(
-                f"{counted(staged.replaced, 'earlier row')} with the same id and date replaced."
-            )
-        batch = _store(log, attempt, staged, replaces)
-        measured = measure_changes(workspace, Step(attempt, 0.4, 0.9), log.project.name, only_if_quick=True)
-        with workspace.database.read() as connection:
-            periods = monitoring.find_periods(connection, log.project.id)[::-1]
-        periods = [
-            one
-            for one in periods
-            if batch.id in one.batches or (measured is None and window_of(one).meets(batch.all_spans))
-        ]
-        told = {
-            "batch": batch.id,
-            "periods": tuple(period.public() for period in periods),
-            "notes": (*staged.told, *[LATER] * (measured is None)),
-            "repeated": any(
-                one.digest == batch.digest and not _is_own(one, attempt.job_id) for one in replaces
-            ),
-        }
-        receipt = replace(staged.receipt or _report(log, batch, staged, periods), **told)
+    receipt = _on_the_log(workspace, attempt, request, _add)
     if isinstance(receipt, BatchReceipt) and (note := fitted_note(receipt)):
         receipt = replace(receipt, notes=(*receipt.notes, note))
     with attempt.transaction() as connection:
         attempt.finish(connection, receipt)
     workspace.storage.remove(request.upload.key)
     return receipt
+
+
+def _add(log: Log, attempt: Attempt, request: IntakeRequest) -> Receipt:
+    workspace = log.workspace
+    staged, replaces = _stage(log, attempt, request)
+    if staged.refusal:
+        raise UserError(staged.refusal)
+    if staged.replaced:
+        staged.notes.append(f"{counted(staged.replaced, 'earlier row')} with the same id and date replaced.")
+    batch = _store(log, attempt, staged, replaces)
+    measured = measure_changes(workspace, Step(attempt, 0.4, 0.9), log.project.name, only_if_quick=True)
+    with workspace.database.read() as connection:
+        periods = monitoring.find_periods(connection, log.project.id)[::-1]
+    periods = [
+        one
+        for one in periods
+        if batch.id in one.batches or (measured is None and window_of(one).meets(batch.all_spans))
+    ]
+    told = {
+        "batch": batch.id,
+        "periods": tuple(period.public() for period in periods),
+        "notes": (*staged.told, *[LATER] * (measured is None)),
+        "repeated": any(one.digest == batch.digest and not _is_own(one, attempt.job_id) for one in replaces),
+    }
+    return replace(staged.receipt or _report(log, batch, staged, periods), **told)
+
+
+def _on_the_log(
+    workspace: Workspace,
+    attempt: Attempt,
+    request: IntakeRequest,
+    work: Callable[[Log, Attempt, IntakeRequest], T],
+) -> T:
+    """Starts again if a batch is removed under the work."""
+    while True:
+        with _open_log(workspace, attempt, request) as log:
+            try:
+                return work(log, attempt, request)
+            except (NotFound, FileNotFoundError):
+                if not log.has_lost_a_batch():
+                    raise
 
 
 def _open_log(workspace: Workspace, attempt: Attempt, request: IntakeRequest) -> Log:

@@ -105,6 +105,14 @@ class Log(ExitStack):
         moved = [(time, time) for time in self._moved(batch).values() if time]
         return replace(batch, spans=(*batch.spans, *moved)) if moved else batch
 
+    def has_lost_a_batch(self) -> bool:
+        """Whether one has been removed since that moment, and its file with it."""
+        with self.workspace.database.read() as connection:
+            left = {
+                batch.id for batch in batches.latest_batches(connection, self.project.id) if batch.removable
+            }
+        return any(batch.removable and batch.id not in left for batch in self.sent)
+
     def stands_alone(self, batch: StoredBatch) -> bool:
         """Whether its undated rows are a period of their own."""
         return batch.time is not None and not (batch.as_of and self.calendar.length)

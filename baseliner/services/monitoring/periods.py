@@ -70,13 +70,7 @@ def measure_changes(
                 )
                 measured += _measure(log, window)
         except (NotFound, FileNotFoundError):
-            with workspace.database.read() as connection:
-                left = {
-                    batch.id
-                    for batch in batches.latest_batches(connection, log.project.id)
-                    if batch.removable
-                }
-            if left >= {batch.id for batch in log.batches}:
+            if not log.has_lost_a_batch():
                 raise
             return measure_changes(workspace, attempt, project, only_if_quick)  # a batch was removed under it
         with attempt.transaction() as connection:

@@ -1,0 +1,33 @@
+"""The log changes while a file is being taken in."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from baseliner.services.monitoring import batches
+from tests.monitoring.laws import weeks
+
+
+@pytest.mark.parametrize("moment", ["before it is opened", "before it is read"])
+def test_a_file_is_taken_in_though_another_batch_is_removed_meanwhile(
+    workspace, live, send, monkeypatch, moment
+):
+    live(weeks(range(-6, 0), rows=50), settings={"time": "day", "id": "customer_id"})
+    table = weeks([0], rows=60)
+    send(table[:40].drop("churned"))
+    doomed, reading, opened = [send(table[40:].drop("churned"))["batch"]], workspace.storage.reading, []
+
+    @contextmanager
+    def remove_and_read(key):
+        opened.extend([key] * ("/batches/" in key))
+        if doomed and len(opened) == 2 and moment == "before it is opened":
+            batches.remove_batch(workspace, "p", doomed.pop())
+        with reading(key) as path:
+            if doomed and len(opened) == 2:
+                batches.remove_batch(workspace, "p", doomed.pop())
+            yield path
+
+    monkeypatch.setattr(workspace.storage, "reading", remove_and_read)
+    receipt = send.outcomes(table.select("customer_id", "day", "churned"))
+    assert not doomed
+    assert (receipt["matched"], receipt["unmatched"]) == (40, 20)
