@@ -7,7 +7,7 @@ import numpy as np
 
 from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import UNDEFINED, Measure, interval
-from baseliner.modeling.metric_catalog import COST, TASK_METRICS
+from baseliner.modeling.metric_catalog import COST, GAIN, TASK_METRICS
 from baseliner.modeling.metrics import measure
 from baseliner.modeling.model import respond
 from baseliner.modeling.predictions import Predictions
@@ -117,9 +117,14 @@ def _regression(errors: Errors, score: Floats, doubt: float) -> dict[str, Estima
     mae = _around(absolute, math.sqrt(max(squared - absolute**2, 0)) * scale, floor=0.0)
     margin = Z_95 * math.sqrt(max(fourth - squared**2, 0)) * scale
     ends = (squared, max(squared - margin, 0.0), squared + margin)
-    explained = float(np.mean((score - errors.target_mean) ** 2))
-    r2, high, low = (explained / (explained + end) if explained else 0.0 for end in ends)
-    return {"r2": Estimate(r2, low, high), "rmse": Estimate(*map(math.sqrt, ends)), "mae": mae}
+
+    def share_explained(mean: float) -> Estimate:
+        explained = float(np.mean((score - mean) ** 2))
+        value, high, low = (explained / (explained + end) if explained else 0.0 for end in ends)
+        return Estimate(value, low, high)
+
+    r2, gain = share_explained(float(score.mean())), share_explained(errors.target_mean)
+    return {"r2": r2, "rmse": Estimate(*map(math.sqrt, ends)), "mae": mae, GAIN: gain}
 
 
 def _around(value: float, error: float, floor: float = -math.inf) -> Estimate:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from baseliner.decisions.records import Confusion
 from baseliner.modeling.curve_records import Calibration
+from baseliner.modeling.metric_catalog import rename_older_r2
 from baseliner.modeling.records import Estimate, Task
 
 Length = Literal["day", "week", "month"]
@@ -145,6 +146,9 @@ class RealisedPerformance(Struct, frozen=True, kw_only=True):
     effect: ActionEffect | None = None
     evidence: Evidence | None = None
 
+    def __post_init__(self) -> None:
+        rename_older_r2(self.metrics or {}, Estimate(None, None, None))
+
 
 class Report(Struct, frozen=True, kw_only=True):
     rows: int
@@ -160,6 +164,10 @@ class Report(Struct, frozen=True, kw_only=True):
     estimated: dict[str, Estimate]
     realized: dict[str, Estimate] | None = None
     outcomes: RealisedPerformance | None = None
+
+    def __post_init__(self) -> None:
+        for metrics in (self.estimated, self.realized or {}):
+            rename_older_r2(metrics, Estimate(None, None, None))
 
 
 def fitted_note(report: Report) -> str | None:

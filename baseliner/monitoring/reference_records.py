@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from baseliner.ingest.records import ColumnType
+from baseliner.modeling.metric_catalog import rename_older_r2
 from baseliner.modeling.records import Estimate
 
 
@@ -87,6 +88,8 @@ class Reference(Struct, frozen=True, kw_only=True):
     validated: dict[str, Estimate]
     spreads: tuple[Spread, ...] = ()  # shortest first
     labelled: float = 1.0  # the share of its rows that had an outcome
-    shifts: tuple[
-        float, ...
-    ] = ()  # each column's mean contribution, where some rows had no outcome to be fitted on
+    shifts: tuple[float, ...] = ()  # each column's mean contribution, where some rows had no outcome
+
+    def __post_init__(self) -> None:
+        for metrics in (self.expected, self.validated):
+            rename_older_r2(metrics, Estimate(None, None, None))

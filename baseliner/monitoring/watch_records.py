@@ -25,9 +25,7 @@ class WatchSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     max_psi: Annotated[float, Meta(gt=0)] | None = None
     max_flag_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
     muted: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()  # columns that raise no alert
-    normals: tuple[
-        Annotated[datetime, Meta(tz=True)], ...
-    ] = ()  # the starts of the periods accepted as normal
+    normals: tuple[Annotated[datetime, Meta(tz=True)], ...] = ()  # starts of the periods accepted as normal
     retrain_every_days: Days = 0.0  # 0: not on a schedule
     retrain_on_alert: bool = False
     retrain_on_outcomes: bool = False

@@ -20,7 +20,7 @@ from baseliner.services.monitoring.jobs import catch_up
 from baseliner.services.monitoring.log import Log
 from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
 from benchmarks.faults.account import Row, rows_of
-from benchmarks.faults.clients import CLEAR_FAILURES, MARK, MODELS, REPLACED_ALREADY, TARGET, WATCHED
+from benchmarks.faults.clients import CLEAR_FAILURES, MARK, MODELS, TARGET, WATCHED
 
 
 def _select(workspace, query):
@@ -29,8 +29,6 @@ def _select(workspace, query):
 
 
 def _clear_cause(job):
-    if REPLACED_ALREADY.match(job.error):
-        return "an earlier try had made the replacement"
     return next((cause for cause in CLEAR_FAILURES if job.error.startswith(cause)), None)
 
 

@@ -3,7 +3,6 @@
 import http.client
 import json
 import random
-import re
 import threading
 import time
 from collections import Counter
@@ -31,7 +30,6 @@ CLEAR_FAILURES = (
     "The storage does not answer",
     "The storage did not remove the files",
 )
-REPLACED_ALREADY = re.compile(r"Batch \d+ has been replaced by batch (\d+)\.")
 TRIES = 100
 LOST_ANSWERS = 0.15  # the share that a client throws away, besides those that the faults take
 MARKING = threading.Lock()
@@ -106,8 +104,6 @@ class Client:
         for _ in range(TRIES):
             if (status := self.ended(self.submit(path, body)))["state"] == "done":
                 return status["result"]
-            if REPLACED_ALREADY.match(status["error"]):
-                raise Refused(status["error"])
             self.figures["jobs sent again after they failed"] += 1
             time.sleep(0.25)
         raise TimeoutError(f"{path} failed {TRIES} times: {status['error']}")
@@ -219,13 +215,7 @@ class Feed(Client):
             self.submit(path + urlencode(options), file.body)
             self.in_doubt = True
             self.figures["files sent twice at once"] += 1
-        try:
-            self.until_done(path + urlencode(options), file.body)
-        except Refused as refusal:
-            heir = REPLACED_ALREADY.match(str(refusal))
-            if not (heir and int(heir[1]) in self.copies(file)):
-                raise
-            self.figures["replacements refused, as an earlier try had made them"] += 1
+        self.until_done(path + urlencode(options), file.body)
         self.ledger.add(file, earlier)
 
     def remove(self, file):

@@ -1,8 +1,10 @@
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
+from sklearn.metrics import average_precision_score, log_loss, r2_score, roc_auc_score
 
+from baseliner.monitoring.records import Report
 from tests.monitoring.laws import amounts, customers, kinds, outside, tiers, watched
 
 
@@ -104,6 +106,17 @@ def test_a_regressions_error_is_estimated_and_watched():
     assert harder.realized["mae"].value > 1.25 * monitor.reference.validated["mae"].value
     assert harder.estimated["mae"].value == pytest.approx(harder.realized["mae"].value, rel=0.06)
     assert kinds(monitor(amounts(1000, 1, offset=3))) == {("relation", None)}
+
+
+def test_r2_is_the_usual_one_and_an_older_reports_is_the_gain():
+    monitor, table = watched(amounts(8000, 0)), amounts(20_000, 1, shift=1.0)
+    report = monitor(table)
+    usual, gain = r2_score(table["churned"], scores(monitor, table)), report.realized["gain_over_mean"]
+    assert report.realized["r2"].value == pytest.approx(usual)
+    assert abs(report.estimated["r2"].value - usual) < abs(report.estimated["gain_over_mean"].value - usual)
+    older = msgspec.to_builtins(report) | {"realized": {"r2": msgspec.to_builtins(gain)}}
+    read = msgspec.convert(older, Report).realized
+    assert (read["gain_over_mean"], read["r2"].value) == (gain, None)
 
 
 def test_many_classes_are_estimated_and_watched():

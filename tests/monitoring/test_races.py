@@ -31,3 +31,12 @@ def test_a_file_is_taken_in_though_another_batch_is_removed_meanwhile(
     receipt = send.outcomes(table.select("customer_id", "day", "churned"))
     assert not doomed
     assert (receipt["matched"], receipt["unmatched"]) == (40, 20)
+
+
+def test_a_replacement_that_is_sent_twice_is_made_once(workspace, live, send):
+    live(weeks(range(-6, 0), rows=50), settings={"time": "day", "id": "customer_id"})
+    wrong, right = send(weeks([0], rows=60))["batch"], weeks([0], rows=45)
+    first, second = (send(right, replace=wrong) for _ in range(2))
+    assert (second["batch"], second["repeated"]) == (first["batch"], True)
+    assert [period["rows"] for period in second["periods"]] == [45]
+    assert "has been replaced" in send(weeks([0], rows=30), replace=wrong)

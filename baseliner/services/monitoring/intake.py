@@ -168,6 +168,9 @@ def _stage(log: Log, attempt: Attempt, request: IntakeRequest) -> tuple[Staged, 
 def _replaced_by(log: Log, batch: StoredBatch, named: int | None) -> list[StoredBatch]:
     if retried := [one for one in log.sent if _is_own(one, batch.job)]:
         return retried
+    heirs = {one.replaced_by for one in log.sent if one.id == named}
+    if any(one.id in heirs and _same_file(one, batch) for one in log.batches):
+        named = None  # this very file has replaced it already
     with log.workspace.database.read() as connection:
         chosen = [] if named is None else [replaceable(connection, log.project.id, named, batch.kind)]
     return [*chosen, *[one for one in log.batches if _same_file(one, batch) and one.id != named][-1:]]
