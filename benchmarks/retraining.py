@@ -145,7 +145,7 @@ def table_row(name: str, played: list[History]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=4, help="histories of each world, change and window")
+    parser.add_argument("--repeats", type=int, default=2, help="histories of each world, change and window")
     parser.add_argument("--world", action="append", choices=list(WORLDS))
     parser.add_argument("--model", default="ridge")
     parser.add_argument(
