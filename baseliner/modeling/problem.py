@@ -14,6 +14,7 @@ from baseliner.ingest.names import counted, listed
 from baseliner.ingest.records import Finding, Profile, Remedy
 from baseliner.modeling.expansion import assemble, count_features, expand
 from baseliner.modeling.features import Features, Floats
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.model import ExternalModel, Link
 from baseliner.modeling.records import VALIDATION_VERSION, Task, TrainingSettings
 from baseliner.modeling.request import candidate_columns, check_size, check_task, resolve
@@ -99,7 +100,7 @@ def prepare(
 
     candidates = candidate_columns(settings, profile)
     expansions = expand(frame, candidates, rows, settings)
-    if not expansions and set(settings.models) != {"external"}:
+    if not expansions and any(MODEL_KINDS[name].trainable for name in settings.models):
         raise UserError(
             "No column can serve as a feature: each is the target, left out, constant, empty, an id or "
             "free text. Add a column that varies, or put back one that is left out."

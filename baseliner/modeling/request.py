@@ -111,7 +111,7 @@ def _check_ranges(settings: TrainingSettings) -> None:
     penalty, ratio = settings.penalty, settings.l1_ratio
     if not settings.models and settings.scores is None:
         raise UserError("No model is chosen. Choose at least one.")
-    if "external" in settings.models and settings.scores is None:
+    if settings.scores is None and not all(MODEL_KINDS[name].trainable for name in settings.models):
         raise UserError("An external run needs a column of probabilities. Name the scores column.")
     if not 2 <= settings.folds <= MAX_FOLDS:
         raise UserError(f"The number of folds is {settings.folds}. Choose from 2 to {MAX_FOLDS}.")

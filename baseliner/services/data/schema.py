@@ -22,6 +22,7 @@ from baseliner.errors import NotFound, UserError
 from baseliner.ingest.names import find_column, listed, match_column, normalise_name
 from baseliner.ingest.records import Finding, Profile
 from baseliner.modeling import proposal
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.modeling.proposal import KeyTest, Proposal, SpanTest
 from baseliner.modeling.records import KEY_ROLES, MAX_DELAY_DAYS, ProjectSettings, Schema, TrainingSettings
 from baseliner.modeling.sentences import outcome_sentences, row_sentences, target_sentence
@@ -246,7 +247,7 @@ def _fitted(settings: TrainingSettings | None, profile: Profile) -> ProjectSetti
     values |= {role: values[role] and match_column(values[role], names) for role in ROLES}
     for field in ("exclude", "include"):
         values[field] = tuple(filter(None, (match_column(name, names) for name in values[field])))
-    values["models"] = tuple(model for model in settings.models if model != "external")
+    values["models"] = tuple(model for model in settings.models if MODEL_KINDS[model].trainable)
     return ProjectSettings(**values)
 
 
