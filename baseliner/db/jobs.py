@@ -32,16 +32,14 @@ jobs = sa.Table(
     sa.Column("actor", sa.Text, nullable=False, server_default="operator"),
     sa.Column("long", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("worker", sa.Text),
-    sa.Column(
-        "losses", sa.Integer, nullable=False, server_default="0"
-    ),  # attempts whose worker died or froze
+    sa.Column("losses", sa.Integer, nullable=False, server_default="0"),  # workers that died or froze on it
     sa.Column("params", Json, nullable=False),
     sa.Column("result", Json),
     sa.Index(None, "project", "kind", "id"),
     sqlite_autoincrement=True,
 )
 
-_QUEUED = {"state": "queued", "sends": 1, "message": "Waiting for a worker"}
+QUEUED = {"state": "queued", "sends": 1, "message": "Waiting for a worker"}
 # A failed job's uploaded file is removed, so such a job cannot run again.
 _RETRIABLE = sa.and_(jobs.c.state == "failed", jobs.c.scratch.is_(None))
 
@@ -120,6 +118,11 @@ def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
     return sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
 
 
+def failure(error: str) -> dict[str, Any]:
+    """The values that mark a job as failed."""
+    return {"state": "failed", "message": "Failed", "error": error, "finished_at": now()}
+
+
 def insert_job(connection: sa.Connection, wait: float, **values: Any) -> int:
     return insert_returning_id(
         connection,
@@ -128,7 +131,7 @@ def insert_job(connection: sa.Connection, wait: float, **values: Any) -> int:
         created_at=now(),
         attempt=0,
         progress=0,
-        **_QUEUED,
+        **QUEUED,
         **values,
     )
 
@@ -181,7 +184,7 @@ def made_since(connection: sa.Connection, wanted: JobFilter, since: datetime) ->
 
 def fail_without_file(connection: sa.Connection, scratches: Collection[str], error: str) -> None:
     lost = jobs.update().where(jobs.c.state.in_(ACTIVE), jobs.c.scratch.in_(scratches))
-    connection.execute(lost.values(state="failed", message="Failed", error=error, finished_at=now()))
+    connection.execute(lost.values(failure(error)))
 
 
 def active_and_newest(connection: sa.Connection, project: str, kind: str | None) -> list[Job]:
@@ -202,7 +205,7 @@ def job_lines(connection: sa.Connection, states: Sequence[str], limit: int, newe
 def requeue_failed(connection: sa.Connection, job_id: int, wait: float) -> bool:
     """The attempt number goes on rising, so a frozen worker from before is still fenced out."""
     update = jobs.update().where(jobs.c.id == job_id, _RETRIABLE)
-    update = update.values(**_QUEUED, losses=0, due=clock(connection) + wait, error=None, finished_at=None)
+    update = update.values(**QUEUED, losses=0, due=clock(connection) + wait, error=None, finished_at=None)
     return connection.execute(update).rowcount == 1
 
 

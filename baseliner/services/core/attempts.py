@@ -81,7 +81,7 @@ class Lease:
 
     def fail(self, error: str) -> None:
         with self._database.write() as connection:
-            self._update(connection, state="failed", message="Failed", error=error, finished_at=now())
+            self._update(connection, **jobs.failure(error))
 
     @contextmanager
     def heartbeat(self, out_of_time: Callable[[], None]) -> Iterator[None]:

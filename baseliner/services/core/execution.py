@@ -8,7 +8,6 @@ import msgspec
 
 from baseliner.db import jobs, workers
 from baseliner.db.database import DatabaseUnavailable
-from baseliner.db.schema import now
 from baseliner.errors import disk_is_full, explain
 from baseliner.services.core.access import OPERATOR, Actor, acting_as
 from baseliner.services.core.attempts import Lease, Superseded
@@ -83,15 +82,13 @@ def sweep(workspace: Workspace) -> None:
         workers.forget_silent(connection, workspace.settings.lease_seconds)
         retry_removal(connection)
         for job in jobs.overdue(connection):
-            values: dict[str, Any]
             losses = job.losses + (job.state == "running")
             wait = workspace.settings.lease_seconds * 2 ** min(job.sends, MAX_DOUBLINGS)
             if losses >= MAX_ATTEMPTS:
-                values = {"state": "failed", "message": "Failed", "error": GIVEN_UP, "finished_at": now()}
+                values = jobs.failure(GIVEN_UP)
                 scratches.append(job.scratch)
             else:
-                values = {"state": "queued", "sends": job.sends + 1, "losses": losses}
-                values["message"] = "Waiting for a worker"
+                values = jobs.QUEUED | {"sends": job.sends + 1, "losses": losses}
                 resend.append(job.id)
             jobs.update_attempt(connection, job.id, job.attempt, wait, job.state, **values)
     workspace.storage.remove(*filter(None, scratches))

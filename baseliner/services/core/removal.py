@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from baseliner.db import jobs
 from baseliner.db.database import Connection, Database, DatabaseUnavailable
-from baseliner.db.schema import now
 from baseliner.errors import RemovalRefused
 from baseliner.services.core.access import OPERATOR, acting_as
 from baseliner.storage import Storage
@@ -30,8 +29,7 @@ def record_refusal(database: Database, prefixes: Sequence[str], error: str) -> N
     try:
         with acting_as(OPERATOR), database.write() as connection:
             job = jobs.insert_job(connection, 0, kind=REMOVAL, project="", params=list(prefixes))
-            failed = {"state": "failed", "message": "Failed", "error": error, "finished_at": now()}
-            jobs.update_attempt(connection, job, 0, 0, "queued", **failed)
+            jobs.update_attempt(connection, job, 0, 0, "queued", **jobs.failure(error))
     except DatabaseUnavailable:
         log.error("These stay in storage, and the database could not record it: %s", ", ".join(prefixes))
 
