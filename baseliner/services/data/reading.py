@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO, TYPE_CHECKING
 
 import msgspec
@@ -127,9 +128,7 @@ def read_request(workspace: Workspace, request: ReadRequest) -> tuple[Table, Rea
     from baseliner.ingest.append import append_table
     from baseliner.ingest.reader import Table
 
-    def read(source: Upload, options: ReadOptions, like: Sequence[Column] = ()) -> Table:
-        return uploads.read_upload(workspace, source, options, like)
-
+    read = partial(uploads.read_upload, workspace)
     with suppress(NotFound):
         known = get_dataset(workspace, request.dataset)
         return Table(load_frame(workspace, known), load_profile(workspace, known)), known.options
@@ -143,9 +142,9 @@ def read_request(workspace: Workspace, request: ReadRequest) -> tuple[Table, Rea
             table = read(request.sources[0], options, profile.columns)
             like = _still_alike(profile, table.profile)
             if like is not None:
-                return (
-                    table if len(like) == len(profile.columns) else read(request.sources[0], options, like)
-                ), options
+                if len(like) < len(profile.columns):
+                    table = read(request.sources[0], options, like)
+                return table, options
         except TooLarge:
             raise
         except UserError:

@@ -46,15 +46,10 @@ def receive(workspace: Workspace, stream: IO[bytes], filename: str, project: str
 
 
 def read_upload(
-    workspace: Workspace,
-    upload: Upload,
-    options: ReadOptions,
-    like: Sequence[Column] = (),
-    *,
-    keep_cells: bool = False,
+    workspace: Workspace, upload: Upload, options: ReadOptions, like: Sequence[Column] = ()
 ) -> Table:
     with workspace.storage.reading(upload.key) as path:
-        return read_file(workspace, path, upload.filename, options, like, keep_cells=keep_cells)
+        return read_file(workspace, path, upload.filename, options, like)
 
 
 def read_file(

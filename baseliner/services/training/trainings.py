@@ -34,7 +34,7 @@ from baseliner.services.data.schema import (
     remembered_schema,
     span_test,
 )
-from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE
+from baseliner.services.training.runs import MODEL_FILE, PREDICTIONS_FILE, SUMMARY_FILE, training_runs
 from baseliner.services.training.schema_findings import proposal_findings, schema_warnings, unanswered
 
 if TYPE_CHECKING:
@@ -121,12 +121,13 @@ def train(
 
     attempt.progress(0.0, "Preparing the folds")
     dataset = get_dataset(workspace, request.dataset)
-    profile = load_profile(workspace, dataset)
     with workspace.database.read() as connection:
         begun = None if attempt.job_id is None else runs.training_of_job(connection, attempt.job_id)
     rules = validation_version(begun) if begun else VALIDATION_VERSION
-    problem = prepare(load_frame(workspace, dataset), profile, request.settings, rules)
-    return _fit_and_store(workspace, attempt, request, dataset, profile, problem, fitting)
+    problem = prepare(
+        load_frame(workspace, dataset), load_profile(workspace, dataset), request.settings, rules
+    )
+    return _fit_and_store(workspace, attempt, request, dataset, problem, begun, fitting)
 
 
 TRAIN = jobs.JobKind("training", TrainingRequest, train, long=True)
@@ -153,9 +154,7 @@ def train_file(
         request = _completed_request(workspace, project, read.dataset, table.profile, is_key, span_of, given)
         problem = prepare(table.frame, table.profile, request.settings)
         reading.store_dataset(workspace, attempt, read, table, options)
-    return _fit_and_store(
-        workspace, attempt, request, get_dataset(workspace, read.dataset), table.profile, problem
-    )
+    return _fit_and_store(workspace, attempt, request, get_dataset(workspace, read.dataset), problem)
 
 
 def get_training(workspace: Workspace, training_id: int) -> Training:
@@ -197,23 +196,15 @@ def _fit_and_store(
     attempt: Attempt,
     request: TrainingRequest,
     dataset: Dataset,
-    profile: Profile,
     problem: Problem,
+    training: Training | None = None,
     fitting: Fitting | None = None,
 ) -> TrainingResult:
-    """Each run is committed as it finishes, so a later attempt at the same job fits only the rest."""
+    """Each run is committed as it finishes, so a later attempt at a begun `training` fits only the rest."""
     from baseliner.modeling.training import fit_runs
 
-    training, stored = None, []
-    if attempt.job_id is not None:
-        with workspace.database.read() as connection:
-            training = runs.training_of_job(connection, attempt.job_id)
-            stored = runs.runs_of_training(connection, training.id) if training else []
-    left = [
-        model
-        for model in dict.fromkeys(problem.settings.models)
-        if model not in {run.model for run in stored}
-    ]
+    stored = {run.model for run in training_runs(workspace, training.id)} if training else set()
+    left = [model for model in dict.fromkeys(problem.settings.models) if model not in stored]
     for count, fitted in enumerate((fitting or fit_runs)(problem, left, attempt.progress), start=1):
         folder = workspace.storage.new_folder("runs")
         with workspace.storage.removed_on_error(folder):
@@ -222,7 +213,7 @@ def _fit_and_store(
             workspace.storage.write(f"{folder}/{SUMMARY_FILE}", msgspec.json.encode(fitted.summary))
             with attempt.transaction() as connection:
                 if training is None:
-                    training = _insert_training(connection, attempt, request, dataset, profile, problem)
+                    training = _insert_training(connection, attempt, request, dataset, problem)
                 _insert_run(connection, _existing(connection, training.id), fitted, folder)
                 if count == len(left):
                     attempt.finish(connection, _result(connection, training))
@@ -239,18 +230,13 @@ def _existing(connection: Connection, training_id: int) -> Training:
 
 
 def _insert_training(
-    connection: Connection,
-    attempt: Attempt,
-    request: TrainingRequest,
-    dataset: Dataset,
-    profile: Profile,
-    problem: Problem,
+    connection: Connection, attempt: Attempt, request: TrainingRequest, dataset: Dataset, problem: Problem
 ) -> Training:
     if find_dataset(connection, dataset.id) is None:
         raise NotFound("The dataset was deleted during the training. Upload it again.")
     if request.remember:  # as given, not as worked out: next month's target may have other labels
         projects.update_project(connection, dataset.project_id, settings=request.stated or request.settings)
-    findings = unanswered((*request.findings, *problem.findings, *profile.findings), problem.settings)
+    findings = unanswered((*request.findings, *problem.findings, *problem.profile.findings), problem.settings)
     training_id = runs.insert_training(
         connection,
         project_id=dataset.project_id,
