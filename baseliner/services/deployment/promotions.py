@@ -40,8 +40,8 @@ def promote(workspace: Workspace, attempt: Attempt, request: PromotionRequest) -
     problem = load_problem(workspace, training)
     verdict = judge(workspace, run, problem, point, live)
     attempt.progress(0.3, "Refitting on all rows")
-    model = _refitted(
-        workspace, run, problem, lambda done: attempt.progress(0.3 + done / 2, "Refitting on all rows")
+    model = refitted_model(
+        workspace, run, lambda done: attempt.progress(0.3 + done / 2, "Refitting on all rows"), problem
     )
     attempt.progress(0.8, "Checking the refitted model")
     promotion = Promotion(
@@ -100,17 +100,16 @@ def _id_column(workspace: Workspace, run: Run, request: PromotionRequest) -> str
     return name
 
 
-def refitted_model(workspace: Workspace, run: Run, progress: Callable[[float], None]) -> Model:
-    """The model that a promotion of this run would put live."""
-    if workspace.storage.exists(key := f"{run.folder}/{REFITTED_FILE}"):
-        return load_model(workspace.storage.read(key))
-    return _refitted(workspace, run, load_problem(workspace, get_training(workspace, run.training)), progress)
+def refitted_model(
+    workspace: Workspace, run: Run, progress: Callable[[float], None], problem: Problem | None = None
+) -> Model:
+    """The model that a promotion of this run puts live. Give the run's `problem` if it is at hand.
 
-
-def _refitted(workspace: Workspace, run: Run, problem: Problem, progress: Callable[[float], None]) -> Model:
-    """Fitted once for each run, so that every promotion of it, and every rollback, scores alike."""
+    Fitted once for each run, so that every promotion of it, and every rollback, scores alike.
+    """
     key = f"{run.folder}/{REFITTED_FILE}"
     if not workspace.storage.exists(key):
+        problem = problem or load_problem(workspace, get_training(workspace, run.training))
         whole = len(problem.labelled) == len(problem.rows)
         model = (
             runs.load_model(workspace, run)

@@ -22,22 +22,15 @@ def saved_costs(workspace: Workspace, project: str) -> list[Costs]:
         return decisions.project_costs(connection, project_id)
 
 
-def get_costs(workspace: Workspace, project: str, name: str) -> Costs:
-    saved = {costs.name: costs for costs in saved_costs(workspace, project)}
-    if name not in saved:
-        remedy = f"Choose one of {listed(list(saved), 20)}." if saved else "Save some first."
-        raise NotFound(f"The project has no costs named {name!r}. {remedy}")
-    return saved[name]
-
-
-def costs_named(workspace: Workspace, project: str, name: str | None) -> Costs:
+def get_costs(workspace: Workspace, project: str, name: str | None) -> Costs:
     """The costs of that name, or without a name the latest."""
-    if name is not None:
-        return get_costs(workspace, project, name)
     saved = saved_costs(workspace, project)
-    if not saved:
+    if found := next((costs for costs in saved if name in (None, costs.name)), None):
+        return found
+    if name is None:
         raise UserError("This project has no saved costs. Enter and save them on a run's threshold page.")
-    return saved[0]
+    remedy = f"Choose one of {listed([costs.name for costs in saved], 20)}." if saved else "Save some first."
+    raise NotFound(f"The project has no costs named {name!r}. {remedy}")
 
 
 def save_costs(workspace: Workspace, project: str, costs: Costs) -> Costs:

@@ -14,7 +14,7 @@ from baseliner.errors import TooLarge, UserError
 from baseliner.modeling.metric_catalog import COST, LEAD_METRIC, METRICS, has_older_r2, metrics_of
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
-from baseliner.services.evaluation.costs import costs_named
+from baseliner.services.evaluation.costs import get_costs
 from baseliner.services.training.runs import with_usual_r2
 from baseliner.services.training.validation import validation_of
 
@@ -61,7 +61,7 @@ def rank_runs(
         sort = _checked_sort(ranking.sort, objective)
         metric = None if sort in (AGE, COST) else sort
         descending = (metric is None or METRICS[metric].higher_is_better) != ranking.reverse
-    costs = costs_named(workspace, project, ranking.costs) if sort == COST else None
+    costs = get_costs(workspace, project, ranking.costs) if sort == COST else None
     usual = validation_of(workspace, newest.training)
 
     def stored(by: str | None, count: int | None, start: int = 0) -> list[Run]:

@@ -22,7 +22,7 @@ from baseliner.modeling.metric_catalog import (
 )
 from baseliner.modeling.records import Estimate
 from baseliner.services.core.workspace import Workspace
-from baseliner.services.evaluation.costs import costs_named
+from baseliner.services.evaluation.costs import get_costs
 from baseliner.services.training.runs import get_run
 from baseliner.services.training.validation import validation_of
 
@@ -51,9 +51,7 @@ def compare_runs(
     """`costs` names saved costs, and counts only where the metric is the cost per row."""
     first, second = get_run(workspace, first_id), get_run(workspace, second_id)
     check_comparable([first, second])
-    priced = (
-        costs_named(workspace, first.project, costs) if metric == COST and first.task == "binary" else None
-    )
+    priced = get_costs(workspace, first.project, costs) if metric == COST and first.task == "binary" else None
     names = metrics_of(first.task, priced is not None)
     metric = metric or LEAD_METRIC[first.task]
     if metric not in names:
