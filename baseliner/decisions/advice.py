@@ -151,11 +151,8 @@ def _alternative(
 ) -> Alternative:
     predictions, amounts = optimiser.predictions, optimiser.amounts
     if (rows := rival.positions) is not None:
-        predictions, ours, amounts = (
-            predictions.take(rows),
-            ours.take(rows),
-            None if amounts is None else amounts[rows],
-        )
+        predictions, ours = predictions.take(rows), ours.take(rows)
+        amounts = None if amounts is None else amounts[rows]
     theirs = prices_of(costs).either_way(predictions.actual, rival.flagged, amounts)
     counted = confusion(predictions.actual, rival.flagged, theirs.incurred)
     saving = cost_difference(theirs, ours, predictions.block, cross_validated=True)

@@ -78,9 +78,7 @@ class Column(Struct, frozen=True, kw_only=True):
     mean: float | None = None
     bars: tuple[Bar, ...] = ()
     left_out: str | None = None  # why it is no feature by default: "an id", "free text", "constant"...
-    unreadable: int = (
-        0  # missing cells that held something else, other than an earlier file's unreadable words
-    )
+    unreadable: int = 0  # missing cells that held something else, bar an earlier file's unreadable words
     # How the cells were spelled, so that a later file is read in the same way.
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None

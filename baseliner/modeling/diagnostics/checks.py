@@ -45,17 +45,14 @@ def gap(fold: FoldScore, metric: str) -> float | None:
 def _convergence(kind: ModelKind, summary: RunSummary) -> Iterator[Finding]:
     if summary.converged:
         return
-    message = "The fit did not converge, so the sizes of its coefficients mean little. "
-    if not kind.penalised:
-        message += (
-            "Most often the features separate the classes, or repeat each other. Ridge copes with both."
-        )
-        yield Finding(
-            "convergence", None, message, "warning", Remedy("Train ridge", "settings", "models", ("ridge",))
-        )
+    if kind.penalised:
+        advice = "A stronger penalty helps, and so does leaving out columns that repeat each other."
+        remedy = STRONGER_PENALTY
     else:
-        message += "A stronger penalty helps, and so does leaving out columns that repeat each other."
-        yield Finding("convergence", None, message, "warning", STRONGER_PENALTY)
+        advice = "Most often the features separate the classes, or repeat each other. Ridge copes with both."
+        remedy = Remedy("Train ridge", "settings", "models", ("ridge",))
+    message = f"The fit did not converge, so the sizes of its coefficients mean little. {advice}"
+    yield Finding("convergence", None, message, "warning", remedy)
 
 
 def _too_good(metrics: dict[str, Estimate], task: Task, summary: RunSummary) -> Iterator[Finding]:

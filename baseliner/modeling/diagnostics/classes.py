@@ -18,11 +18,8 @@ def called(predictions: Predictions, threshold: float | None) -> NDArray[np.int6
 
 
 def class_report(predictions: Predictions, classes: Sequence[str], threshold: float | None) -> ClassReport:
-    actual, predicted, size = (
-        predictions.actual.astype(np.int64),
-        called(predictions, threshold),
-        len(classes),
-    )
+    actual, predicted = predictions.actual.astype(np.int64), called(predictions, threshold)
+    size = len(classes)
     counts = np.bincount(actual * size + predicted, minlength=size**2).reshape(size, size)
     right = actual == predicted
 

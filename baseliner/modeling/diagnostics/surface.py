@@ -31,10 +31,8 @@ def surface(
     )
     likeliest = None
     if score.ndim == 2:
-        score, likeliest = (
-            score.max(axis=1),
-            tuple(map(tuple, score.argmax(axis=1).reshape(SIDE, -1).tolist())),
-        )
+        likeliest = tuple(map(tuple, score.argmax(axis=1).reshape(SIDE, -1).tolist()))
+        score = score.max(axis=1)
     groups = [predictions.actual == k for k in range(len(model.classes))] or [np.ones(frame.height, bool)]
     side = math.isqrt(POINTS // len(groups))
     flat = shorten(score)

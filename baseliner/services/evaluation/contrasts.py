@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct, structs
 
 from baseliner.db.runs import Run
+from baseliner.modeling.diagnostics.penalties import labelled
 from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.summary import RunSummary
 from baseliner.services.core.workspace import Workspace
@@ -36,7 +37,7 @@ class FeatureCoefficients(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return self.feature if self.label is None else f"{self.label}: {self.feature}"
+        return labelled(self.feature, self.label)
 
 
 def line_up_coefficients(summaries: Sequence[RunSummary]) -> list[FeatureCoefficients]:

@@ -77,9 +77,8 @@ def _usual_r2(workspace: Workspace, folder: str) -> Estimate:
     from baseliner.modeling.metrics import estimate_metrics
     from baseliner.modeling.predictions import Predictions
 
-    return estimate_metrics(Predictions.from_bytes(workspace.storage.read(f"{folder}/{PREDICTIONS_FILE}")))[
-        "r2"
-    ]
+    predictions = Predictions.from_bytes(workspace.storage.read(f"{folder}/{PREDICTIONS_FILE}"))
+    return estimate_metrics(predictions)["r2"]
 
 
 def load_summary(workspace: Workspace, run: Run) -> RunSummary:

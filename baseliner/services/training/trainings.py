@@ -124,9 +124,8 @@ def train(
     with workspace.database.read() as connection:
         begun = None if attempt.job_id is None else runs.training_of_job(connection, attempt.job_id)
     rules = validation_version(begun) if begun else VALIDATION_VERSION
-    problem = prepare(
-        load_frame(workspace, dataset), load_profile(workspace, dataset), request.settings, rules
-    )
+    frame, profile = load_frame(workspace, dataset), load_profile(workspace, dataset)
+    problem = prepare(frame, profile, request.settings, rules)
     return _fit_and_store(workspace, attempt, request, dataset, problem, begun, fitting)
 
 

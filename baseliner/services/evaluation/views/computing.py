@@ -118,13 +118,10 @@ def _importance(source: Source) -> Importance:
     for done, fold in enumerate(folds):
         source.progress(0.5 * done / len(folds), f"Fitting fold {done + 1} of {len(folds)}")
         chosen = source.summary.folds[done]  # with nested folds, each has a penalty of its own
-        recipe, kept = (
-            Recipe(source.run.model, chosen.penalty, chosen.l1_ratio),
-            source.run.recipe.recalibrates,
-        )
-        model = (
-            recalibrate(problem, source.model, fold.train) if kept else fit_model(problem, recipe, fold.train)
-        )
+        if source.run.recipe.recalibrates:
+            model = recalibrate(problem, source.model, fold.train)
+        else:
+            model = fit_model(problem, Recipe(source.run.model, chosen.penalty, chosen.l1_ratio), fold.train)
         rows = np.sort(random.permutation(fold.validation)[: SHUFFLED_ROWS // len(folds)])
         places = np.searchsorted(stored.row, rows)
         unseen = frame[places]
