@@ -51,6 +51,14 @@ def test_a_moved_base_rate_is_mended_by_a_run_with_the_same_ranking(workspace, l
     assert cli.json("retrain", "--window", 2)["challenge"]["recalibrates"] is None
 
 
+def test_a_recalibrated_model_still_knows_the_rows_that_it_came_from(live, send, cli):
+    live(table := customers(1500, ids="train"))
+    for seed in (1, 2):
+        send(customers(1500, seed, ids=f"batch {seed}", base=0.0))
+    assert cli.json("retrain", "--recalibrate", "--promote")["promoted"]
+    assert send(table[:500])["fitted"] == 500
+
+
 def test_outside_scores_can_be_recalibrated_and_without_costs_the_log_loss_decides(live, send, client):
     def recalibration():
         job = client.post("/api/projects/p/recalibrations").json["job"]

@@ -80,8 +80,10 @@ def _answer(health: Health, live: Promotion) -> list[Any]:
         actions = {alert.action for alert in serious}
         if "repair" in actions and serious[0].action == "repair":
             verdict = "The data needs a look. "
-        elif actions & {"retrain", "recalibrate"}:
+        elif "retrain" in actions:
             verdict = "The model needs retraining. "
+        elif "recalibrate" in actions:
+            verdict = "The model needs recalibrating. "
         elif all(alert.kind.endswith("_rule") for alert in serious):
             verdict = "A limit of yours is passed. "
         else:

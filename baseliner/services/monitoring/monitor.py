@@ -145,17 +145,25 @@ class Monitor:
             return np.zeros(frame.height, bool)
         found = self._trained.find(self.dated(frame))
         if FITTED in frame.columns:
-            found = found | frame[FITTED].eq_missing(self.live.promotion.dataset).to_numpy()
+            found = found | frame[FITTED].is_in(self._datasets).fill_null(False).to_numpy()
         return found
 
     def known_rows(self) -> KnownRows:
         return KnownRows(self.key_schema, self.live.model.columns)
 
     @cached_property
+    def _datasets(self) -> list[str]:
+        """A recalibrated model has also learned from the rows of the run that it came from."""
+        runs = [get_run(self.workspace, self.live.promotion.point.run)]
+        while base := runs[-1].recipe.recalibrates:
+            runs.append(get_run(self.workspace, base))
+        return [run.dataset for run in runs]
+
+    @cached_property
     def _trained(self) -> KnownRows:
         known, target = self.known_rows(), self.schema.target
-        dataset = get_dataset(self.workspace, self.live.promotion.dataset)
-        known.add(load_frame(self.workspace, dataset, [*known.columns, target]).drop_nulls(target))
+        for dataset in (get_dataset(self.workspace, id) for id in self._datasets):
+            known.add(load_frame(self.workspace, dataset, [*known.columns, target]).drop_nulls(target))
         return known
 
     def complete_at(self, ends: datetime) -> datetime | None:
