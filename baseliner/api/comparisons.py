@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct, structs
 
-from baseliner.api.routing import Download, Routes
+from baseliner.api.routing import Download, Limit, Routes
 from baseliner.db.leaderboard import Filter
 from baseliner.db.runs import RunDetail
 from baseliner.modeling.records import ModelName, Task
@@ -16,13 +16,19 @@ from baseliner.services.training import annotations
 routes = Routes()
 
 
+class Goal(Struct):
+    target: str | None = None
+    task: Task | None = None
+    positive: str | None = None
+
+
 @routes.get("/projects/<project>/leaderboard")
 def get_leaderboard(
     workspace: Workspace,
     project: str,
     wanted: Filter,
     ranking: Ranking,
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100,
+    limit: Limit = 100,
     offset: Annotated[int, Meta(ge=0, le=10**9)] = 0,
 ) -> leaderboard.Leaderboard:
     """Runs that predict the same thing, the best first. `next` is the `offset` of the next page.
@@ -55,26 +61,14 @@ def compare_runs(
 
 
 @routes.get("/projects/<project>/history")
-def get_history(
-    workspace: Workspace,
-    project: str,
-    target: str | None = None,
-    task: Task | None = None,
-    positive: str | None = None,
-) -> history.History:
+def get_history(workspace: Workspace, project: str, goal: Goal) -> history.History:
     """The latest trainings on one target with their scores, changes of dataset and promotions."""
-    return history.project_history(workspace, project, Filter(target=target, task=task, positive=positive))
+    return history.project_history(workspace, project, Filter(**structs.asdict(goal)))
 
 
 @routes.get("/projects/<project>/history/<model>")
 def get_coefficient_history(
-    workspace: Workspace,
-    project: str,
-    model: ModelName,
-    target: str | None = None,
-    task: Task | None = None,
-    positive: str | None = None,
+    workspace: Workspace, project: str, model: ModelName, goal: Goal
 ) -> history.CoefficientHistory:
     """A linear model's coefficients, per standard deviation, over its latest retrainings."""
-    wanted = Filter(target=target, task=task, positive=positive)
-    return history.coefficient_history(workspace, project, wanted, model)
+    return history.coefficient_history(workspace, project, Filter(**structs.asdict(goal)), model)

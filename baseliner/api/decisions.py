@@ -1,10 +1,10 @@
 """Routes for costs, thresholds, promotions and scoring."""
 
-from typing import IO, Annotated, Any
+from typing import IO, Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from baseliner.api.routing import Download, Queued, Routes
+from baseliner.api.routing import Download, Limit, Queued, Routes
 from baseliner.db.schema import page_of
 from baseliner.decisions.records import (
     CostCurve,
@@ -139,10 +139,7 @@ def promote(workspace: Workspace, project: str, body: PromotionRequest) -> Queue
 
 @routes.get("/projects/<project>/promotions")
 def list_promotions(
-    workspace: Workspace,
-    project: str,
-    before: int | None = None,
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100,
+    workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100
 ) -> Promotions:
     """The history of promotions, newest first. `next` is the value of `before` for the next page."""
     found = live.promotion_history(workspace, project, before, limit + 1)

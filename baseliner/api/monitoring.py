@@ -1,10 +1,11 @@
 """Routes for batches, outcomes, periods and alerts."""
 
 from datetime import date
-from typing import IO, Annotated, Any
+from typing import IO, Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
+from baseliner.api.routing import Limit as Limit
 from baseliner.api.routing import Queued, Routes
 from baseliner.db.alerts import Incident
 from baseliner.db.schema import page_of
@@ -14,12 +15,10 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.deployment.jobs import submit_promotion
 from baseliner.services.monitoring import batches, health, jobs, normals, settings
 from baseliner.services.monitoring.health import Health, PeriodReport
-from baseliner.services.monitoring.requests import FileOptions, ProjectRequest
+from baseliner.services.monitoring.requests import FileKind, FileOptions, ProjectRequest
 from baseliner.services.retraining import remedies
 
 routes = Routes()
-
-Limit = Annotated[int, Meta(ge=1, le=1000)]
 
 
 class Batches(Struct):
@@ -52,11 +51,8 @@ def send_batch(
     `as_of` is the date of rows that give none, and `replace` the batch that this one corrects. The job's
     result is the report or, with `dry_run`, what the file would do. A file that is sent twice counts once.
     """
-    return Queued(
-        jobs.submit_file(
-            workspace, project, upload, filename, "batch", FileOptions(as_of=as_of, replace=replace), dry_run
-        )
-    )
+    options = FileOptions(as_of=as_of, replace=replace)
+    return Queued(jobs.submit_file(workspace, project, upload, filename, "batch", options, dry_run))
 
 
 @routes.post("/projects/<project>/outcomes", status=202)
@@ -75,11 +71,8 @@ def send_outcomes(
     id or by a date within it. With `events`, the table lists ids with the day that each happened, from
     `since` to `as_of`.
     """
-    return Queued(
-        jobs.submit_file(
-            workspace, project, upload, filename, "events" if events else "outcomes", options, dry_run
-        )
-    )
+    kind: FileKind = "events" if events else "outcomes"
+    return Queued(jobs.submit_file(workspace, project, upload, filename, kind, options, dry_run))
 
 
 @routes.get("/projects/<project>/batches")

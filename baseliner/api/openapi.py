@@ -1,7 +1,6 @@
 """The OpenAPI document, made from the routes' own annotations."""
 
 import inspect
-import re
 from importlib.metadata import version
 from typing import Any
 
@@ -34,7 +33,7 @@ def document(routes: list[Route]) -> dict[str, Any]:
     schemas = dict(zip(kinds, found, strict=True))
     paths: dict[str, dict[str, Any]] = {}
     for route in routes:
-        path = "/api" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", route.path)
+        path = "/api" + route.path.replace("<", "{").replace(">", "}")
         paths.setdefault(path, {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",
@@ -69,18 +68,11 @@ def _operation(route: Route, schemas: dict[Any, Any]) -> dict[str, Any]:
         if parameter.name in ("body", "upload"):
             operation["requestBody"] = {"required": True, "content": content(parameter.annotation)}
         else:
-            place = (
-                "header"
-                if parameter.name in HEADERS
-                else "path"
-                if parameter.name in route.path_names
-                else "query"
-            )
             plain = isinstance(parameter.default, str | int | float)
             operation["parameters"].append(
                 {
                     "name": HEADERS.get(parameter.name, parameter.name),
-                    "in": place,
+                    "in": route.place_of(parameter.name),
                     "required": parameter.default is parameter.empty,
                     "schema": schemas[parameter.annotation]
                     | ({"default": parameter.default} if plain else {}),

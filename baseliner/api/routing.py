@@ -2,12 +2,11 @@
 
 import inspect
 import io
-import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, Any, TypeVar, get_origin
+from typing import IO, Annotated, Any, TypeVar, get_origin
 
 import flask
 import msgspec
@@ -19,6 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_JSON_BYTES = 20_000_000
 HEADERS = {"idempotency_key": "Idempotency-Key"}  # the parameters that are no part of the URL
+
+
+Limit = Annotated[int, msgspec.Meta(ge=1, le=1000)]  # of a page
 
 
 class Queued(msgspec.Struct):
@@ -53,9 +55,9 @@ class Route:
         """As a client sees them."""
         return [field for parameter in self.parameters for field in _fields(parameter) or [parameter]]
 
-    @cached_property
-    def path_names(self) -> list[str]:
-        return re.findall(r"<(?:\w+:)?(\w+)>", self.path)
+    def place_of(self, name: str) -> str:
+        """Where a client puts a parameter, in OpenAPI's words."""
+        return "header" if name in HEADERS else "path" if f"<{name}>" in self.path else "query"
 
     def answer(self, workspace: Workspace, /, **path: str) -> flask.Response:
         known = {parameter.name for parameter in self.flat_parameters} - {"body", "upload", *HEADERS, *path}

@@ -1,11 +1,11 @@
 """Routes for trainings and their runs."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from baseliner.api.partial import given_settings, partial_settings
-from baseliner.api.routing import Download, Queued, Routes
+from baseliner.api.routing import Download, Limit, Queued, Routes
 from baseliner.db.runs import RunDetail, Training
 from baseliner.errors import NotFound
 from baseliner.modeling.kinds import ExportFormat
@@ -56,12 +56,7 @@ def get_training(workspace: Workspace, training: int) -> Training:
 
 
 @routes.get("/projects/<project>/runs")
-def list_runs(
-    workspace: Workspace,
-    project: str,
-    before: int | None = None,
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100,
-) -> RunPage:
+def list_runs(workspace: Workspace, project: str, before: int | None = None, limit: Limit = 100) -> RunPage:
     """A project's runs, newest first. `next` is the value of `before` for the next page."""
     return runs.list_runs(workspace, project, before, limit)
 

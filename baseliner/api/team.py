@@ -1,10 +1,8 @@
 """Routes for accounts, API tokens and the audit log."""
 
-from typing import Annotated
+from msgspec import Struct
 
-from msgspec import Meta, Struct
-
-from baseliner.api.routing import Routes
+from baseliner.api.routing import Limit, Routes
 from baseliner.db.accounts import Account, Role, Token
 from baseliner.db.audit import Entry
 from baseliner.services.admin import accounts, logins
@@ -87,8 +85,6 @@ def revoke_token(workspace: Workspace, token: int) -> None:
 
 
 @routes.get("/audit")
-def audit_log(
-    workspace: Workspace, before: int | None = None, limit: Annotated[int, Meta(ge=1, le=1000)] = 100
-) -> list[Entry]:
+def audit_log(workspace: Workspace, before: int | None = None, limit: Limit = 100) -> list[Entry]:
     """The audit log, newest first. For admins."""
     return audit.entries(workspace, before, limit)

@@ -60,11 +60,9 @@ def get_view(
         if format == "csv":
             raise
         return ViewAnswer(job=pending.job)
-    return (
-        Download(f"run-{run}-{name}.csv", "text/csv", view_csv(name, found))
-        if format == "csv"
-        else ViewAnswer(found)
-    )
+    if format == "csv":
+        return Download(f"run-{run}-{name}.csv", "text/csv", view_csv(name, found))
+    return ViewAnswer(found)
 
 
 @routes.get("/runs/<run>/report")
