@@ -137,7 +137,7 @@ def history(project: str, as_json: bool, **wanted: Any) -> None:
             ["Trained (UTC)", "Best run", METRICS[metric].label, "Changes"],
             [
                 (
-                    f"{step.trained_at:%Y-%m-%d %H:%M}",
+                    step.trained_at,
                     run_title(step.best),
                     format_estimate(step.best.metrics[metric]),
                     ", ".join(found.changes(step)),

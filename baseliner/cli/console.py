@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -58,6 +59,11 @@ def say(*lines: str | None) -> None:
         click.echo(printable(line))
 
 
+def warn(message: str | None) -> None:
+    if message:
+        click.echo(f"Warning: {printable(message)}", err=True)
+
+
 def print_json(value: object) -> None:
     import msgspec
 
@@ -83,6 +89,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
     if isinstance(value, float):
         return f"{value:.5g}" if abs(value) < 1e4 else f"{value:,.0f}"
     return "" if value is None else printable(str(value))
@@ -90,11 +98,9 @@ def _cell(value: object) -> str:
 
 def print_findings(findings: Iterable[Finding]) -> None:
     colours = {"danger": "red", "warning": "yellow", "note": "cyan"}
-    for position, finding in enumerate(
-        sorted(findings, key=lambda found: list(colours).index(found.severity))
-    ):
-        if not position:
-            click.echo()
+    if worst_first := sorted(findings, key=lambda found: list(colours).index(found.severity)):
+        click.echo()
+    for finding in worst_first:
         label = click.style(finding.severity.capitalize(), fg=colours[finding.severity])
         click.echo(f"{label}: {printable(finding.message)}")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baseliner.cli.options import F, share
+from baseliner.cli.options import share, together
 
 if TYPE_CHECKING:
     from baseliner.decisions.records import Costs
@@ -34,18 +34,19 @@ _COSTS = [
 ]
 
 
-def cost_options(command: F) -> F:
-    for option, field, kind, text in reversed(_COSTS):
-        parse: Any = {"X": float, "N": float, "SHARE": share}.get(kind, str)
-        command = click.option(option, field, type=parse, metavar=kind, help=text)(command)
-    return command
+_TYPES: dict[str, Any] = {"X": float, "N": float, "SHARE": share}
 
-
-def point_options(command: F) -> F:
-    command = click.option("--row-by-row", is_flag=True, help="Flag where the expected gain is positive.")(
-        command
+cost_options = together(
+    *(
+        click.option(option, field, type=_TYPES.get(kind, str), metavar=kind, help=text)
+        for option, field, kind, text in _COSTS
     )
-    return click.option("--threshold", type=float, help="Flag from this score up.")(cost_options(command))
+)
+point_options = together(
+    click.option("--threshold", type=float, help="Flag from this score up."),
+    cost_options,
+    click.option("--row-by-row", is_flag=True, help="Flag where the expected gain is positive."),
+)
 
 
 def take_costs(workspace: Workspace, project: str, values: dict[str, Any]) -> Costs | None:

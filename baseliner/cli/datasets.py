@@ -52,7 +52,7 @@ def projects(as_json: bool) -> None:
         click.echo(console.printable(str(absence)), err=True)
     if as_json:
         return console.print_json(found)
-    rows = ([p.name, p.settings and p.settings.target, f"{p.created_at:%Y-%m-%d %H:%M}"] for p in found)
+    rows = ([p.name, p.settings and p.settings.target, p.created_at] for p in found)
     return console.print_table(["Project", "Target", "Created (UTC)"], rows)
 
 
@@ -68,7 +68,7 @@ def datasets(project: str, as_json: bool) -> None:
     found = list_datasets(workspace, get_project(workspace, project).name)
     if as_json:
         return console.print_json(found)
-    rows = ([d.id, d.filename, f"{d.rows:,}", f"{d.uploaded_at:%Y-%m-%d %H:%M}"] for d in found)
+    rows = ([d.id, d.filename, f"{d.rows:,}", d.uploaded_at] for d in found)
     return console.print_table(["Dataset", "File", "Rows", "Uploaded (UTC)"], rows)
 
 
@@ -80,28 +80,28 @@ def datasets(project: str, as_json: bool) -> None:
     help="A column that is known when the decision is made, and so is no leak.",
 )  # fmt: skip
 @console.json_option
-@click.pass_context
-def schema(context: click.Context, /, project: str, as_json: bool, **values: Any) -> None:
+def schema(project: str, as_json: bool, **values: Any) -> None:
     """Show what a project's rows and columns mean, or change it.
 
     An empty value, as in --id "", says that there is none, and nothing is proposed in its place. A list of
     columns replaces the earlier list.
     """
+    from msgspec.structs import asdict
+
     from baseliner.services.data.schema import change_schema, describe_schema
 
-    workspace, given = console.workspace(), given_options(context, values)
+    workspace, given = console.workspace(), given_options(values)
     found = change_schema(workspace, project, given) if given else describe_schema(workspace, project)
     if as_json:
         return console.print_json(found)
     console.say(*found.sentences)
     click.echo()
     sources = dict.fromkeys(found.proposed, "proposed") | dict.fromkeys(found.declined, "declined")
-    fields = {name: getattr(found.schema, name) for name in found.schema.__struct_fields__}
     console.print_table(
         ["Field", "Value", "Source"],
         (
             [name, ", ".join(value) if isinstance(value, tuple) else value, sources.get(name, "stated")]
-            for name, value in fields.items()
+            for name, value in asdict(found.schema).items()
             if value not in (None, ()) or name in sources
         ),
     )

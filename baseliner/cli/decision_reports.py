@@ -144,7 +144,7 @@ def print_history(history: Sequence[Promotion]) -> None:
         [
             [
                 entry.id,
-                f"{entry.created_at:%Y-%m-%d %H:%M}",
+                entry.created_at,
                 wording.describe_change(entry),
                 f"{entry.point.run} ({entry.model})",
                 policy_of(entry.point).describe(),

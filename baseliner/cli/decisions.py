@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -17,32 +17,18 @@ from baseliner.cli.options import (
     run_argument,
     share,
     take_read_options,
+    together,
 )
 from baseliner.cli.retraining import start_shadow
 from baseliner.errors import UserError
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from baseliner.decisions.records import Promotion
-    from baseliner.services.core.workspace import Workspace
-
-
-def note_options(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option("--by", default=getpass.getuser, show_default="your account", help="Who decides.")(
-        command
-    )
-    command = click.option("--reason", default="", help="Why, for the record.")(command)
-    return click.option(
+note_options = together(
+    click.option(
         "--replaces", type=int, metavar="PROMOTION", help="Refuse unless this one is still live (0: none is)."
-    )(command)
-
-
-def _warn_of_control(workspace: Workspace, entry: Promotion) -> None:
-    from baseliner.services.deployment.live import control_warning
-
-    if warning := control_warning(workspace, entry):
-        click.echo(f"Warning: {console.printable(warning)}", err=True)
+    ),
+    click.option("--reason", default="", help="Why, for the record."),
+    click.option("--by", default=getpass.getuser, show_default="your account", help="Who decides."),
+)
 
 
 @click.command()
@@ -157,7 +143,7 @@ def promote(run: int, shadow: bool, as_json: bool, **values: Any) -> None:
     """
     from baseliner.cli.decision_reports import print_promotion
     from baseliner.decisions.records import PromotionRequest
-    from baseliner.services.deployment import promotions
+    from baseliner.services.deployment import live, promotions
 
     workspace = console.workspace()
     point = take_point(workspace, run, values)
@@ -167,7 +153,7 @@ def promote(run: int, shadow: bool, as_json: bool, **values: Any) -> None:
     with console.in_process(workspace) as attempt:
         promotion = promotions.promote(workspace, attempt, PromotionRequest(**point, **values))
     (console.print_json if as_json else print_promotion)(promotion)
-    _warn_of_control(workspace, promotion)
+    console.warn(live.control_warning(workspace, promotion))
 
 
 @click.command()
@@ -190,12 +176,12 @@ def rollback(project: str, to: int | None, as_json: bool, **note: Any) -> None:
     """Make an earlier promotion live again."""
     from baseliner.cli.decision_reports import print_change
     from baseliner.decisions.records import Reversal
-    from baseliner.services.deployment.history import roll_back
+    from baseliner.services.deployment import history, live
 
     workspace = console.workspace()
-    entry = roll_back(workspace, project, Reversal(**note), to)
+    entry = history.roll_back(workspace, project, Reversal(**note), to)
     (console.print_json if as_json else print_change)(entry)
-    _warn_of_control(workspace, entry)
+    console.warn(live.control_warning(workspace, entry))
 
 
 @click.command()
@@ -238,7 +224,7 @@ def score(file: Path, project: str, as_json: bool, **values: Any) -> None:
         with console.in_process(workspace) as attempt:
             flagged = scoring.write_scores(live, table, console.print_bytes, attempt.progress)
     for finding in scoring.doubts(workspace, live, table, flagged):
-        click.echo(f"Warning: {console.printable(finding.message)}", err=True)
+        console.warn(finding.message)
 
 
 COMMANDS: list[click.Command] = [threshold, costs, holdout, promote, promotions, rollback, withdraw, score]

@@ -96,7 +96,7 @@ def outcomes(events: bool, **given: Any) -> None:
 @project_option
 @click.option("--remove", type=int, metavar="BATCH", help="Remove this batch first, as if it had never come.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 10_000), default=100)
 @console.json_option
 def batches(project: str, remove: int | None, yes: bool, limit: int, as_json: bool) -> None:
     """List the batches of rows and of outcomes, the latest to arrive first."""
@@ -137,7 +137,7 @@ def alerts(project: str, acknowledge: int | None, by: str, as_json: bool) -> Non
 @click.option("--show", type=int, metavar="PERIOD", help="Print this period's whole report.")
 @click.option("--delete", type=int, metavar="PERIOD", help="Delete this period first.")
 @click.option("--accept", type=int, metavar="PERIOD", help="Accept this period as the new normal first.")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=30, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 10_000), default=30)
 @console.json_option
 def periods(
     project: str, show: int | None, delete: int | None, accept: int | None, limit: int, as_json: bool

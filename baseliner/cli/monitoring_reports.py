@@ -8,7 +8,6 @@ from baseliner.cli import console
 from baseliner.ingest.names import counted
 from baseliner.ingest.records import Finding
 from baseliner.modeling.metric_catalog import METRICS, format_estimate, format_score
-from baseliner.modeling.records import Estimate
 from baseliner.monitoring.log_records import NOUNS, Batch, BatchReceipt, OutcomeReceipt, Preview
 from baseliner.monitoring.records import Alert, Report, fitted_note
 from baseliner.monitoring.sequential import smallest_seen
@@ -43,13 +42,9 @@ def print_batches(batches: Sequence[Batch]) -> None:
     def state(batch: Batch) -> str:
         if batch.replaced_by:
             return f"replaced by {batch.replaced_by}"
-        return (
-            f"may repeat {batch.overlaps}"
-            if batch.overlaps
-            else ""
-            if batch.removable
-            else "kept as a record"
-        )
+        if batch.overlaps:
+            return f"may repeat {batch.overlaps}"
+        return "" if batch.removable else "kept as a record"
 
     console.print_table(
         ["Id", "File", "Holds", "As of", "Sent (UTC)", ""],
@@ -59,7 +54,7 @@ def print_batches(batches: Sequence[Batch]) -> None:
                 one.filename,
                 counted(one.rows, NOUNS[one.kind]),
                 one.as_of or "",
-                f"{one.received_at:%Y-%m-%d %H:%M}",
+                one.received_at,
                 state(one),
             )
             for one in batches
@@ -78,7 +73,7 @@ def print_report(report: Report) -> None:
         console.print_table(
             ["Metric", "Estimated, without concept drift", "Realised"],
             [
-                (METRICS[name].label, format_estimate(found), _cell(realized.get(name)))
+                (METRICS[name].label, format_estimate(found), console.show_estimate(realized.get(name)))
                 for name, found in report.estimated.items()
             ],
         )
@@ -130,10 +125,6 @@ def print_health(health: Health) -> None:
         _finding(one.alert, f"[{one.id}, since {one.since}{', acknowledged' * bool(one.acknowledged_at)}] ")
         for one in health.alerts
     )
-
-
-def _cell(found: Estimate | None) -> str:
-    return format_estimate(found) if found else ""
 
 
 def _finding(alert: Alert, prefix: str = "") -> Finding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,6 +18,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 file_argument = click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 run_argument = click.argument("run", type=int)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator. The help lists them in this order."""
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def share(text: str | float) -> float:
@@ -46,7 +57,7 @@ def _types(_context: click.Context, _option: click.Parameter, pairs: tuple[str, 
     return types
 
 
-_READ_OPTIONS = [
+read_options = together(
     click.option("--missing", metavar="VALUE", multiple=True, help="A code that stands for a missing value."),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option("--header-row", type=click.IntRange(0), help="The header's row, from 1; 0 for no header."),
@@ -58,7 +69,7 @@ _READ_OPTIONS = [
         "--type", "types", metavar="COL=TYPE", multiple=True, callback=_types, help="A column's type."
     ),
     click.option("--exact", metavar="COL", multiple=True, help="Keep apart labels that differ only by case."),
-]
+)
 
 
 def _days(text: str) -> float | str:
@@ -68,7 +79,7 @@ def _days(text: str) -> float | str:
         raise click.BadParameter("give a number of days, such as 60.") from None
 
 
-_SCHEMA_OPTIONS = [
+schema_options = together(
     click.option("--target", metavar="COL", help="The column to predict.  [default: the project's last]"),
     click.option("--positive", metavar="LABEL", help="The label to catch, unless it is 1, true or yes."),
     click.option(
@@ -91,29 +102,15 @@ _SCHEMA_OPTIONS = [
         "that long.  [default: from the table]",
     ),
     click.option("--time-zone", metavar="NAME", help="Whose calendar days count, such as Europe/Berlin."),
-]  # fmt: skip
+)  # fmt: skip
 
 
-def _all_of(options: Sequence[Callable[[Any], Any]], command: F) -> F:
-    for option in reversed(options):
-        command = option(command)
-    return command
-
-
-def read_options(command: F) -> F:
-    return _all_of(_READ_OPTIONS, command)
-
-
-def schema_options(command: F) -> F:
-    return _all_of(_SCHEMA_OPTIONS, command)
-
-
-def given_options(context: click.Context, values: dict[str, Any]) -> dict[str, Any]:
+def given_options(values: dict[str, Any]) -> dict[str, Any]:
     """Those that the user typed, with None for an empty value."""
     return {
         name: tuple(filter(None, value)) if isinstance(value, tuple) else None if value == "" else value
         for name, value in values.items()
-        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+        if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
     }
 
 

@@ -72,8 +72,7 @@ def _penalty(_context: click.Context, _option: click.Parameter, value: str) -> s
 @click.option("--drop-duplicates", is_flag=True, help="Use rows that repeat only once.")
 @read_options
 @console.json_option
-@click.pass_context
-def train(context: click.Context, /, file: Path, project: str | None, as_json: bool, **values: Any) -> None:
+def train(file: Path, project: str | None, as_json: bool, **values: Any) -> None:
     """Cross-validate baselines on a table, and store the runs.
 
     A project remembers its schema and how its files are read, and options override that. An id, time or group
@@ -83,7 +82,7 @@ def train(context: click.Context, /, file: Path, project: str | None, as_json: b
     from baseliner.services.training.trainings import train_file
 
     options = take_read_options(values)
-    given = given_options(context, values)
+    given = given_options(values)
     workspace = console.workspace(create=True)
     project = name_from_file(file.name) if project is None else project
     with console.in_process(workspace) as attempt, file.open("rb") as stream:
@@ -162,7 +161,7 @@ def _print_runs(found: Sequence[Run], dated: bool = False) -> None:
             *(METRICS[name].label for name in names),
         ],
         (
-            [run.id, run.model, *([run.target, f"{run.created_at:%Y-%m-%d %H:%M}"] if dated else [])]
+            [run.id, run.model, *([run.target, run.created_at] if dated else [])]
             + [console.show_estimate(run.metrics.get(name)) for name in names]
             for run in found
         ),

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from baseliner.db.accounts import Role
 
 ROLES = click.Choice(["viewer", "editor", "admin"])
-TIME = "%Y-%m-%d %H:%M"
 
 
 def _ask_password() -> str:
@@ -53,7 +52,7 @@ def list_accounts(as_json: bool) -> None:
     if as_json:
         return console.print_json(found)
     return console.print_table(
-        ["Name", "Role", "Made (UTC)"], ([a.name, a.role, f"{a.created_at:{TIME}}"] for a in found)
+        ["Name", "Role", "Made (UTC)"], ([a.name, a.role, a.created_at] for a in found)
     )
 
 
@@ -109,7 +108,7 @@ def list_tokens(as_json: bool) -> None:
     found = list_tokens(console.workspace())
     if as_json:
         return console.print_json(found)
-    rows = ([t.id, t.account, t.label, f"{t.created_at:{TIME}}"] for t in found)
+    rows = ([t.id, t.account, t.label, t.created_at] for t in found)
     return console.print_table(["Token", "Account", "Label", "Made (UTC)"], rows)
 
 
@@ -132,7 +131,7 @@ def audit(limit: int, as_json: bool) -> None:
     found = entries(console.workspace(), limit=limit)
     if as_json:
         return console.print_json(found)
-    rows = ([f"{e.at:{TIME}}", e.actor, e.action, e.project, e.detail] for e in found)
+    rows = ([e.at, e.actor, e.action, e.project, e.detail] for e in found)
     return console.print_table(["When (UTC)", "Who", "Did", "Project", "Detail"], rows)
 
 
