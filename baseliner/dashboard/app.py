@@ -49,6 +49,7 @@ def create_dashboard(server: Flask, workspace: Workspace) -> Dash:
         title="Baseliner",
         update_title=None,
         suppress_callback_exceptions=True,
+        prevent_initial_callbacks=True,
         add_log_handler=False,
         on_error=report_error,
     )

@@ -106,6 +106,10 @@ def badge(text: Any, tone: Tone = "neutral") -> html.Span:
     return html.Span(text, className=f"badge {tone}")
 
 
+def severity_badge(severity: Literal["danger", "warning", "note"]) -> html.Span:
+    return badge(SEVERITIES[severity], "neutral" if severity == "note" else severity)
+
+
 def swatch(colour: str) -> html.Span:
     return html.Span(className="swatch", style={"background": colour})
 
@@ -117,13 +121,12 @@ def notice(children: Any, tone: Tone = "neutral", title: Any = None, actions: Se
     )
 
 
-def button(label: Any, id: Id, kind: ButtonKind = "secondary", **props: Any) -> html.Button:
-    return html.Button(label, id=id, className=f"button {kind}", type="button", **props)
-
-
-def confirm_button(label: Any, id: Id, question: str, kind: ButtonKind = "danger") -> html.Button:
-    """A button whose click reaches its callback only once the user has said yes to the question."""
-    return button(label, id, kind, **attributes(data_confirm=question))
+def button(
+    label: Any, id: Id | None, kind: ButtonKind = "secondary", question: str | None = None, **props: Any
+) -> html.Button:
+    """With a `question`, a click reaches its callback only once the user has said yes."""
+    props |= attributes(id=id, data_confirm=question)
+    return html.Button(label, className=f"button {kind}", type="button", **props)
 
 
 def link_button(label: Any, href: str, kind: ButtonKind = "secondary", **props: Any) -> html.A:
@@ -174,10 +177,7 @@ def findings_list(findings: Iterable[Finding], action: Callable[[Finding], Any] 
         [
             html.Li(
                 [
-                    badge(
-                        SEVERITIES[finding.severity],
-                        "neutral" if finding.severity == "note" else finding.severity,
-                    ),
+                    severity_badge(finding.severity),
                     html.Span(finding.message, className="finding-message"),
                     action(finding) if action else None,
                 ]

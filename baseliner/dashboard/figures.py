@@ -11,6 +11,7 @@ from typing import Any
 from dash import dcc, html
 
 from baseliner.dashboard.components import Id, Scripted, attributes
+from baseliner.modeling.records import Estimate
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
@@ -102,6 +103,21 @@ def band(x: Iterable[Any], low: Iterable[Any], high: Iterable[Any], colour: str)
         "fillcolor": translucent(colour, 0.16),
         "hoverinfo": "skip",
         "showlegend": False,
+    }
+
+
+def whiskers(estimates: Sequence[Estimate], **style: Any) -> dict[str, Any]:
+    """Error bars from intervals."""
+
+    def reach(end: float | None, value: float | None) -> float:
+        return 0 if end is None or value is None else abs(end - value)
+
+    return {
+        "array": [reach(each.high, each.value) for each in estimates],
+        "arrayminus": [reach(each.low, each.value) for each in estimates],
+        "thickness": 1.5,
+        "width": 0,
+        **style,
     }
 
 

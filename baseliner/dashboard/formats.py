@@ -25,8 +25,8 @@ def number(value: float | None, digits: int = 3) -> str:
     return _true_minus(f"{value:,.{decimals}f}")
 
 
-def signed(value: float | None, digits: int = 3) -> str:
-    return ("+" if value is not None and 0 < value < math.inf else "") + number(value, digits)
+def signed(value: float | None) -> str:
+    return ("+" if value is not None and 0 < value < math.inf else "") + number(value)
 
 
 def count(value: float) -> str:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from dash import ALL, MATCH, ClientsideFunction, Dash, Input, Output, State, dcc, html, remount
+from dash import ALL, MATCH, Dash, Input, Output, State, dcc, html, remount
 
 from baseliner.dashboard.components import empty_state, link_button, tabs
 from baseliner.dashboard.routing import Router, notify, project_url
+from baseliner.dashboard.submitting import in_browser
 from baseliner.dashboard.team.pages import site_links
 from baseliner.errors import NotFound, explain
 from baseliner.services.core.workspace import Workspace
@@ -50,7 +51,6 @@ def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
         Output("navigation", "children"),
         Output("shown", "data"),
         Input("address", "data"),
-        prevent_initial_call=True,
     )
     def show_page(address: dict[str, Any]) -> tuple[html.Div, list[Any], dict[str, Any]]:
         title, navigation = "Baseliner", []
@@ -70,15 +70,10 @@ def register_frame(app: Dash, workspace: Workspace, router: Router) -> None:
             address | {"title": title},
         )
 
-    def in_browser(name: str, *dependencies: Any, on_load: bool = False) -> None:
-        app.clientside_callback(  # type: ignore[no-untyped-call]
-            ClientsideFunction("shell", name), *dependencies, prevent_initial_call=not on_load
-        )
-
-    in_browser("start", Input("page", "id"), on_load=True)
-    in_browser("shown", Input("shown", "data"))
-    in_browser("command", Input({"command": ALL}, "data"))
-    in_browser("query", Input({"query": MATCH}, "value"), State({"query": MATCH}, "id"))
+    in_browser(app, "shell.start", Input("page", "id"), on_load=True)
+    in_browser(app, "shell.shown", Input("shown", "data"))
+    in_browser(app, "shell.command", Input({"command": ALL}, "data"))
+    in_browser(app, "shell.query", Input({"query": MATCH}, "value"), State({"query": MATCH}, "id"))
 
 
 def _navigation(project: str, current: str | None) -> list[Any]:

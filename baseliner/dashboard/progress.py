@@ -8,17 +8,11 @@ from baseliner.dashboard.components import attributes
 
 
 def drop_zone(
-    id: str,
-    url: str,
-    title: str,
-    hint: str | None = None,
-    then: str | None = None,
-    store: str | None = None,
-    compact: bool = False,
+    id: str, url: str, title: str, hint: str | None = None, then: str | None = None, compact: bool = False
 ) -> html.Div:
     """Streams a dropped or chosen file to `url`, and waits for any job that this starts.
 
-    Then it fills the `store`, or goes to `then`, or draws the page again.
+    Then it goes to `then`, or draws the page again.
     """
     invitation = html.Button(
         [
@@ -33,7 +27,7 @@ def drop_zone(
         [invitation, *_meter("")],
         id=id,
         className="drop-zone compact" if compact else "drop-zone",
-        **attributes(data_url=url, data_then=then, data_store=store),
+        **attributes(data_url=url, data_then=then),
     )
 
 

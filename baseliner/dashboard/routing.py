@@ -1,7 +1,7 @@
 """Addresses: which page a URL names, how to build one, and how a callback moves the browser."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
@@ -45,6 +45,13 @@ class Visit:
         if not math.isfinite(value):
             raise UserError(f"In the address, {key} must be a number. Correct it or take it out.")
         return value
+
+    def choice(self, key: str, options: Collection[str], default: Any = None) -> Any:
+        """What the address names, if that is one of the options."""
+        return self.query[key] if self.query.get(key) in options else default
+
+    def integer(self, key: str) -> int | None:
+        return next(iter(self.integers(key)), None)
 
     def integers(self, key: str) -> list[int]:
         parts = [part for part in self.query.get(key, "").split(",") if part]

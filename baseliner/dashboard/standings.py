@@ -1,9 +1,10 @@
-"""What several pages say of a run: how it stands against another, and why its scores are in doubt."""
+"""What several pages say of a run: how it stands, why its scores are in doubt, and what to do next."""
 
 from dash import html
 
-from baseliner.dashboard.components import Tone, badge, card, findings_list
-from baseliner.db.runs import Training
+from baseliner.dashboard.components import Tone, badge, card, findings_list, link_button
+from baseliner.dashboard.routing import project_url
+from baseliner.db.runs import Run, Training
 from baseliner.modeling.metric_catalog import Standing
 
 STANDINGS: dict[Standing, tuple[str, Tone]] = {
@@ -21,3 +22,12 @@ def standing_badge(standing: Standing) -> html.Span:
 def dangers_card(training: Training) -> html.Section | None:
     serious = [finding for finding in training.findings if finding.severity == "danger"]
     return card(findings_list(serious), title="Before you trust these figures") if serious else None
+
+
+def train_again_button(run: Run) -> html.A:
+    return link_button("Train again", project_url(run.project, "train", run=run.id))
+
+
+def threshold_button(run: Run) -> html.A:
+    label = "Set a threshold" if run.task == "binary" else "Put it live"
+    return link_button(label, project_url(run.project, "runs", run.id, "threshold"), "primary")

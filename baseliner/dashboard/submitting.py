@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dash import Dash, Input, Output, State, ctx, html
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import ButtonKind, Id, attributes, button
@@ -38,7 +38,7 @@ class Form:
 def submit_button(
     label: Any, id: Id, kind: ButtonKind = "secondary", question: str | None = None, **props: Any
 ) -> html.Button:
-    return button(label, id, kind, **attributes(data_submit="", data_confirm=question), **props)
+    return button(label, id, kind, question, **attributes(data_submit=""), **props)
 
 
 def on_submit(
@@ -49,10 +49,17 @@ def on_submit(
     def register(act: Callable[..., Any]) -> None:
         outputs = [output] if output else []
 
-        @app.callback(*outputs, Input(id, "n_clicks"), *shown, prevent_initial_call=True)
+        @app.callback(*outputs, Input(id, "n_clicks"), *shown)
         def submit(_clicks: Any, *values: Any) -> Any:
             if not any(cause["value"] for cause in ctx.triggered):
                 raise PreventUpdate
             return act(*values)
 
     return register
+
+
+def in_browser(app: Dash, function: str, *dependencies: Any, on_load: bool = False) -> None:
+    """A callback that a script in assets/ answers. `function` has its namespace, as in "shell.start"."""
+    app.clientside_callback(  # type: ignore[no-untyped-call]
+        ClientsideFunction(*function.split(".")), *dependencies, prevent_initial_call=not on_load
+    )

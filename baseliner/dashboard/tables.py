@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, State, dcc, html
-from dash.exceptions import PreventUpdate
+from dash import MATCH, Dash, Output, State, dcc, html
 
 from baseliner.dashboard.components import attributes, button
 from baseliner.dashboard.formats import count, percent
+from baseliner.dashboard.submitting import on_submit
 
 
 def table(
@@ -50,16 +50,11 @@ def table(
 
 
 def register_downloads(app: Dash) -> None:
-    @app.callback(
-        Output({"csv-button": MATCH, "part": "file"}, "data"),
-        Input({"csv-button": MATCH, "part": "button"}, "n_clicks"),
-        State({"csv-button": MATCH, "part": "button"}, "id"),
-        State({"csv-button": MATCH, "part": "columns"}, "data"),
-        prevent_initial_call=True,
-    )
-    def download(clicks: int | None, id: dict[str, str], columns: list[tuple[str, list[Any]]]) -> Any:
-        if not clicks:
-            raise PreventUpdate
+    pressed = {"csv-button": MATCH, "part": "button"}
+    stored, file = pressed | {"part": "columns"}, pressed | {"part": "file"}
+
+    @on_submit(app, pressed, State(pressed, "id"), State(stored, "data"), output=Output(file, "data"))
+    def download(id: dict[str, str], columns: list[tuple[str, list[Any]]]) -> Any:
         import polars as pl
 
         from baseliner.ingest.spreadsheet import safe_csv
@@ -68,9 +63,7 @@ def register_downloads(app: Dash) -> None:
         return dcc.send_bytes(content, id["csv-button"], "text/csv")  # type: ignore[attr-defined,no-untyped-call]
 
 
-def confusion_matrix(
-    counts: Sequence[Sequence[int]], labels: Sequence[str], id: str | None = None
-) -> html.Div:
+def confusion_matrix(counts: Sequence[Sequence[int]], labels: Sequence[str]) -> html.Div:
     """counts[actual][predicted], each cell shaded by its share of the actual class."""
     rows = []
     for actual, (label, values) in enumerate(zip(labels, counts, strict=True)):
@@ -84,7 +77,7 @@ def confusion_matrix(
             for predicted, (value, share) in enumerate(zip(values, shares, strict=True))
         ]
         rows.append([_matrix_heading("Actually", label, "row"), *cells])
-    return _matrix([_matrix_heading("Predicted", label, "col") for label in labels], rows, id)
+    return _matrix([_matrix_heading("Predicted", label, "col") for label in labels], rows)
 
 
 def decision_matrix(tp: int, fp: int, fn: int, tn: int, id: str | None = None) -> html.Div:
@@ -105,7 +98,7 @@ def decision_matrix(tp: int, fp: int, fn: int, tn: int, id: str | None = None) -
     return _matrix([html.Th("Flagged", scope="col"), html.Th("Not flagged", scope="col")], rows, id)
 
 
-def _matrix(header: list[html.Th], rows: Iterable[Sequence[Any]], id: str | None) -> html.Div:
+def _matrix(header: list[html.Th], rows: Iterable[Sequence[Any]], id: str | None = None) -> html.Div:
     parts = [html.Thead(html.Tr([html.Td(), *header])), html.Tbody([html.Tr(cells) for cells in rows])]
     return _scrolling(html.Table(parts, className="matrix", **attributes(id=id)))
 

@@ -118,16 +118,13 @@
       const answer = isJson ? JSON.parse(await request.response.text()) : null;
       if (request.status >= 400) throw new Error(answer?.error ?? `The server refused the file: ${request.statusText}.`);
       if (!isJson) return save(request, "download.csv");
-      let job = null;
       if (answer.job) {
-        job = await follow(zone, answer.job);
+        const job = await follow(zone, answer.job);
         if (job?.state === "failed") throw new Error(job.error);
         if (job?.state !== "done") return;
       }
       if (!zone.isConnected) return;
-      const data = { filename: file.name, answer, job, at: Date.now() };
-      if (zone.dataset.store) dash_clientside.set_props(zone.dataset.store, { data });
-      else moveOn(zone, zone.dataset.then?.replace("{project}", encodeURIComponent(answer.project)).replace("{job}", answer.job));
+      moveOn(zone, zone.dataset.then?.replace("{project}", encodeURIComponent(answer.project)).replace("{job}", answer.job));
     } catch (error) {
       fail(zone, error.message);
     } finally {

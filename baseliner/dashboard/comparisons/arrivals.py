@@ -35,9 +35,7 @@ def training_status(workspace: Workspace, project: str, jobs: Sequence[Job]) -> 
 
 
 def register_arrivals(app: Dash, workspace: Workspace) -> None:
-    @app.callback(
-        Input("leaderboard-job", "data"), State("leaderboard-shown", "data"), prevent_initial_call=True
-    )
+    @app.callback(Input("leaderboard-job", "data"), State("leaderboard-shown", "data"))
     def follow(job: dict[str, Any] | None, shown: dict[str, Any]) -> None:
         if not job or job["state"] in ("done", "cancelled"):  # the browser then redraws by itself
             raise PreventUpdate

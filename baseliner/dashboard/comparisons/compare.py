@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dash import html
+from msgspec import structs
 
 from baseliner.dashboard.comparisons import listing, overlays
 from baseliner.dashboard.comparisons.coefficients import side_by_side_card
@@ -56,7 +57,7 @@ def compare_page(workspace: Workspace, visit: Visit) -> list[Any]:
     second = _picked(visit, "second", [run for run in runs if run is not first])
     saved = saved_costs(workspace, visit.project) if first.task == "binary" else []
     metrics = metrics_of(first.task, bool(saved))
-    metric = visit.query["metric"] if visit.query.get("metric") in metrics else LEAD_METRIC[first.task]
+    metric = visit.choice("metric", metrics, LEAD_METRIC[first.task])
     try:
         found = compare_runs(workspace, first.id, second.id, metric, visit.query.get("costs"))
         lead = verdict_sentence(found)
@@ -97,7 +98,7 @@ def _picked(visit: Visit, key: str, runs: Sequence[Run]) -> Run:
 
 def _scope(runs: Sequence[Run]) -> dict[str, Any]:
     datasets = {run.dataset for run in runs}
-    return listing.objective_query(Objective.of(runs[0])) | {
+    return structs.asdict(Objective.of(runs[0])) | {
         "dataset": datasets.pop() if len(datasets) == 1 else listing.ALL
     }
 

@@ -21,7 +21,7 @@ def cost_card(workspace: Workspace, visit: Visit, runs: Sequence[Run], saved: Se
     from baseliner.services.evaluation.pricing import cost_curve
 
     choices, key = ({costs.name: costs for costs in saved}, "costs") if saved else (EXAMPLES, "example")
-    name = visit.query[key] if visit.query.get(key) in choices else next(iter(choices))
+    name = visit.choice(key, choices, next(iter(choices)))
     note = f"{'Where' if saved else 'For example, if'} {describe_costs(choices[name])}. Lower is better."
     note += f" The first {MAX_NAMED} runs are drawn." if len(runs) > MAX_NAMED else ""
     try:

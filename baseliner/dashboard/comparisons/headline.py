@@ -7,6 +7,7 @@ from dash import html
 from baseliner.dashboard.components import link_button
 from baseliner.dashboard.formats import score
 from baseliner.dashboard.routing import project_url
+from baseliner.dashboard.standings import threshold_button, train_again_button
 from baseliner.dashboard.terms import term
 from baseliner.modeling.metric_catalog import METRICS, metric_in_words
 from baseliner.services.evaluation.leader import Leader
@@ -49,12 +50,5 @@ def next_steps(project: str, leader: Leader | None) -> list[Any]:
     if leader is None or leader.run.kind.is_dummy:
         return [link_button("Train again", project_url(project, "train"))]
     run = leader.run
-    return [
-        link_button("Train again", project_url(project, "train", run=run.id)),
-        link_button("Open the best run", project_url(project, "runs", run.id)),
-        link_button(
-            "Set a threshold" if run.task == "binary" else "Put it live",
-            project_url(project, "runs", run.id, "threshold"),
-            "primary",
-        ),
-    ]
+    best = link_button("Open the best run", project_url(project, "runs", run.id))
+    return [train_again_button(run), best, threshold_button(run)]

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from dash import html
+from msgspec import structs
 
 from baseliner.dashboard.comparisons import listing
 from baseliner.dashboard.comparisons.coefficients import AXIS, MAX_COLUMNS, coefficient_table, trend_lines
@@ -25,6 +26,7 @@ from baseliner.dashboard.figures import graph
 from baseliner.dashboard.formats import estimate_text, moment
 from baseliner.dashboard.forms import field, query_select
 from baseliner.dashboard.routing import Visit, project_url
+from baseliner.dashboard.standings import train_again_button
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.db.leaderboard import Filter
@@ -46,7 +48,7 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
         text = "Each training adds a point here, so that you can see whether the models are getting better."
         return [page_header("History"), listing.no_runs(visit.project, text)]
     objective = listing.chosen_objective(visit, groups)
-    wanted = Filter(**listing.objective_query(objective))
+    wanted = Filter(**structs.asdict(objective))
     history = project_history(workspace, visit.project, wanted)
     lead, *others = TASK_METRICS[objective.task]
     heading = [_header(workspace, visit, history, lead), listing.objective_tabs(visit, groups, objective)]
@@ -73,7 +75,7 @@ def history_page(workspace: Workspace, visit: Visit) -> list[Any]:
 
 def _header(workspace: Workspace, visit: Visit, history: History, metric: str) -> html.Div:
     latest = history.steps[-1].best
-    again = link_button("Train again", project_url(visit.project, "train", run=latest.id))
+    again = train_again_button(latest)
     if len(history.steps) == 1:
         figure = html.Strong(f"{metric_in_words(metric)} {estimate_text(latest.metrics[metric])}")
         words = [f"One training so far, in which {run_title(latest)} did best, with ", figure, "."]
@@ -108,10 +110,10 @@ def _coefficients_card(workspace: Workspace, visit: Visit, wanted: Filter, histo
     if not models or trained[models[0]] < 2:
         text = "Train a linear model a second time to see how each of its coefficients moves."
         return card(empty_state("Nothing to trace yet", text), title=title)
-    model = visit.query["model"] if visit.query.get("model") in models else models[0]
+    model = visit.choice("model", models, models[0])
     found = coefficient_history(workspace, visit.project, wanted, model)
     names = list(dict.fromkeys(one.title for one in found.features))
-    picked = visit.query["feature"] if visit.query.get("feature") in names else None
+    picked = visit.choice("feature", names)
     shown = [one for one in found.features if picked in (None, one.title)][:MAX_NAMED]
     x = [runs[run][0] if run in runs else None for run in found.runs]
     plot = timeline_figure(history, trend_lines(x, shown), AXIS)

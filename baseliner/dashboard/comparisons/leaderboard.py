@@ -188,7 +188,7 @@ def _controls(
 
 
 def _nothing_matches(visit: Visit, objective: Objective) -> Any:
-    plain = with_query(visit.path, **listing.objective_query(objective))
+    plain = with_query(visit.path, **structs.asdict(objective))
     text = "They may be on another dataset, archived or deleted."
     return empty_state("No runs match", text, link_button("Clear the filters", plain))
 

@@ -22,26 +22,19 @@ def chosen_objective(visit: Visit, groups: Sequence[Group]) -> Objective:
     raise NotFound("No run of this project has the target in the address. Its runs may have been deleted.")
 
 
-def objective_query(objective: Objective) -> dict[str, Any]:
-    return structs.asdict(objective)
-
-
 def objective_tabs(visit: Visit, groups: Sequence[Group], current: Objective) -> Any:
-    links = {one: with_query(visit.path, **objective_query(one)) for one in (g.objective for g in groups)}
-    return (
-        tabs([(one.label, href) for one, href in links.items()], links[current], "Targets")
-        if len(links) > 1
-        else None
-    )
+    links = {one: with_query(visit.path, **structs.asdict(one)) for one in (g.objective for g in groups)}
+    if len(links) < 2:
+        return None
+    return tabs([(one.label, href) for one, href in links.items()], links[current], "Targets")
 
 
 def chosen_filter(visit: Visit, groups: Sequence[Group], objective: Objective) -> Filter:
-    """Scores on different datasets are not directly comparable, so the latest dataset is the default."""
+    """Scores on different datasets are not directly comparable, so the latest of `groups` is the default."""
     archived = visit.query.get("show") == "archived"
-    own = sorted((g for g in groups if g.objective == objective), key=lambda g: g.archived != archived)
-    dataset = visit.query.get("dataset", own[0].dataset)
+    dataset = visit.query.get("dataset", min(groups, key=lambda g: g.archived != archived).dataset)
     return Filter(
-        **objective_query(objective),
+        **structs.asdict(objective),
         dataset=None if dataset == ALL else dataset,
         tag=visit.query.get("tag"),
         search=visit.query.get("search"),

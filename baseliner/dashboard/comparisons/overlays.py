@@ -63,7 +63,7 @@ def chosen_curves(
         training: get_training(workspace, training).classes for training in {run.training for run in runs}
     }
     labels = classes[runs[0].training]
-    label = visit.query["class"] if visit.query.get("class") in labels else labels[0]
+    label = visit.choice("class", labels, labels[0])
     drawn = [
         (run, curve)
         for run, summary in zip(runs, summaries, strict=True)

@@ -8,7 +8,19 @@ from collections.abc import Sequence
 from itertools import chain, cycle
 from typing import Any
 
-from baseliner.dashboard.figures import GOOD, MUTED, PALETTE, Figure, Trace, band, figure, line, plain, rule
+from baseliner.dashboard.figures import (
+    GOOD,
+    MUTED,
+    PALETTE,
+    Figure,
+    Trace,
+    band,
+    figure,
+    line,
+    plain,
+    rule,
+    whiskers,
+)
 from baseliner.dashboard.formats import estimate_text, moment
 from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.services.evaluation.history import History
@@ -66,9 +78,7 @@ def score_traces(history: History, metric: str) -> list[Trace]:
             hoverinfo="text",
         )
         if few:
-            above = [(high or 0) - value for high, value in zip(highs, values, strict=True)]
-            below = [value - (low or 0) for low, value in zip(lows, values, strict=True)]
-            trace["error_y"] = {"array": above, "arrayminus": below, "thickness": 1.5, "width": 0}
+            trace["error_y"] = whiskers([score for _, _, score in own])
         shade = band(x, lows, highs, colour) | {"opacity": min(1, 2 / len(models))}
         traces += [shade | shared, trace | shared | {"marker": {"size": 8 if few else 5}}]
     return traces

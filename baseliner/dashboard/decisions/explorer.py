@@ -93,12 +93,8 @@ def stops(curve: CostCurve, advice: Recommendation, costs: Costs, marks: Marks) 
 
 
 def _texts(curve: CostCurve, index: int, advice: Recommendation, costs: Costs) -> list[str]:
-    threshold, tp, fp, cost = (
-        curve.threshold[index],
-        curve.tp[index],
-        curve.fp[index],
-        curve.cost_per_row[index],
-    )
+    threshold, cost = curve.threshold[index], curve.cost_per_row[index]
+    tp, fp = curve.tp[index], curve.fp[index]
     counted = Confusion(tp, fp, curve.positives - tp, curve.negatives - fp, cost)
     extra = cost - advice.cost_per_row
     verdict = f"{money_per_volume(abs(extra), costs)} {'more' if extra >= 0 else 'less'} than the recommended"
@@ -161,14 +157,12 @@ def _cost_figure(curve: CostCurve, advice: Recommendation, costs: Costs, marks: 
     band |= {"fillcolor": figures.translucent(figures.GOOD, 0.16), "line": {"width": 0}, "layer": "below"}
     shapes = [band, figures.rule(x=advice.break_even, label=f" Break-even {advice.break_even:.3g}")]
     for threshold, label, colour, place in (
-        (marks.live, " Live", figures.WARNING, "middle"),
-        (marks.saved, " Saved", figures.ACCENT, "start"),
+        (marks.live, " Live", figures.WARNING, {"textposition": "middle"}),
+        (marks.saved, " Saved", figures.ACCENT, {"textposition": "start", "yanchor": "bottom"}),
     ):
         if threshold is not None:
             shapes.append(figures.rule(x=threshold, label=label, colour=colour))
-            shapes[-1]["label"] |= {"textposition": place} | (
-                {"yanchor": "bottom"} if place == "start" else {}
-            )
+            shapes[-1]["label"] |= place
     return figures.figure(
         traces,
         "Threshold",

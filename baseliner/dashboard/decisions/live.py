@@ -38,7 +38,7 @@ WITHDRAW = "Take the live model out of service? Scoring is refused until you pro
 
 def live_page(workspace: Workspace, visit: Visit) -> list[Any]:
     project, live = visit.project, live_promotion(workspace, visit.project)
-    entries = promotion_history(workspace, project, next(iter(visit.integers("before")), None), PAGE_ROWS + 1)
+    entries = promotion_history(workspace, project, visit.integer("before"), PAGE_ROWS + 1)
     waiting = [job for job in project_jobs(workspace, project, jobs.PROMOTE.name) if job.state in ACTIVE]
     progress = [job_progress(job.id, "Promoting") for job in waiting]
     past = [_history_card(visit, entries, live)] if entries else []

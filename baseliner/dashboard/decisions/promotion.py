@@ -147,7 +147,6 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("promote-verdict", "children"),
         Input("promote-opened", "data"),
         State("threshold-page", "data"),
-        prevent_initial_call=True,
     )
     def show_verdict(job: dict[str, Any] | None, page: dict[str, Any]) -> Any:
         if not job or job["state"] != "done":

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import msgspec
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import Dash, Input, Output, State, dcc, html
 from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard.components import (
@@ -24,7 +24,7 @@ from baseliner.dashboard.decisions.shown import POINT, SHOWN, Shown, opening_val
 from baseliner.dashboard.forms import select
 from baseliner.dashboard.routing import Visit, notify, project_url
 from baseliner.dashboard.standings import dangers_card
-from baseliner.dashboard.submitting import on_submit
+from baseliner.dashboard.submitting import in_browser, on_submit
 from baseliner.decisions.policy import policy_of
 from baseliner.decisions.records import Costs
 from baseliner.errors import NotFound, UserError, explain
@@ -50,10 +50,8 @@ def threshold_page(workspace: Workspace, visit: Visit) -> list[Any]:
     run = get_run(workspace, visit.args["run"])
     if run.project != visit.project:
         raise NotFound(f"Run {run.id} belongs to another project. Look in this project's list of runs.")
-    live, columns = (
-        live_promotion(workspace, run.project),
-        load_profile(workspace, get_dataset(workspace, run.dataset)).columns,
-    )
+    live = live_promotion(workspace, run.project)
+    columns = load_profile(workspace, get_dataset(workspace, run.dataset)).columns
     names, title = [column.name for column in columns], run_title(run)
     back = title, project_url(run.project, "runs", run.id)
     page = {
@@ -171,20 +169,20 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("drag-note", "children"),
         Input("threshold-recount", "data"),
         SHOWN,
-        prevent_initial_call=True,
     )
     def recommend(_asked: Any, state: dict[str, Any]) -> Advice:
         return _advise(workspace, Shown(**state))
 
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("decisions", "edited"),
+    in_browser(
+        app,
+        "decisions.edited",
         Output("threshold-edited", "data"),  # only so that drawing the page does not count as an edit
         [*costs_form.COSTS.edits, *POINT.edits],
         [SHOWN["page"], SHOWN["advised"]],
-        prevent_initial_call=True,
     )
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("decisions", "follow"),
+    in_browser(
+        app,
+        "decisions.follow",
         [Output(id, "children") for id in explorer.FOLLOWERS],
         [Output("drag-curve", "figure"), Output("drag-roc", "figure")],
         [Output("drag-slider", name) for name in ("value", "max", "step")],
@@ -197,6 +195,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("drag-typed", "value"),
         Input("drag-reset", "n_clicks"),
         SHOWN["advised"],
+        on_load=True,
     )
 
     @app.callback(
@@ -204,6 +203,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Output("threshold-ranking", "children"),
         Input("threshold-costs", "data"),
         State("threshold-page", "data"),
+        prevent_initial_call=False,
     )
     def defend(shown: Any, page: dict[str, Any]) -> tuple[Any, Any]:
         from baseliner.services.evaluation import pricing
@@ -225,6 +225,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         Input("segments-again", "n_clicks"),
         Input("threshold-costs", "data"),
         SHOWN,
+        prevent_initial_call=False,
     )
     def by_segment(column: str | None, _clicks: Any, counted: Any, state: dict[str, Any]) -> Any:
         from baseliner.services.deployment import thresholds

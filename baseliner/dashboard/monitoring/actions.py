@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 from dash import ALL, Dash, Input, State, ctx
@@ -13,7 +12,7 @@ from baseliner.dashboard.monitoring import preview, replay, settings
 from baseliner.dashboard.monitoring.frame import PLACE, section_url
 from baseliner.dashboard.monitoring.retraining_actions import RETRAINING_ACTIONS
 from baseliner.dashboard.monitoring.timeline import PLOT
-from baseliner.dashboard.routing import navigate, notify, refresh
+from baseliner.dashboard.routing import changed_url, navigate, notify, refresh
 from baseliner.dashboard.submitting import on_submit
 from baseliner.errors import UserError
 from baseliner.monitoring.retraining_records import ReplayRequest
@@ -37,24 +36,18 @@ LOG_CHANGES: dict[str, Callable[..., None]] = {
 def register_callbacks(app: Dash, workspace: Workspace) -> None:
     place = State(PLACE, "data")
 
-    @app.callback(
-        Input({"monitoring-action": ALL, "subject": ALL}, "n_clicks"), place, prevent_initial_call=True
-    )
+    @app.callback(Input({"monitoring-action": ALL, "subject": ALL}, "n_clicks"), place)
     def act(_: object, where: dict[str, str]) -> None:
         _fired()
         _act(workspace, where, ctx.triggered_id["monitoring-action"], ctx.triggered_id["subject"])
 
-    @app.callback(Input({PLOT: ALL}, "clickData"), place, prevent_initial_call=True)
+    @app.callback(Input({PLOT: ALL}, "clickData"), place)
     def open_period(_: object, where: dict[str, str]) -> None:
         if (period := _fired()["points"][0].get("customdata")) is not None:
-            query = dict(parse_qsl(urlsplit(where["url"]).query)) | {"period": period}
-            navigate(section_url(where["project"], "", **query))
+            navigate(changed_url(where["url"], period=period))
 
     @app.callback(
-        Input({preview.SEND: ALL, "job": ALL}, "n_clicks"),
-        State({preview.FIELD: ALL}, "value"),
-        place,
-        prevent_initial_call=True,
+        Input({preview.SEND: ALL, "job": ALL}, "n_clicks"), State({preview.FIELD: ALL}, "value"), place
     )
     def send(_: object, __: object, where: dict[str, str]) -> None:
         _fired()
@@ -67,18 +60,13 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
     def save(_: object, shown: dict[str, Any], where: dict[str, str]) -> None:
         """Only what was edited is sent, so that it undoes nobody else's change."""
         given = settings.read_form(_form(settings.FIELD))
-        change_settings(
-            workspace,
-            where["project"],
-            {name: value for name, value in given.items() if value != shown[name]},
-        )
+        edited = {name: value for name, value in given.items() if value != shown[name]}
+        change_settings(workspace, where["project"], edited)
         jobs.submit_upkeep(workspace, where["project"])
         notify("Saved.")
         refresh()
 
-    @app.callback(
-        Input({replay.START: ALL}, "n_clicks"), State({replay.FIELD: ALL}, "value"), prevent_initial_call=True
-    )
+    @app.callback(Input({replay.START: ALL}, "n_clicks"), State({replay.FIELD: ALL}, "value"))
     def start_replay(*_: object) -> None:
         _fired()
         given = {name: value for name, value in _form(replay.FIELD).items() if value != replay.AUTOMATIC}
@@ -104,26 +92,13 @@ def _form(key: str) -> dict[str, Any]:
     return {state["id"][key]: state.get("value") for state in ctx.states_list[0]}
 
 
-def _go(where: dict[str, str], section: str) -> None:
-    if (url := section_url(where["project"], section)) == where["url"]:
-        refresh()
-    else:
-        navigate(url)
-
-
 def _resubmit(workspace: Workspace, project: str, job: int, options: FileOptions, adding: bool) -> None:
     """A file is added only as it was previewed. If its form has changed since, it is previewed again."""
     if adding and options == jobs.previewed(workspace, project, job).options():
-        navigate(section_url(project, "files", adding=jobs.resubmit_file(workspace, project, job)))
+        query = {"adding": jobs.resubmit_file(workspace, project, job)}
     else:
-        navigate(
-            section_url(
-                project,
-                "files",
-                preview=jobs.resubmit_file(workspace, project, job, options),
-                **{"from": job},
-            )
-        )
+        query = {"preview": jobs.resubmit_file(workspace, project, job, options), "from": job}
+    navigate(section_url(project, "files", **query))
 
 
 def _act(workspace: Workspace, where: dict[str, str], name: str, subject: Any) -> None:
@@ -158,4 +133,5 @@ def _act(workspace: Workspace, where: dict[str, str], name: str, subject: Any) -
     else:
         request = remedies.retraining_request if name == "promote" else remedies.threshold_request
         submit_promotion(workspace, request(workspace, project, subject))
-    return refresh() if section is None else _go(where, section)
+    url = where["url"] if section is None else section_url(project, section)
+    return refresh() if url == where["url"] else navigate(url)

@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import html
 
-from baseliner.dashboard.components import SEVERITIES, badge, card, link_button, row
+from baseliner.dashboard.components import card, link_button, row, severity_badge
 from baseliner.dashboard.formats import ago
 from baseliner.dashboard.monitoring.frame import action
 from baseliner.dashboard.routing import Visit
@@ -14,17 +14,12 @@ from baseliner.db.alerts import Incident
 from baseliner.decisions.records import Promotion
 from baseliner.decisions.wording import money
 from baseliner.ingest.names import counted
-from baseliner.monitoring.records import Alert
 from baseliner.services.monitoring.health import Health
 
 EXTRA_COST = (
     "What the decisions of those periods cost above the level of training: realised where outcomes are "
     "known, and otherwise estimated. Incidents that overlap share it."
 )
-
-
-def severity_badge(alert: Alert) -> html.Span:
-    return badge(SEVERITIES[alert.severity], "neutral" if alert.severity == "note" else alert.severity)
 
 
 def open_alerts(visit: Visit, health: Health, live: Promotion, can_retrain: bool) -> html.Section | None:
@@ -40,7 +35,7 @@ def alert_history(visit: Visit, alerts: list[Incident], live: Promotion) -> html
     past = [one for one in alerts if one.resolved_at and one.alert.severity != "note"]
     rows = [
         (
-            severity_badge(one.alert),
+            severity_badge(one.alert.severity),
             html.A(one.alert.title, href=visit.link(period=one.period, added=None) + "#monitoring-period"),
             one.since if one.alert.until in (None, one.since) else f"{one.since} to {one.alert.until}",
             _cost(one, live),
@@ -89,7 +84,9 @@ def _item(visit: Visit, incident: Incident, live: Promotion, can_retrain: bool) 
     else:
         buttons.append(action("Acknowledge", "acknowledge", incident.id, "quiet"))
     words = [
-        row(severity_badge(alert), html.H3(alert.title), html.Span(history, className="muted small")),
+        row(
+            severity_badge(alert.severity), html.H3(alert.title), html.Span(history, className="muted small")
+        ),
         html.P([alert.message, " ", alert.cost and html.Strong(alert.cost)]),
         html.P(alert.advice, className="muted"),
     ]

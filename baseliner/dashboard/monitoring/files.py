@@ -27,7 +27,7 @@ NOTE = "Removing a batch leaves the periods and the alerts as if it had never co
 def files_page(workspace: Workspace, visit: Visit) -> list[Any]:
     if (live := live_promotion(workspace, visit.project)) is None:
         return [*heading(visit, "files"), nothing_live(visit.project)]
-    before = next(iter(visit.integers("before")), None)
+    before = visit.integer("before")
     batches, following = page_of(list_batches(workspace, visit.project, LISTED + 1, before), LISTED)
     pages = [
         before and link_button("Latest", visit.link(before=None), "quiet"),
@@ -73,48 +73,23 @@ def drop_zones(live: Promotion) -> html.Section:
 
 def _line(batch: Batch) -> list[Any]:
     name = [batch.filename, " ", batch.replaced_by and badge(f"Replaced by batch {batch.replaced_by}")]
-    notes = (
-        None
-        if batch.replaced_by
-        else html.Div(
-            " ".join(
-                [
-                    *batch.notes,
-                    *[f"It may repeat batch {batch.overlaps}, and both count."] * bool(batch.overlaps),
-                ]
-            ),
-            className="muted small",
-        )
-    )
+    repeats = [f"It may repeat batch {batch.overlaps}, and both count."] if batch.overlaps else []
+    notes = html.Div(" ".join([*batch.notes, *repeats]), className="muted small")
     holds = counted(batch.rows, NOUNS[batch.kind])
     buttons: list[Any] = [muted("Kept as a record")]
     if batch.removable and batch.kind == "deletion":
-        buttons = [
-            action(
-                "Undo",
-                "remove",
-                batch.id,
-                "quiet",
-                f"Undo the {batch.filename[0].lower()}{batch.filename[1:]}?",
-            )
-        ]
+        ask = f"Undo the {batch.filename[0].lower()}{batch.filename[1:]}?"
+        buttons = [action("Undo", "remove", batch.id, "quiet", ask)]
     elif batch.removable:
         ask = f"Remove batch {batch.id}, '{batch.filename}', with its {holds}? Its file is erased."
         buttons = [action("Remove", "remove", batch.id, "quiet", ask)]
-        if batch.overlaps and not batch.replaced_by:
-            buttons.insert(
-                0,
-                action(
-                    f"Replace batch {batch.overlaps}",
-                    "replace",
-                    f"{batch.id} {batch.overlaps}",
-                    ask=f"Make this file count in place of batch {batch.overlaps}?",
-                ),
-            )
+        if (earlier := batch.overlaps) and not batch.replaced_by:
+            ask = f"Make this file count in place of batch {earlier}?"
+            buttons.insert(0, action(f"Replace batch {earlier}", "replace", f"{batch.id} {earlier}", ask=ask))
     as_of: Any = batch.as_of and html.Div(f"as of {day_label(batch.as_of)}", className="muted small")
     return [
         batch.id,
-        html.Div([*name, notes]),
+        html.Div([*name, None if batch.replaced_by else notes]),
         html.Div([holds, as_of]),
         ago(batch.received_at),
         row(*buttons),

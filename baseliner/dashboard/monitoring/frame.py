@@ -8,7 +8,6 @@ from dash import dcc, html
 from baseliner.dashboard.components import (
     ButtonKind,
     button,
-    confirm_button,
     empty_state,
     link_button,
     notice,
@@ -47,11 +46,11 @@ def section_url(project: str, section: str, **query: object) -> str:
     return project_url(project, "monitoring", *filter(None, [section]), **query)
 
 
-def heading(visit: Visit, section: str, lead: Any = None, actions: Sequence[Any] = ()) -> list[Any]:
+def heading(visit: Visit, section: str, lead: Any = None) -> list[Any]:
     links = [(label, section_url(visit.project, name)) for name, label in SECTIONS.items()]
     return [
         dcc.Store(PLACE, data={"project": visit.project, "url": visit.url}),
-        page_header("Monitoring", lead, actions),
+        page_header("Monitoring", lead),
         tabs(links, section_url(visit.project, section)),
     ]
 
@@ -73,8 +72,7 @@ def action(
     label: str, name: str, subject: int | str = 0, kind: ButtonKind = "secondary", ask: str = ""
 ) -> html.Button:
     """A button that actions.py answers."""
-    id = {"monitoring-action": name, "subject": subject}
-    return confirm_button(label, id, ask, kind) if ask else button(label, id, kind)
+    return button(label, {"monitoring-action": name, "subject": subject}, kind, ask or None)
 
 
 def nothing_live(project: str) -> html.Div:

@@ -26,11 +26,8 @@ def label_of(name: str, costs: Costs | None) -> html.Span:
 def figure_of(name: str, found: Estimate | None, costs: Costs | None, interval: bool = True) -> Any:
     if costs is None or name != COST or found is None or found.value is None:
         return estimate(found) if interval else score(found.value if found else None)
-    return (
-        shown_by(found, partial(money_per_volume, costs=costs))
-        if interval
-        else money_per_volume(found.value, costs)
-    )
+    show = partial(money_per_volume, costs=costs)
+    return shown_by(found, show) if interval else show(found.value)
 
 
 def shown_by(found: Estimate, show: Callable[[float], str]) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, fold_out, grid, notice
-from baseliner.dashboard.figures import ACCENT, calibration_figure, graph, line
+from baseliner.dashboard.figures import ACCENT, calibration_figure, graph, line, whiskers
 from baseliner.dashboard.formats import count, estimate, percent, score
 from baseliner.dashboard.monitoring.money import figure_of, figures_table, label_of
 from baseliner.dashboard.tables import decision_matrix, table
@@ -15,6 +15,7 @@ from baseliner.decisions.wording import describe_threshold, per_volume
 from baseliner.ingest.names import counted
 from baseliner.modeling.curve_records import Calibration
 from baseliner.modeling.metric_catalog import COST, METRICS
+from baseliner.modeling.records import Estimate
 from baseliner.monitoring.records import WATCHED_METRIC, RealisedPerformance, Report, Segment, Verdict
 from baseliner.monitoring.reference_records import Reference
 from baseliner.monitoring.sequential import smallest_seen
@@ -120,16 +121,7 @@ def _remarks(seen: RealisedPerformance, costs: Costs | None) -> list[Any]:
 
 
 def _calibration(bins: Calibration) -> html.Section:
-    ends = [
-        (seen if low is None else low, seen if high is None else high)
-        for seen, low, high in zip(bins.observed, bins.low, bins.high, strict=True)
-    ]
-    errors = {
-        "array": [high - seen for seen, (_, high) in zip(bins.observed, ends, strict=True)],
-        "arrayminus": [seen - low for seen, (low, _) in zip(bins.observed, ends, strict=True)],
-        "thickness": 1,
-        "width": 0,
-    }
+    errors = whiskers(list(map(Estimate, bins.observed, bins.low, bins.high)), thickness=1)
     top = max(*bins.predicted, *bins.observed)
     traces = [
         line(

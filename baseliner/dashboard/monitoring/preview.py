@@ -27,12 +27,12 @@ CHOICES = 200
 
 def preview_section(workspace: Workspace, visit: Visit) -> list[Any]:
     """Nothing where the address names no file, or one that is no longer waiting."""
-    if adding := visit.integers("adding"):
-        return [job_progress(adding[0], "Adding the file", section_url(visit.project, "", added=adding[0]))]
-    if not (previews := visit.integers("preview")):
+    if (adding := visit.integer("adding")) is not None:
+        return [job_progress(adding, "Adding the file", section_url(visit.project, "", added=adding))]
+    if (preview := visit.integer("preview")) is None:
         return []
     try:
-        request, job = jobs.previewed(workspace, visit.project, previews[0]), get_job(workspace, previews[0])
+        request, job = jobs.previewed(workspace, visit.project, preview), get_job(workspace, preview)
     except NotFound:
         return []
     if job.state in ACTIVE:
@@ -61,49 +61,33 @@ def preview_section(workspace: Workspace, visit: Visit) -> list[Any]:
             row(_send("Continue", "check", job.id), discard),
         ]
         return [card(*parts, title=title, id="monitoring-preview")]
-    replacing = (
-        found.overlaps
-        and not request.replace
-        and action(f"Replace batch {found.overlaps}", "replace-with", f"{job.id} {found.overlaps}")
-    )
+    replacing = None
+    if found.overlaps and not request.replace:
+        replacing = action(f"Replace batch {found.overlaps}", "replace-with", f"{job.id} {found.overlaps}")
     buttons = [
         None if found.refusal else _send("Add", "add", job.id),
-        replacing or None,
+        replacing,
         _send("Check again", "check", job.id, "secondary"),
         discard,
     ]
-    parts = [notice(found.refusal, "danger") if found.refusal else lead(found.effect)]
-    return [
-        card(
-            *parts,
-            *(notice(note, "warning") for note in found.notes),
-            form,
-            row(*buttons),
-            title=title,
-            id="monitoring-preview",
-        )
-    ]
+    effect = notice(found.refusal, "danger") if found.refusal else lead(found.effect)
+    warnings = [notice(note, "warning") for note in found.notes]
+    return [card(effect, *warnings, form, row(*buttons), title=title, id="monitoring-preview")]
 
 
 def added_notice(workspace: Workspace, visit: Visit) -> html.Div | None:
     """What the file that was just added came to."""
-    for job in (get_job(workspace, id) for id in visit.integers("added")[:1]):
-        if (job.kind, job.project, job.state) == (jobs.INTAKE.name, visit.project, "done"):
-            receipt = job.result
-            what = (
-                counted(receipt["matched"], "outcome")
-                if "matched" in receipt
-                else counted(receipt["rows"], "row")
-            )
-            told = f"Batch {receipt['batch']} brought {what} to {counted(len(receipt['periods']), 'period')}."
-            told += " Its bytes had come before, and count once." * receipt["repeated"]
-            batches = link_button("See the batches", section_url(visit.project, "files"), "quiet")
-            return notice(
-                " ".join([told, *receipt["notes"]]),
-                "warning" if receipt["notes"] else "ok",
-                actions=[batches],
-            )
-    return None
+    if (added := visit.integer("added")) is None:
+        return None
+    job = get_job(workspace, added)
+    if (job.kind, job.project, job.state) != (jobs.INTAKE.name, visit.project, "done"):
+        return None
+    receipt, notes = job.result, job.result["notes"]
+    what = counted(receipt["matched"], "outcome") if "matched" in receipt else counted(receipt["rows"], "row")
+    told = f"Batch {receipt['batch']} brought {what} to {counted(len(receipt['periods']), 'period')}."
+    told += " Its bytes had come before, and count once." * receipt["repeated"]
+    batches = link_button("See the batches", section_url(visit.project, "files"), "quiet")
+    return notice(" ".join([told, *notes]), "warning" if notes else "ok", actions=[batches])
 
 
 def read_form(values: dict[str, Any]) -> FileOptions:
@@ -114,28 +98,20 @@ def read_form(values: dict[str, Any]) -> FileOptions:
 
 
 def _fields(workspace: Workspace, project: str, request: IntakeRequest, found: Preview) -> list[html.Div]:
+    def day(name: str, label: str, hint: str | None = None) -> html.Div:
+        return field(label, date_input({FIELD: name}, getattr(request, name)), hint)
+
     shown = []
     if found.kind == "events":
         shown += [
-            field(
-                "First day covered",
-                date_input({FIELD: "since"}, request.since),
-                "Blank: the day of the last predictions before its first event",
+            day(
+                "since", "First day covered", "Blank: the day of the last predictions before its first event"
             ),
-            field(
-                "Last day covered",
-                date_input({FIELD: "as_of"}, request.as_of),
-                "Blank: the day of its last event",
-            ),
+            day("as_of", "Last day covered", "Blank: the day of its last event"),
         ]
     elif found.kind == "batch" and found.lacks_dates:
-        shown.append(
-            field(
-                "As-of date",
-                date_input({FIELD: "as_of"}, request.as_of),
-                "Such as the first of their month. Left blank, they count as of now",
-            )
-        )
+        hint = "Such as the first of their month. Left blank, they count as of now"
+        shown.append(day("as_of", "As-of date", hint))
     elif found.undated:
         periods = {
             str(one.id): f"{one.label} ({counted(one.rows, 'row')})"
@@ -144,10 +120,7 @@ def _fields(workspace: Workspace, project: str, request: IntakeRequest, found: P
         choice = select(
             {FIELD: "period"}, periods, request.period, "Wherever each id fits once", clearable=True
         )
-        shown += [
-            field("Period", choice),
-            field("Or the as-of date of their rows", date_input({FIELD: "as_of"}, request.as_of)),
-        ]
+        shown += [field("Period", choice), day("as_of", "Or the as-of date of their rows")]
     others = {
         one.id: f"{one.id}: {one.filename}"
         for one in list_batches(workspace, project, CHOICES)

@@ -44,10 +44,8 @@ def settings_page(workspace: Workspace, visit: Visit) -> list[Any]:
     project = visit.project
     if (live := live_promotion(workspace, project)) is None:
         return [*heading(visit, "settings"), nothing_live(project)]
-    now, columns = (
-        settings.get_settings(workspace, project),
-        load_profile(workspace, get_dataset(workspace, live.dataset)).columns,
-    )
+    now = settings.get_settings(workspace, project)
+    columns = load_profile(workspace, get_dataset(workspace, live.dataset)).columns
     due = {
         one.duty: f"Next on {moment(one.due)}"
         for one in settings.list_schedules(workspace, project)

@@ -1,6 +1,7 @@
 """What the controls of the home, data and train pages do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -38,44 +39,38 @@ class Actions:
     form: dict[str, Any]  # the values of the page's settings fields
 
     def edit(self) -> None:
-        draft = shown_draft(self.workspace, self.context)
-        if (settings := read_form(draft, self.form)) != draft.settings:
-            self._save(draft, settings)
+        if self._settings != self._draft.settings:
+            self._save(self._settings)
 
     def assign_role(self, column: str, value: str) -> None:
-        draft = shown_draft(self.workspace, self.context)
-        self._save(draft, with_role(draft.settings, draft.profile.column(column), value))
+        self._save(with_role(self._draft.settings, self._draft.profile.column(column), value))
 
     def answer_row(self, kind_of_row: RowKind) -> None:
-        draft = shown_draft(self.workspace, self.context)
-        self._save(draft, replace(read_form(draft, self.form), row=kind_of_row), "row")
+        self._save(replace(self._settings, row=kind_of_row), "row")
 
     def remedy(self, remedy: dict[str, Any]) -> None:
-        change, draft = msgspec.convert(remedy, Remedy), shown_draft(self.workspace, self.context)
+        change = msgspec.convert(remedy, Remedy)
         if change.changes == "settings":
-            self._save(draft, with_remedy(read_form(draft, self.form), change))
+            self._save(with_remedy(self._settings, change))
         else:
-            self._reread(draft, with_remedy(draft.dataset.options, change))
+            self._reread(with_remedy(self._draft.dataset.options, change))
 
     def retype(self, column: str, value: str) -> None:
         self.remedy({"label": "", "changes": "options", "field": "types", "value": {column: value}})
 
     def reread(self, fields: dict[str, Any]) -> None:
-        draft = shown_draft(self.workspace, self.context)
         given = {name: None if value == "" else value for name, value in fields.items()}
         try:
-            options = msgspec.convert(asdict(draft.dataset.options) | given, ReadOptions, strict=False)
+            options = msgspec.convert(asdict(self._draft.dataset.options) | given, ReadOptions, strict=False)
         except msgspec.ValidationError:
             raise UserError("The header row must be a whole number. Give 0 if there is no header.") from None
-        self._reread(draft, options)
+        self._reread(options)
 
     def train(self) -> None:
-        draft = shown_draft(self.workspace, self.context)
-        settings = read_form(draft, self.form)
-        check = checks.stored_check(self.workspace, draft.dataset, settings)
+        check = checks.stored_check(self.workspace, self._draft.dataset, self._settings)
         if check and check.refusal:
             raise UserError(check.refusal)
-        job = trainings.submit_training(self.workspace, draft.dataset.id, settings)
+        job = trainings.submit_training(self.workspace, self._draft.dataset.id, self._settings)
         checks.cancel_checks(self.workspace, self._project, before=job)
         navigate(project_url(self._project, "runs"))
 
@@ -117,15 +112,23 @@ class Actions:
     def _project(self) -> str:
         return str(self.context["project"])
 
-    def _save(self, shown: Draft, settings: TrainingSettings, *answered: str) -> None:
-        edited = None if self.context["from_run"] else shown.settings
-        schema.remember_settings(self.workspace, shown.dataset, settings, edited, answered)
+    @cached_property
+    def _draft(self) -> Draft:
+        return shown_draft(self.workspace, self.context)
+
+    @cached_property
+    def _settings(self) -> TrainingSettings:
+        return read_form(self._draft, self.form)
+
+    def _save(self, settings: TrainingSettings, *answered: str) -> None:
+        edited = None if self.context["from_run"] else self._draft.settings
+        schema.remember_settings(self.workspace, self._draft.dataset, settings, edited, answered)
         revise(self.context["after_edit"])
 
-    def _reread(self, draft: Draft, options: ReadOptions) -> None:
+    def _reread(self, options: ReadOptions) -> None:
         newest = reading.uploaded_datasets(self.workspace, self._project)[0]
-        accepted = reading.submit_reread(self.workspace, draft.dataset.id, options)
-        shown = None if draft.dataset.id == newest.id else accepted.dataset
+        accepted = reading.submit_reread(self.workspace, self._draft.dataset.id, options)
+        shown = None if self._draft.dataset.id == newest.id else accepted.dataset
         self._wait(
             accepted.job, "Reading the file again", changed_url(self.context["after_reread"], dataset=shown)
         )

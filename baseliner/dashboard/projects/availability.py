@@ -4,15 +4,17 @@ from dash import html
 
 from baseliner.dashboard.components import card, row
 from baseliner.dashboard.projects.controls import action_button, action_parts
-from baseliner.dashboard.projects.latest import latest_runs
 from baseliner.dashboard.terms import term
+from baseliner.modeling.kinds import MODEL_KINDS
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.leaderboard import best_run
 from baseliner.services.evaluation.leakage_review import unanswered_columns
+from baseliner.services.training.runs import list_runs
 
 
 def availability_card(workspace: Workspace, project: str) -> html.Section | None:
-    run = best_run(run for run in latest_runs(workspace, project) if run.coefficients)
+    newest = [run for run in list_runs(workspace, project, limit=len(MODEL_KINDS)).runs if not run.archived]
+    run = best_run(run for run in newest if run.training == newest[0].training and run.coefficients)
     if run is None or not (columns := unanswered_columns(workspace, run)):
         return None
     questions = [

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from dash import dcc, html
 
-from baseliner.dashboard.components import ButtonKind, Scripted, attributes, signal_store
+from baseliner.dashboard.components import ButtonKind, Scripted, attributes, button, signal_store
 from baseliner.dashboard.forms import select
 from baseliner.services.core.access import may
 
@@ -32,10 +32,8 @@ def action_parts(context: Mapping[str, Any], *waiting: Any) -> html.Div:
 def action_button(
     label: Any, action: str, kind: ButtonKind = "secondary", confirm: str | None = None, **arguments: Any
 ) -> html.Button:
-    described = attributes(data_action=_encode(action, arguments), data_confirm=confirm)
-    return html.Button(
-        label, type="button", className=f"button {kind}", disabled=not may("editor"), **described
-    )
+    described = attributes(data_action=_encode(action, arguments))
+    return button(label, None, kind, confirm, disabled=not may("editor"), **described)
 
 
 def action_select(

@@ -26,24 +26,18 @@ PAGES = [
 def register_callbacks(app: Dash, workspace: Workspace) -> None:
     context, fields = State(CONTEXT, "data", allow_optional=True), {"setting": ALL}
 
-    @app.callback(Input(ACTION, "data"), context, State(fields, "value"), prevent_initial_call=True)
+    @app.callback(Input(ACTION, "data"), context, State(fields, "value"))
     def act(action: dict[str, Any] | None, context: dict[str, Any], _: list[Any]) -> None:
         if action and not action["name"].startswith("_"):
             actions = Actions(workspace, context, _form(ctx.states_list[1]))
             getattr(actions, action["name"])(**action["arguments"])
 
-    @app.callback(Input(fields, "value"), context, prevent_initial_call=True)
+    @app.callback(Input(fields, "value"), context)
     def edit(values: list[Any], context: dict[str, Any]) -> None:
         if values:
             Actions(workspace, context, _form(ctx.inputs_list[0])).edit()
 
-    @app.callback(
-        Output(PLAN, "children"),
-        Output(FINDINGS, "children"),
-        Input(CHECK_JOB, "data"),
-        context,
-        prevent_initial_call=True,
-    )
+    @app.callback(Output(PLAN, "children"), Output(FINDINGS, "children"), Input(CHECK_JOB, "data"), context)
     def show_check(job: dict[str, Any] | None, context: dict[str, Any]) -> tuple[Any, Any]:
         if not job or job["state"] != "done":
             raise PreventUpdate

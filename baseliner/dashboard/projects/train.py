@@ -20,7 +20,7 @@ from baseliner.services.training.trainings import get_training
 
 def train_page(workspace: Workspace, visit: Visit) -> list[Any]:
     dataset_id, start, origin = visit.query.get("dataset"), None, ""
-    for run_id in visit.integers("run")[:1]:
+    if (run_id := visit.integer("run")) is not None:
         training = get_training(workspace, get_run(workspace, run_id).training)
         if training.project != visit.project:
             raise NotFound(f"Run {run_id} belongs to another project.")

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, State, ctx, dcc
-from dash.exceptions import PreventUpdate
+from dash import ALL, Dash, Input, State, ctx
 
 from baseliner.dashboard.projects.draft import with_remedy
 from baseliner.dashboard.routing import navigate, project_url
-from baseliner.dashboard.run.parts import RunVisit
+from baseliner.dashboard.submitting import in_browser, on_submit
 from baseliner.services.core import jobs
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.evaluation.views import catalog, refits
@@ -15,24 +14,12 @@ from baseliner.services.evaluation.views.source import open_run
 from baseliner.services.training.trainings import TRAIN, repeat_training
 
 
-def run_store(page: RunVisit) -> dcc.Store:
-    return dcc.Store("run-id", data=page.run.id)
-
-
 def register(app: Dash, workspace: Workspace) -> None:
-    for name, kind in (("pickPenalty", "run-penalties"), ("openRow", "run-rows")):
-        app.clientside_callback(  # type: ignore[no-untyped-call]
-            ClientsideFunction("run", name), Input({kind: ALL}, "clickData"), prevent_initial_call=True
-        )
+    in_browser(app, "run.pickPenalty", Input({"run-penalties": ALL}, "clickData"))
+    in_browser(app, "run.openRow", Input({"run-rows": ALL}, "clickData"))
 
-    @app.callback(
-        Input({"run-train": ALL, "value": ALL}, "n_clicks"),
-        State("run-id", "data"),
-        prevent_initial_call=True,
-    )
-    def train(_: list[int | None], run_id: int) -> None:
-        if not any(each["value"] for each in ctx.triggered):
-            raise PreventUpdate
+    @on_submit(app, {"run-train": ALL, "value": ALL}, State("run-id", "data"))
+    def train(run_id: int) -> None:
         button: Any = ctx.triggered_id
         source = open_run(workspace, run_id)
         if button["run-train"] == "penalty":

@@ -21,7 +21,7 @@ PAGE = 15
 def table_card(page: RunVisit) -> html.Section:
     view, run = catalog.COEFFICIENTS.get(page.source), page.run
     listed = view.coefficients
-    start = min(page.integer("from") or 0, max(len(listed) - 1, 0) // PAGE * PAGE)
+    start = min(page.visit.integer("from") or 0, max(len(listed) - 1, 0) // PAGE * PAGE)
     largest = max((abs(each.per_sd) for each in listed), default=0)
     scale = "the target" if run.task == "regression" else "the log-odds"
     scale = "the target’s log" if page.source.training.settings.log_target else scale

@@ -20,10 +20,11 @@ from baseliner.dashboard.figures import (
     roc_figure,
     run_colour,
     translucent,
+    whiskers,
 )
 from baseliner.dashboard.formats import count, estimate, percent, score
 from baseliner.dashboard.routing import project_url
-from baseliner.dashboard.run.parts import RunVisit, brief, class_colour, whiskers
+from baseliner.dashboard.run.parts import RunVisit, brief, class_colour
 from baseliner.dashboard.tables import confusion_matrix, table
 from baseliner.dashboard.terms import term
 from baseliner.errors import UserError
@@ -193,6 +194,6 @@ def _calibration(page: RunVisit) -> Figure:
     for trace, curve in zip(traces[len(curves.folds) :], marked, strict=True):
         bins = curve.calibration
         intervals = list(map(Estimate, bins.observed, bins.low, bins.high))
-        trace |= {"mode": "lines+markers", "error_y": whiskers(intervals, trace["line"]["color"])}
+        trace |= {"mode": "lines+markers", "error_y": whiskers(intervals, color=trace["line"]["color"])}
     highest = max((max(*c.calibration.predicted, *c.calibration.observed) for c in marked), default=1)
     return calibration_figure(traces, highest)

@@ -5,9 +5,9 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card, fold_out, lead
-from baseliner.dashboard.figures import figure, graph, plain, run_colour, translucent
+from baseliner.dashboard.figures import figure, graph, plain, run_colour, translucent, whiskers
 from baseliner.dashboard.formats import estimate, estimate_text
-from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
+from baseliner.dashboard.run.parts import RunVisit, rows_axis
 from baseliner.dashboard.tables import table
 from baseliner.decisions.wording import times
 from baseliner.ingest.names import counted
@@ -27,7 +27,7 @@ def draw(page: RunVisit) -> list[Any]:
         "orientation": "h",
         "x": [each.loss.value for each in drawn],
         "y": list(range(len(drawn))),
-        "error_x": whiskers([each.loss for each in drawn], colour),
+        "error_x": whiskers([each.loss for each in drawn], color=colour),
         "marker": {"color": translucent(colour, 0.5)},
         "hovertext": [f"{plain(each.column)}: {estimate_text(each.loss)}" for each in drawn],
         "hoverinfo": "text",

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from dash import Dash, html
+from dash import Dash, dcc, html
 
-from baseliner.dashboard.components import link_button, page_header, tabs
+from baseliner.dashboard.components import page_header, tabs
 from baseliner.dashboard.formats import estimate_text
 from baseliner.dashboard.routing import Page, Visit, project_url
 from baseliner.dashboard.run import (
@@ -24,6 +24,7 @@ from baseliner.dashboard.run import (
     surface,
 )
 from baseliner.dashboard.run.parts import RunVisit
+from baseliner.dashboard.standings import threshold_button, train_again_button
 from baseliner.dashboard.terms import metric_term, term
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
@@ -63,7 +64,7 @@ def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
     name = visit.query.get("view")
     if name not in TABS:
         raise NotFound(f"A run has no view called {name!r}. Take it out of the address.")
-    page = RunVisit(replace(source, resume=next(iter(visit.integers("resume")), 0)), visit)
+    page = RunVisit(replace(source, resume=visit.integer("resume") or 0), visit)
     links = [(tab.label, page.url(key)) for key, tab in TABS.items() if not tab.view.refusal(source)]
     tab = TABS[name]
     body = page.when_ready(f"Computing: {tab.label.lower()}", lambda: tab.draw(page))
@@ -73,7 +74,7 @@ def run_page(workspace: Workspace, visit: Visit) -> list[Any]:
         _header(page),
         html.Div(tabs(links, page.url(name)), className="run-tabs"),
         content,
-        actions.run_store(page),
+        dcc.Store("run-id", data=page.run.id),
     ]
 
 
@@ -92,9 +93,7 @@ def _header(page: RunVisit) -> html.Div:
         term("out-of-fold"),
         f" on {counted(sum(fold.validation_rows for fold in page.source.summary.folds), 'row')}.",
     ]
-    buttons = [link_button("Train again", project_url(run.project, "train", run=run.id))]
-    onward = "Set a threshold" if run.task == "binary" else "Put it live"
-    buttons.append(link_button(onward, project_url(run.project, "runs", run.id, "threshold"), "primary"))
+    buttons = [train_again_button(run), threshold_button(run)]
     heading = [title, " ", html.Span(f"#{run.id}", className="muted run-number")]
     return page_header(heading, lead, buttons, back=("All runs", project_url(run.project, "runs")))
 

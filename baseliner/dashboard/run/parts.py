@@ -16,7 +16,6 @@ from baseliner.db.runs import RunDetail
 from baseliner.errors import UserError
 from baseliner.modeling.diagnostics.records import Cloud
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
-from baseliner.modeling.records import Estimate
 from baseliner.services.evaluation.views.cache import Pending
 from baseliner.services.evaluation.views.source import Source
 
@@ -41,9 +40,6 @@ class RunVisit:
 
     def url(self, view: str | None = None, **query: object) -> str:
         return project_url(self.run.project, "runs", self.run.id, view=view, **query)
-
-    def integer(self, key: str) -> int | None:
-        return next(iter(self.visit.integers(key)), None)
 
     def metric(self) -> tuple[str, html.Div]:
         """The metric that the address names, and the control that changes it."""
@@ -113,21 +109,6 @@ def points(cloud: Cloud, name: str, colour: str, symbol: int = 0, most: int | No
             "line": {"width": 0},
         },
         "hovertemplate": "Row %{customdata}: %{x:,.5~r}, %{y:,.5~r}<extra></extra>",
-    }
-
-
-def whiskers(estimates: Sequence[Estimate], colour: str) -> dict[str, Any]:
-    """Error bars from intervals."""
-
-    def reach(end: float | None, value: float | None) -> float:
-        return 0 if end is None or value is None else abs(end - value)
-
-    return {
-        "array": [reach(each.high, each.value) for each in estimates],
-        "arrayminus": [reach(each.low, each.value) for each in estimates],
-        "color": colour,
-        "thickness": 1.5,
-        "width": 0,
     }
 
 

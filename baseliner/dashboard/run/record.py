@@ -7,8 +7,8 @@ from dash import html
 from baseliner.dashboard.components import card, empty_state, facts, link_button
 from baseliner.dashboard.exports import export_card
 from baseliner.dashboard.formats import count, moment, number
-from baseliner.dashboard.routing import project_url
 from baseliner.dashboard.run.parts import RunVisit
+from baseliner.dashboard.standings import train_again_button
 from baseliner.dashboard.terms import folds_term, term
 from baseliner.decisions.wording import times
 from baseliner.ingest.names import counted
@@ -42,7 +42,6 @@ def draw(page: RunVisit) -> list[Any]:
     fit |= {"Penalty λ": number(view.recipe.penalty)} if view.recipe.penalty else {}
     fit |= {"Mixing ratio": number(view.recipe.l1_ratio)} if run.kind.tunes_l1_ratio else {}
     settings = {name: text for name, text in describe_settings(view.settings).items() if text != "none"}
-    again = link_button("Train again", project_url(run.project, "train", run=run.id))
     predictions = link_button(
         "Out-of-fold predictions", f"/api/runs/{run.id}/predictions", "quiet", download=""
     )
@@ -53,7 +52,7 @@ def draw(page: RunVisit) -> list[Any]:
             facts(settings),
             title="Settings",
             note="The same data and settings give the same run.",
-            actions=[again],
+            actions=[train_again_button(run)],
         ),
         card(facts(view.versions), title="Library versions"),
         export_card(run, page.source.point),

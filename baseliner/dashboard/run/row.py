@@ -25,7 +25,7 @@ SCALES = {"identity": "prediction", "log": "prediction’s log"}
 
 def draw(page: RunVisit) -> list[Any]:
     edits = catalog.read_edits(page.visit.query.get("edits"))
-    view = catalog.ROW.get(page.source, row=page.integer("row"), edits=edits)
+    view = catalog.ROW.get(page.source, row=page.visit.integer("row"), edits=edits)
     show = number if view.label is None else percent
     subject = page.run.target if view.label is None else f"chance of {page.run.target} = {view.label}"
     sentence = [f"Row {view.row}{', as edited,' if edits else ''} gets ", html.Strong(show(view.score))]
@@ -142,10 +142,7 @@ def _sigmoid(view: Explanation, colour: str) -> Figure:
 
 def register(app: Dash) -> None:
     @app.callback(
-        Input("run-row", "value"),
-        Input({"run-edit": ALL}, "value"),
-        State("run-row-state", "data"),
-        prevent_initial_call=True,
+        Input("run-row", "value"), Input({"run-edit": ALL}, "value"), State("run-row-state", "data")
     )
     def edit(row: float | None, values: list[Any], state: dict[str, Any]) -> None:
         """Drawing the page sets these values too, so only one that differs from the page's counts."""

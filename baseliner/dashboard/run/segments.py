@@ -5,10 +5,10 @@ from typing import Any
 from dash import html
 
 from baseliner.dashboard.components import card
-from baseliner.dashboard.figures import figure, graph, line, plain, rule, run_colour
+from baseliner.dashboard.figures import figure, graph, line, plain, rule, run_colour, whiskers
 from baseliner.dashboard.formats import count, estimate, estimate_text, number, percent
 from baseliner.dashboard.forms import field, query_select
-from baseliner.dashboard.run.parts import RunVisit, rows_axis, whiskers
+from baseliner.dashboard.run.parts import RunVisit, rows_axis
 from baseliner.dashboard.tables import table
 from baseliner.dashboard.terms import metric_term
 from baseliner.modeling.metric_catalog import METRICS, TASK_METRICS
@@ -35,7 +35,7 @@ def draw(page: RunVisit) -> list[Any]:
         colour,
         mode="markers",
         marker={"size": 9},
-        error_x=whiskers(figures, colour),
+        error_x=whiskers(figures, color=colour),
         hovertext=[f"{plain(each.level)}: {estimate_text(each.metrics[metric])}" for each in view.segments],
         hoverinfo="text",
     )

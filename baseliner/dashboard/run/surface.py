@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from dash import ClientsideFunction, Dash, Input, Output, State, html
+from dash import Dash, Input, Output, State, html
 
 from baseliner.dashboard.components import card
 from baseliner.dashboard.figures import ACCENT, BAD, MUTED, Trace, figure, graph, plain, translucent
 from baseliner.dashboard.forms import field, query_select, share_slider
 from baseliner.dashboard.run.parts import RunVisit, class_colour, points
+from baseliner.dashboard.submitting import in_browser
 from baseliner.dashboard.terms import term
 from baseliner.modeling.diagnostics.records import Surface
 from baseliner.services.evaluation.views import catalog
@@ -110,11 +111,11 @@ def _regions(view: Surface, classes: int) -> Trace:
 
 
 def register(app: Dash) -> None:
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        ClientsideFunction("run", "moveBoundary"),
+    in_browser(
+        app,
+        "run.moveBoundary",
         Output(PLOT, "figure"),
         Output("run-surface-value", "children"),
         Input("run-surface-threshold", "value"),
         State(PLOT, "figure"),
-        prevent_initial_call=True,
     )

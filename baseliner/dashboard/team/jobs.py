@@ -3,11 +3,11 @@
 from typing import Any
 
 from dash import MATCH, Dash, Input, Output, State, dcc, html, no_update
-from dash.exceptions import PreventUpdate
 
 from baseliner.dashboard import formats
 from baseliner.dashboard.components import badge, button, card, lead, muted, notice, page_header
 from baseliner.dashboard.routing import Visit, notify
+from baseliner.dashboard.submitting import on_submit
 from baseliner.dashboard.tables import table
 from baseliner.db.jobs import JobLine
 from baseliner.ingest.names import counted
@@ -85,7 +85,6 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
         Output("jobs-shown", "data"),
         Input("jobs-timer", "n_intervals"),
         State("jobs-shown", "data"),
-        prevent_initial_call=True,
     )
     def follow(_ticks: int, shown: str) -> tuple[Any, Any]:
         found = overview(workspace)
@@ -94,10 +93,8 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
 
     action = {"jobs-action": MATCH, "job": MATCH}
 
-    @app.callback(Input(action, "n_clicks"), State(action, "id"), prevent_initial_call=True)
-    def act(clicks: int | None, pressed: dict[str, Any]) -> None:
-        if not clicks:
-            raise PreventUpdate
+    @on_submit(app, action, State(action, "id"))
+    def act(pressed: dict[str, Any]) -> None:
         if pressed["jobs-action"] == "Retry":
             retry_job(workspace, pressed["job"])
             notify("The job is queued again.")

@@ -72,7 +72,7 @@ def _person(account: Account) -> list[Any]:
 
 
 def _audit(workspace: Workspace, visit: Visit) -> Any:
-    entries = audit.entries(workspace, next(iter(visit.integers("before")), None), PAGE_ENTRIES)
+    entries = audit.entries(workspace, visit.integer("before"), PAGE_ENTRIES)
     rows = [
         [html.Span(formats.moment(e.at), className="nowrap"), e.actor, e.action, e.project or "", e.detail]
         for e in entries
@@ -108,7 +108,7 @@ def register_callbacks(app: Dash, workspace: Workspace) -> None:
 
     role_of, removal = {"team-role-of": MATCH}, {"team-remove": MATCH}
 
-    @app.callback(Input(role_of, "value"), State(role_of, "id"), prevent_initial_call=True)
+    @app.callback(Input(role_of, "value"), State(role_of, "id"))
     def change_role(role: str, control: dict[str, str]) -> None:
         try:
             accounts.set_role(workspace, control["team-role-of"], msgspec.convert(role, Role))
