@@ -68,6 +68,23 @@ def test_a_folder_is_picked_up_file_by_file(workspace, live, tmp_path):
         polling.pick_up(allowing(workspace), Direct(workspace), "p")
 
 
+def test_a_file_that_could_not_be_opened_is_tried_again(workspace, live, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    live()
+    (inbox := tmp_path / "inbox").mkdir()
+    customers(300, 1, ids="a").write_csv(inbox / "1.csv")
+    os.utime(inbox / "1.csv", (1e9, 1e9))
+    workspace = allowing(workspace, inbox)
+    change_settings(workspace, "p", {"source": str(inbox)})
+    with monkeypatch.context() as locked:  # a file's mode does not stop an administrator
+        locked.setattr(fsspec.get_filesystem_class("file"), "open", refuse)
+        with pytest.raises(UserError, match="Permission denied"):
+            polling.pick_up(workspace, Direct(workspace), "p")
+    assert [one.error for one in polling.pick_up(workspace, Direct(workspace), "p")] == [None]
+
+
 def test_only_allowed_places_can_be_named(workspace, live, tmp_path):
     live()
     workspace = allowing(workspace, tmp_path / "in", "s3://data/in")

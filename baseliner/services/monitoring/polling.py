@@ -56,10 +56,7 @@ def pick_up(workspace: Workspace, attempt: Attempt, project: str) -> list[Picked
                 take_in(workspace, Step(attempt, place / len(fresh), (place + 1) / len(fresh)), request)
         except UserError as error:
             refusal = str(error)
-        except (
-            PermissionError,
-            FileNotFoundError,
-        ) as error:  # it is not marked as seen, so it is tried again
+        except (PermissionError, FileNotFoundError) as error:  # not marked as seen, so it is tried again
             unread.append(f"{listed([name])} ({error.strerror or error})")
             continue
         picked.append(PickedFile(name, refusal))
