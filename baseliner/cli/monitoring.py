@@ -234,6 +234,7 @@ def watch(project: str, pick_up: bool, forget_normal: bool, as_json: bool, **giv
             ["Setting", "Value"],
             [(k, ", ".join(map(str, v)) if isinstance(v, tuple) else v) for k, v in asdict(settings).items()],
         )
+        console.say("An id, time, row, time zone or delay that is blank or 0 is as at training.")
 
 
 COMMANDS = [monitor, outcomes, batches, alerts, periods, watch]

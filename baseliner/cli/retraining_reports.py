@@ -23,6 +23,8 @@ def print_retraining(retraining: Retraining) -> None:
         undecided = challenge.standing != "worse"
         advice = f"To judge it as more outcomes arrive: baseliner promote {run} --shadow"
         console.say(challenge.held_back, advice if undecided else None)
+        if not challenge.window:
+            console.say("It learned from all rows. If outcomes have changed lately, try --window PERIODS.")
 
 
 def print_shadow(shadow: Shadow) -> None:

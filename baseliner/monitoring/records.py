@@ -39,6 +39,16 @@ class Alert(Struct, frozen=True, kw_only=True):
     until: str | None = None  # of an incident: the last period to show it
     excess_cost: float | None = None  # and what its periods cost in all, above the level of training
 
+    @property
+    def rank(self) -> tuple[int, bool]:
+        """The worst first, and of equals, what outcomes have shown."""
+        return SEVERITIES.index(self.severity), self.kind not in ("relation", "calibration")
+
+    @property
+    def lost_column(self) -> bool:
+        """The model has lost an input that matters. Neither muting nor a new normal hides that."""
+        return self.kind in ("absent", "missing") and self.severity == "danger"
+
 
 class ColumnReport(Struct, frozen=True, kw_only=True):
     name: str

@@ -1,7 +1,7 @@
 """What retraining and replays found. Stored as JSON; imports nothing heavy."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from msgspec import Meta, Struct
 
@@ -9,6 +9,7 @@ from baseliner.decisions.records import Costs, HoldoutRequest, LiveComparison, O
 from baseliner.modeling.metric_catalog import COST, METRICS, Standing
 from baseliner.modeling.records import Estimate, Task
 from baseliner.monitoring.records import Length
+from baseliner.monitoring.watch_records import Period
 
 
 class FittedPeriod(Struct, frozen=True):
@@ -18,6 +19,23 @@ class FittedPeriod(Struct, frozen=True):
     starts: datetime
     ends: datetime
     rows: int
+
+
+class OutcomesSeen(Struct, frozen=True):
+    """Enough of a period's outcomes to tell, later, that they were changed and not just added to."""
+
+    promotion: int
+    starts: datetime
+    count: int
+    realized: tuple[str, ...]  # its metrics, to fewer digits than the order of a sum can change
+
+    @classmethod
+    def of(cls, period: Period) -> Self:
+        figures = (f"{found.value or 0:.9g}" for _, found in sorted((period.summary.realized or {}).items()))
+        return cls(period.promotion, period.starts, period.summary.outcomes, tuple(figures))
+
+    def hold_in(self, period: Period | None) -> bool:
+        return period is not None and (period.summary.outcomes > self.count or self.of(period) == self)
 
 
 class TrialPeriod(Struct, frozen=True):
@@ -69,6 +87,8 @@ class Challenge(Trial, frozen=True, kw_only=True):
     fitted_until: datetime | None = None  # the time of the latest of those rows
     window: int
     time: str | None  # the time column of its line of models, whether or not these rows could use it
+    rests_on: tuple[OutcomesSeen, ...] = ()
+    withdrawn: bool = False  # those outcomes have changed since
 
 
 class SkippedTurn(Struct, frozen=True):

@@ -13,9 +13,8 @@ from baseliner.monitoring.watch_records import WatchSettings
 def apply_rules(report: Report, settings: WatchSettings, watched_metric: str) -> Report:
     """A rule is taken at its word: it holds the figure itself to the limit, with no allowance for noise."""
     alerts = [*report.alerts, *_broken(report, settings, settings.metric or watched_metric)]
-    return replace(
-        report, alerts=worst_first([alert for alert in alerts if alert.column not in settings.muted])
-    )
+    heard = [alert for alert in alerts if alert.column not in settings.muted or alert.lost_column]
+    return replace(report, alerts=worst_first(heard))
 
 
 def _broken(report: Report, settings: WatchSettings, metric: str) -> Iterator[Alert]:
@@ -45,7 +44,7 @@ def _broken(report: Report, settings: WatchSettings, metric: str) -> Iterator[Al
                 "psi_rule",
                 column.name,
                 f"The PSI of '{column.name}'",
-                f"{column.psi:.2f}",
+                f"{column.psi:.3f}",
                 f"{settings.max_psi:g}",
             )
 

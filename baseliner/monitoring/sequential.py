@@ -45,11 +45,10 @@ def judge(history: History) -> tuple[Verdict, Alert | None]:
     """The verdict after the last of these periods."""
     periods, drop, state = _shortfall(history)
     biased, bias = _bias(history)
-    latest = history[-1][1]
     if drop and state == "degraded":
-        alert = _drop_alert(drop, latest, _stretch(history, periods))
+        alert = _drop_alert(drop, history[-periods:])
     elif bias and bias.counts:
-        alert = _bias_alert(bias, latest, _stretch(history, biased))
+        alert = _bias_alert(bias, history[-biased:])
     else:
         reason = _reason(history, periods, drop, state == "good")
         return Verdict("good" if state == "good" else "unknown", reason, drop, bias), None
@@ -150,24 +149,32 @@ def _reason(history: History, periods: int, drop: Gap | None, good: bool) -> str
     return f"{seen} It takes about {rounded:,.0f} more outcomes to tell if it is worse by {ruled_out:.2g}."
 
 
-def _drop_alert(gap: Gap, latest: Evidence, stretch: str) -> Alert:
+def _cost(stretch: History) -> str | None:
+    cost = stretch[-1][1].cost
+    return f"In the latest period, {cost[0].lower()}{cost[1:]}" if cost and len(stretch) > 1 else cost
+
+
+def _drop_alert(gap: Gap, used: History) -> Alert:
+    stretch = _stretch(used, len(used))
+    worst = max((one for _, one in used), key=lambda one: one.shortfall.size if one.shortfall else -math.inf)
     realized, expected = format_score(gap.realized), format_score(gap.expected)
-    told = f"{stretch}, {METRICS[latest.metric].label} is {realized}, where {expected} was expected."
+    told = f"{stretch}, {METRICS[worst.metric].label} is {realized}, where {expected} was expected."
     cause = "This is concept drift: outcomes no longer follow the columns as they did."
-    if latest.inputs_explain:
+    if worst.inputs_explain:
         cause = "The scores predicted much of this, so the inputs have changed."
     return Alert(
         kind="relation",
         severity="danger",
         title="Accuracy has dropped",
-        message=" ".join(filter(None, (told, cause, latest.hardest_hit))),
-        cost=latest.cost,
+        message=" ".join(filter(None, (told, cause, worst.hardest_hit))),
+        cost=_cost(used),
         action="retrain",
-        advice="Repair any broken column first. Otherwise, retrain on recent outcomes.",
+        advice="Check the outcomes and repair any broken column. If all is sound, retrain on recent rows.",
     )
 
 
-def _bias_alert(gap: Gap, latest: Evidence, stretch: str) -> Alert:
+def _bias_alert(gap: Gap, used: History) -> Alert:
+    stretch, latest = _stretch(used, len(used)), used[-1][1]
     if gap.label is None:
         came = f"the mean is {format_score(gap.realized)}, where {format_score(gap.expected)} was"
     else:
@@ -178,7 +185,7 @@ def _bias_alert(gap: Gap, latest: Evidence, stretch: str) -> Alert:
         severity="warning",
         title=f"The scores run too {'low' if gap.realized > gap.expected else 'high'}",
         message=" ".join(filter(None, (f"{stretch}, {came} predicted.", latest.hardest_hit))),
-        cost=latest.cost,
+        cost=_cost(used),
         action="recalibrate",
-        advice="Recalibrate on recent outcomes. That keeps the ranking, and needs few of them.",
+        advice="If the outcomes are right, recalibrate on recent ones. That keeps the ranking.",
     )

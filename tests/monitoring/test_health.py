@@ -126,6 +126,29 @@ def test_rules_muting_and_a_new_normal_in_every_interface(workspace, live, send,
     assert open_kinds() == set()
 
 
+def test_good_expires_when_outcomes_stop_coming(workspace, live, send):
+    live(customers(3000, ids="same"), settings={"outcome_delay_days": 59})
+    send(customers(3000, 1, ids="same"), as_of=date(2023, 1, 1))
+    found = []
+    for month in range(2, 7):
+        send(customers(200, month, ids="same").drop("churned"), as_of=date(2023, month, 1))
+        found.append(health.health(workspace, "p"))
+    assert [one.performance for one in found] == ["good"] * 4 + ["unknown"]
+    assert found[-1].reason.startswith("Outcomes are overdue for 3 periods")
+
+
+def test_neither_muting_nor_a_new_normal_hides_a_lost_column(workspace, live, send, cli):
+    def blanked(month):
+        table = customers(1000, month, ids="same").drop("churned").with_columns(tickets=None)
+        return {alert["column"] for alert in send(table, as_of=date(2024, month, 1))["alerts"]}
+
+    live(customers(3000, ids="same"))
+    assert "tickets" in blanked(1)
+    cli.json("periods", "--accept", 1)
+    cli.json("watch", "--mute", "tickets")
+    assert "tickets" in blanked(2)
+
+
 def test_a_past_incident_has_its_dates_and_its_cost(workspace, live, send):
     live(weeks(range(-6, 0)), settings={"time": "day"})
     broken = [shuffled(weeks([week])) for week in (0, 1)]

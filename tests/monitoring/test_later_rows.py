@@ -81,6 +81,36 @@ def test_a_fault_that_opens_after_a_win_holds_it_back(workspace, live, send, cli
     assert (found["promoted"], "open fault" in found["challenge"]["held_back"]) == (None, True)
 
 
+@pytest.mark.parametrize("mend", ["remove", "correct"])
+def test_a_verdict_goes_with_the_outcomes_that_it_rested_on(workspace, live, send, client, mend):
+    def latest():
+        return list_retrainings(workspace, "p", 1)[0].challenge
+
+    live(customers(1000, ids="same"))
+    send_month(send, 1, slope=-1.2)
+    right, day = customers(1000, 2, ids="same"), date(2024, 2, 1)
+    send(right.drop("churned"), as_of=day)
+    wrong = send.outcomes(customers(1000, 2, ids="same", slope=-1.2)["customer_id", "churned"], as_of=day)
+    found = retrained(workspace, window=2)
+    send_month(send, 3, 100)
+    change_settings(workspace, "p", {"muted": ["plan"]})
+    assert latest().standing == "better"
+    if mend == "remove":
+        client.delete(f"/api/projects/p/batches/{wrong['batch']}")
+    else:
+        send.outcomes(right["customer_id", "churned"], as_of=day)
+    assert (latest().standing, latest().contest, latest().withdrawn) == ("unknown", None, True)
+    assert "Promote run" not in drawn(client, "/projects/p/monitoring/retraining")
+    assert client.post(f"/api/projects/p/retrainings/{found.id}/promotion").status_code == 409
+
+
+def test_moving_the_live_runs_threshold_keeps_its_costs(workspace, live, cli):
+    first = live()
+    cli.json("promote", first.point.run, "--threshold", 0.4)
+    point = require_live(workspace, "p").promotion.point
+    assert (point.threshold, point.costs) == (0.4, first.point.costs)
+
+
 def test_a_win_on_approved_cases_alone_waits_for_a_click(workspace, live, send):
     live(customers(1000, ids="same"))
     model = require_live(workspace, "p")

@@ -101,7 +101,8 @@ def _lead(latest: Retraining | None, shadow: Shadow | None, live: Promotion) -> 
 
 
 def _can_go_live(retraining: Retraining, live: Promotion) -> bool:
-    return retraining.run is not None and retraining.challenge.promotion == live.id
+    challenge = retraining.challenge
+    return retraining.run is not None and challenge.promotion == live.id and not challenge.withdrawn
 
 
 def _headline(retraining: Retraining) -> str:

@@ -163,7 +163,7 @@ def _rules(now: WatchSettings, reference: Reference, live: Promotion) -> html.Se
         field(
             "Muted columns",
             select({FIELD: "muted"}, names, list(now.muted), "None", multi=True),
-            "They raise no alert",
+            "They raise no alert, unless one that matters goes blank",
         ),
     ]
     return card(

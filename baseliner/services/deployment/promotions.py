@@ -86,6 +86,9 @@ def check_request(workspace: Workspace, request: PromotionRequest) -> OperatingP
     if request.control and run.task != "binary":
         raise UserError("Only a run with two classes flags rows, so only it can have a control group.")
     _id_column(workspace, run, request)
+    live = live_promotion(workspace, run.project)
+    if live and live.point.run == run.id and request.threshold is not None and request.costs is None:
+        request = replace(request, costs=live.point.costs)  # only the threshold moves
     return operating_point(workspace, run.id, request)
 
 

@@ -1,5 +1,6 @@
 """Reads what has been measured of a project: its health, its periods and its alerts."""
 
+from datetime import timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -13,14 +14,18 @@ from baseliner.db.schedules import is_behind
 from baseliner.db.schema import now
 from baseliner.errors import NotFound
 from baseliner.ingest.names import counted
-from baseliner.monitoring.records import SEVERITIES, Performance, Report
+from baseliner.monitoring.records import Performance, Report
+from baseliner.monitoring.sequential import MAX_PERIODS
 from baseliner.monitoring.watch_records import Period, StoredPeriod
 from baseliner.services.core.access import actor
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.projects import get_project
 from baseliner.services.monitoring.settings import check_name
+from baseliner.services.training.runs import get_run
+from baseliner.services.training.trainings import get_training
 
 Status = Literal["unwatched", "waiting", "ok", "warning", "danger"]
+GRACE, GRACE_PERIODS = timedelta(days=14), 2
 
 
 class Health(Struct, frozen=True):
@@ -49,11 +54,14 @@ def health(workspace: Workspace, project: str) -> Health:
         failure = (
             jobs.latest_error(connection, project, "upkeep") if is_behind(connection, project_id) else None
         )
-    found.sort(key=lambda incident: (SEVERITIES.index(incident.alert.severity), incident.id))
+    found.sort(key=lambda incident: (*incident.alert.rank, incident.id))
     if (run := runs[max(runs)] if runs else None) is None:
         return Health("unwatched", "No live model", found, None, None)
     latest, judged = (one.public() if one and one.run == run else None for one in cursors)
     performance, reason = _performance(judged, found)
+    if performance == "good" and judged and latest and (late := _overdue(workspace, run, judged, latest)):
+        performance = "unknown"
+        reason = f"Outcomes are overdue for {counted(late, 'period')}. Before that, it was good. {reason}"
     status: tuple[Status, str] = (
         "ok",
         "Healthy" if performance == "good" else "No alert; performance not known",
@@ -67,6 +75,20 @@ def health(workspace: Workspace, project: str) -> Health:
     elif latest is None:
         status = "waiting", "Waiting for a batch"
     return Health(*status, found, latest, judged, pending, failure, performance, reason)
+
+
+def _overdue(workspace: Workspace, run_id: int, judged: Period, latest: Period) -> int:
+    """How many periods should have had their outcomes by the latest one; 0 if those are a little late."""
+    if latest.starts - judged.starts <= GRACE:
+        return 0
+    run = get_run(workspace, run_id)
+    trained = get_training(workspace, run.training).settings.outcome_delay_days
+    with workspace.database.read() as connection:
+        days = monitoring.find_watch(connection, run.project_id).settings.outcome_delay_days or trained or 0
+        periods = monitoring.find_periods(connection, run.project_id, MAX_PERIODS)
+    due = latest.starts - timedelta(days)
+    late = sum(judged.starts < period.starts <= due for period in periods)
+    return late if late > GRACE_PERIODS and due - judged.starts > GRACE else 0
 
 
 def _performance(judged: Period | None, open_alerts: list[Incident]) -> tuple[Performance, str]:

@@ -58,7 +58,8 @@ def reference_with(workspace: Workspace, promotion: Promotion, normal: PeriodRep
     reference = load_reference(workspace, promotion)
     if normal is None or normal.score is None:
         return reference
-    seen = {column.name: column for column in normal.columns}
+    lost = {alert.column for alert in normal.alerts if alert.lost_column}
+    seen = {column.name: column for column in normal.columns if column.name not in lost}
     return replace(
         reference,
         units=normal.rows - normal.fitted,

@@ -25,7 +25,7 @@ from baseliner.modeling.records import TrainingSettings
 from baseliner.modeling.training import Fitting
 from baseliner.monitoring.later_rows import choose_cut, clear_of, events_in, first_later
 from baseliner.monitoring.log import STAMP
-from baseliner.monitoring.retraining_records import Challenge, FittedPeriod
+from baseliner.monitoring.retraining_records import Challenge, FittedPeriod, OutcomesSeen
 from baseliner.services.core.attempts import Attempt
 from baseliner.services.core.steps import Step
 from baseliner.services.data import reading, uploads
@@ -143,6 +143,7 @@ def conclude(attempt: Attempt, request: ProjectRequest, outcomes: Outcomes, new:
         fitted_until=new.until.replace(tzinfo=UTC),
         window=new.window,
         time=monitor.lineage.time,
+        rests_on=tuple(OutcomesSeen.of(part.period) for part in outcomes.parts),
     )
     with attempt.transaction() as connection:
         project_id = lock_project(connection, outcomes.project)
@@ -172,7 +173,7 @@ def _next_in_line(outcomes: Outcomes, first_run: int) -> Challenge | None:
     workspace, live = outcomes.monitor.workspace, outcomes.monitor.live.promotion
     made = list_retrainings(workspace, live.project, MAX_IN_LINE)
     line = [one.challenge for one in made if one.run and one.run >= first_run]
-    line = [one for one in line if one.promotion == live.id and one.standing != "worse"]
+    line = [one for one in line if one.promotion == live.id and one.standing != "worse" and not one.withdrawn]
     latest = latest_time(outcomes.parts).replace(tzinfo=UTC)
     ready = (
         one for one in line if one.fitted_until and first_later(one.fitted_until, outcomes.delay) <= latest

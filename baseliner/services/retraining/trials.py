@@ -113,6 +113,8 @@ def held_back(monitor: Monitor, trial: Trial) -> str | None:
     live = monitor.live.promotion
     if monitor.acts and not live.control:
         return "The action changes outcomes and there is no control group, so flagged rows went unseen."
+    if trial.standing == "worse":
+        return "It did worse than the live model on later rows."
     if trial.standing != "better":
         return "It has not been shown to beat the live model on later rows, beyond the noise."
     if not trial.conclusive:
