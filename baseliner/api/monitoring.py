@@ -5,8 +5,7 @@ from typing import IO, Any
 
 from msgspec import Struct
 
-from baseliner.api.routing import Limit as Limit
-from baseliner.api.routing import Queued, Routes
+from baseliner.api.routing import Limit, Queued, Routes
 from baseliner.db.alerts import Incident
 from baseliner.db.schema import page_of
 from baseliner.monitoring.log_records import Batch

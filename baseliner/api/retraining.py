@@ -4,8 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from baseliner.api.monitoring import Limit
-from baseliner.api.routing import Queued, Routes
+from baseliner.api.routing import Limit, Queued, Routes
 from baseliner.db.retrainings import Retraining
 from baseliner.db.shadows import Shadow
 from baseliner.errors import NotFound

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from baseliner.services.data import uploads
 from baseliner.services.monitoring import batches
 from tests.monitoring.laws import weeks
 
@@ -40,3 +41,18 @@ def test_a_replacement_that_is_sent_twice_is_made_once(workspace, live, send):
     assert (second["batch"], second["repeated"]) == (first["batch"], True)
     assert [period["rows"] for period in second["periods"]] == [45]
     assert "has been replaced" in send(weeks([0], rows=30), replace=wrong)
+
+
+def test_twin_jobs_that_replace_one_batch_both_succeed(workspace, live, send, monkeypatch):
+    live(weeks(range(-6, 0), rows=50), settings={"time": "day", "id": "customer_id"})
+    wrong, right, twin = send(weeks([0], rows=60))["batch"], weeks([0], rows=45), []
+    read = uploads.read_upload
+
+    def read_while_the_twin_stores(*arguments):
+        monkeypatch.undo()
+        twin.append(send(right, replace=wrong)["batch"])
+        return read(*arguments)
+
+    monkeypatch.setattr(uploads, "read_upload", read_while_the_twin_stores)
+    assert [send(right, replace=wrong)["batch"]] == twin
+    assert [batch.rows for batch in batches.list_batches(workspace, "p", 9)] == [45, 60]

@@ -21,7 +21,7 @@ from baseliner.services.core.steps import Step
 from baseliner.services.core.workspace import Workspace
 from baseliner.services.data import uploads
 from baseliner.services.deployment.live import get_promotion
-from baseliner.services.monitoring.batches import append, replaceable
+from baseliner.services.monitoring.batches import append, existing_batch, replaceable
 from baseliner.services.monitoring.events import stage_events
 from baseliner.services.monitoring.log import Log, written
 from baseliner.services.monitoring.log_flush import gather
@@ -168,11 +168,13 @@ def _stage(log: Log, attempt: Attempt, request: IntakeRequest) -> tuple[Staged, 
 def _replaced_by(log: Log, batch: StoredBatch, named: int | None) -> list[StoredBatch]:
     if retried := [one for one in log.sent if _is_own(one, batch.job)]:
         return retried
-    heirs = {one.replaced_by for one in log.sent if one.id == named}
-    if any(one.id in heirs and _same_file(one, batch) for one in log.batches):
-        named = None  # this very file has replaced it already
-    with log.workspace.database.read() as connection:
-        chosen = [] if named is None else [replaceable(connection, log.project.id, named, batch.kind)]
+    chosen = []
+    with log.workspace.database.snapshot() as connection:  # a twin of this job may just have stored the file
+        if named is not None:
+            successor = existing_batch(connection, log.project.id, named).replaced_by
+            heir = successor and existing_batch(connection, log.project.id, successor)
+            if not (heir and _same_file(heir, batch) and not heir.replaced_by):
+                chosen = [replaceable(connection, log.project.id, named, batch.kind)]
     return [*chosen, *[one for one in log.batches if _same_file(one, batch) and one.id != named][-1:]]
 
 
