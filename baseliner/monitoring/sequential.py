@@ -165,7 +165,7 @@ def _drop_alert(gap: Gap, used: History) -> Alert:
     return Alert(
         kind="relation",
         severity="danger",
-        title="Accuracy has dropped",
+        title="Performance has dropped",
         message=" ".join(filter(None, (told, cause, worst.hardest_hit))),
         cost=_cost(used),
         action="retrain",

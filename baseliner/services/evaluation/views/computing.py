@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from baseliner.errors import UserError
+from baseliner.ingest.ids import ID
 from baseliner.ingest.names import find_column
 from baseliner.modeling.diagnostics.records import (
     Case,
@@ -67,7 +68,7 @@ def _segments(source: Source, column: str | None) -> Segments:
 def _mistakes(source: Source, threshold: float | None) -> Mistakes:
     from baseliner.modeling.diagnostics.mistakes import mistakes
 
-    ids = [column.name for column in source.profile.columns if column.left_out == "an id"]
+    ids = [column.name for column in source.profile.columns if column.left_out == ID]
     named = [source.training.settings.id] if source.training.settings.id else ids[:1]
     columns = [*named, *_columns(source, ("number", "category", "date", "text"))][:MISTAKE_COLUMNS]
     return mistakes(source.predictions, source.validated_rows(columns), source.training.classes, threshold)
