@@ -9,7 +9,7 @@ from baseliner.modeling.features import Floats
 from baseliner.modeling.intervals import UNDEFINED, Measure, interval
 from baseliner.modeling.metric_catalog import COST, GAIN, TASK_METRICS
 from baseliner.modeling.metrics import measure
-from baseliner.modeling.model import respond
+from baseliner.modeling.model import log_odds, respond
 from baseliner.modeling.predictions import Predictions
 from baseliner.modeling.records import Estimate
 from baseliner.monitoring.monitored import MonitoredModel, Rows, evenly
@@ -47,8 +47,8 @@ def learn_relation(monitored: MonitoredModel, rows: Rows) -> Relation:
     misfit = (sizes * (observed - predicted) ** 2 / (predicted * (1 - predicted))).sum()
     if misfit < len(sizes) + 4 * math.sqrt(2 * len(sizes)):
         return Relation(rows=len(rows))  # a correction would only add the bins' noise
-    knots = _log_odds(means(rows.score))
-    corrections = _log_odds(observed) - knots
+    knots = log_odds(means(rows.score))
+    corrections = log_odds(observed) - knots
     return Relation(rows=len(rows), log_odds=tuple(knots.tolist()), corrections=tuple(corrections.tolist()))
 
 
@@ -56,12 +56,12 @@ def expectation(relation: Relation, score: Floats) -> Floats:
     """The outcome that each score leads one to expect."""
     if not relation.log_odds:
         return score
-    log_odds = _log_odds(score)
+    margins = log_odds(score)
     corrected = np.add(relation.log_odds, relation.corrections)
     # Past the outer bins the scores are trusted to go on ranking, but no more steeply than those bins did.
     slope = np.clip(np.ptp(corrected) / np.ptp(relation.log_odds), 0, 1) if len(corrected) > 1 else 1.0
-    beyond = log_odds - np.clip(log_odds, relation.log_odds[0], relation.log_odds[-1])
-    return respond("logistic", np.interp(log_odds, relation.log_odds, corrected) + slope * beyond)
+    beyond = margins - np.clip(margins, relation.log_odds[0], relation.log_odds[-1])
+    return respond("logistic", np.interp(margins, relation.log_odds, corrected) + slope * beyond)
 
 
 def estimate(
@@ -129,8 +129,3 @@ def _regression(errors: Errors, score: Floats, doubt: float) -> dict[str, Estima
 
 def _around(value: float, error: float, floor: float = -math.inf) -> Estimate:
     return Estimate(value, max(value - Z_95 * error, floor), value + Z_95 * error)
-
-
-def _log_odds(chance: Floats) -> Floats:
-    chance = np.clip(chance, 1e-9, 1 - 1e-9)
-    return np.log(chance / (1 - chance))

@@ -168,14 +168,18 @@ def _stage(log: Log, attempt: Attempt, request: IntakeRequest) -> tuple[Staged, 
 def _replaced_by(log: Log, batch: StoredBatch, named: int | None) -> list[StoredBatch]:
     if retried := [one for one in log.sent if _is_own(one, batch.job)]:
         return retried
-    chosen = []
-    with log.workspace.database.snapshot() as connection:  # a twin of this job may just have stored the file
-        if named is not None:
-            successor = existing_batch(connection, log.project.id, named).replaced_by
-            heir = successor and existing_batch(connection, log.project.id, successor)
-            if not (heir and _same_file(heir, batch) and not heir.replaced_by):
-                chosen = [replaceable(connection, log.project.id, named, batch.kind)]
+    chosen = [] if named is None else _named(log, batch, named)
     return [*chosen, *[one for one in log.batches if _same_file(one, batch) and one.id != named][-1:]]
+
+
+def _named(log: Log, batch: StoredBatch, named: int) -> list[StoredBatch]:
+    """The batch to replace, unless this very file has replaced it, as a twin of this job may just have."""
+    with log.workspace.database.snapshot() as connection:
+        successor = existing_batch(connection, log.project.id, named).replaced_by
+        heir = successor and existing_batch(connection, log.project.id, successor)
+        if heir and _same_file(heir, batch) and not heir.replaced_by:
+            return []
+        return [replaceable(connection, log.project.id, named, batch.kind)]
 
 
 def _same_file(earlier: StoredBatch, batch: StoredBatch) -> bool:

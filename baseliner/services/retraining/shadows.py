@@ -1,7 +1,6 @@
 """Which challenger may run in shadow, and reading, ending and promoting the one that does."""
 
 from baseliner.db import shadows
-from baseliner.db.decisions import find_point
 from baseliner.db.projects import lock_project
 from baseliner.db.shadows import Shadow
 from baseliner.decisions.policy import policy_of
@@ -14,7 +13,7 @@ from baseliner.services.core.workspace import Workspace
 from baseliner.services.data.datasets import get_dataset, load_profile
 from baseliner.services.data.projects import get_project
 from baseliner.services.deployment.history import check_note, expect_live
-from baseliner.services.deployment.live import get_promotion, require_live
+from baseliner.services.deployment.live import get_promotion, require_live, saved_point
 from baseliner.services.retraining.remedies import succession
 from baseliner.services.training.runs import get_run, load_model
 
@@ -59,9 +58,8 @@ def check_shadow(workspace: Workspace, request: ShadowRequest) -> OperatingPoint
             f"Choose a run with the same target and labels: '{live.promotion.target}'."
         )
     asked = PointRequest(costs=request.costs, threshold=request.threshold, rule=request.rule)
-    with workspace.database.read() as connection:
-        if asked == PointRequest() and find_point(connection, run.id) is None:
-            asked = policy_of(live.promotion.point).renewal()
+    if asked == PointRequest() and saved_point(workspace, run.id) is None:
+        asked = policy_of(live.promotion.point).renewal()
     point = operating_point(workspace, run.id, asked)
     if point == live.promotion.point:
         raise UserError(f"Run {run.id} is live already, with this very rule. Choose another run.")
